@@ -1,0 +1,1 @@
+"""Exact, rolling code-review aggregates from the GitHub notifications on mailing lists."""

@@ -1,0 +1,45 @@
+"""Standard error: messages, logs and progress. Other people's text is made harmless first."""
+
+import logging
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+from revtide.text import harmless
+
+
+def say(message: str) -> None:
+    print(harmless(message), file=sys.stderr, flush=True)
+
+
+class _Handler(logging.Handler):
+    """Finds standard error anew for each line, so that logs go above a progress bar."""
+
+    def emit(self, record: logging.LogRecord) -> None:
+        for line in self.format(record).split("\n"):
+            say(line)
+
+
+def start_logging(*, verbose: bool) -> None:
+    """Libraries report failures that revtide retries or reports itself, so only --verbose shows them."""
+    handler = _Handler()
+    handler.setFormatter(logging.Formatter("%(asctime)s %(levelname)s %(message)s", "%Y-%m-%d %H:%M:%S"))
+    logging.basicConfig(
+        level=logging.INFO if verbose else logging.CRITICAL + 1, handlers=[handler], force=True
+    )
+    logging.getLogger("revtide").setLevel(logging.INFO if verbose else logging.WARNING)
+
+
+@contextmanager
+def progress(label: str, total: int | None) -> Iterator[Callable[[int], None]]:
+    """A bar on a terminal and nothing elsewhere. Call the result with each amount done."""
+    if not sys.stderr.isatty():
+        yield lambda _amount: None
+        return
+    from rich.console import Console
+    from rich.markup import escape
+    from rich.progress import Progress
+
+    with Progress(console=Console(stderr=True), transient=True, redirect_stdout=False) as bar:
+        task = bar.add_task(escape(harmless(label)), total=total)
+        yield lambda amount: bar.advance(task, amount)

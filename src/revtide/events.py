@@ -1,0 +1,104 @@
+"""The event: one thing that happened on a pull request or issue, and how its id is made."""
+
+import hashlib
+from datetime import UTC, date, datetime
+from typing import Annotated, Literal, Self
+
+from pydantic import AwareDatetime, BaseModel, Field, model_validator
+
+Kind = Literal[
+    "opened",
+    "reopened",
+    "merged",
+    "closed",
+    "inline_comment",
+    "comment",
+    "comment_edited",
+    "comment_removed",
+    "approved",
+    "changes_requested",
+]
+Target = Literal["pull_request", "issue"]
+
+REPO_PATTERN = r"^[a-z0-9_.-]{1,100}/[a-z0-9_.-]{1,100}$"
+LOGIN_PATTERN = r"^[A-Za-z0-9_.-]{1,64}(\[bot\])?$"
+GITHUB_FORMAT = "github"
+"""The provenance format of GitHub's own mails, the only ones that report approvals."""
+
+MAX_TEXT = 4000
+MAX_TITLE = 1000
+MAX_PATH_BYTES = 400
+"""Small enough that a row's 1,000 paths fit in one Kafka record, even if JSON escapes every byte."""
+
+_YEARS = range(1970, 3000)
+
+
+class Provenance(BaseModel):
+    """Enough to find the mail again."""
+
+    list: Annotated[str, Field(max_length=320)] | None = Field(None, description="The list's id.")
+    message_id: Annotated[str, Field(max_length=1000)] | None = None
+    format: str = Field(max_length=40, description="The notification format that the mail had.")
+
+
+class Event(BaseModel):
+    """Something that happened on a pull request or issue. Copies of one happening share an id."""
+
+    id: str = Field(pattern=r"^[^\x00-\x1f]+$", max_length=400)
+    kind: Kind
+    repo: str = Field(pattern=REPO_PATTERN, description="owner/repo, in lower case.")
+    number: int = Field(ge=1, lt=2**31)
+    target: Target
+    actor: str = Field(pattern=LOGIN_PATTERN, description="The GitHub login as written.")
+    time: AwareDatetime | None = Field(None, description="A UTC instant, to the second.")
+    day: date | None = Field(None, description="The UTC day of time, or the day that a listing printed.")
+    title: str | None = None
+    title_cut: bool = Field(False, description="Whether the input cut the title short.")
+    url: Annotated[str, Field(max_length=1000)] | None = None
+    path: Annotated[str, Field(pattern=r"^[^\x00-\x1f]+$")] | None = None
+    text: str | None = Field(None, description=f"Cut at {MAX_TEXT} characters.")
+    provenance: Provenance | None = None
+
+    @property
+    def key(self) -> str:
+        """The pull request or issue, as topics name it: ``owner/repo#N``."""
+        return f"{self.repo}#{self.number}"
+
+    @model_validator(mode="after")
+    def _normalise(self) -> Self:
+        fields = self.__dict__  # Assignment through pydantic would cost more than all the validation.
+        time, day, text, title, path = self.time, self.day, self.text, self.title, self.path
+        if time is not None:
+            if time.year in _YEARS and (time.microsecond or time.utcoffset()):
+                time = fields["time"] = time.astimezone(UTC).replace(microsecond=0)
+            day = fields["day"] = time.date()
+        if day is not None and day.year not in _YEARS:
+            raise ValueError(f"the year {day.year} is not between {_YEARS[0]} and {_YEARS[-1]}")
+        if text is not None and len(text) > MAX_TEXT:
+            fields["text"] = text[:MAX_TEXT]
+        if title is not None and len(title) > MAX_TITLE:
+            fields.update(title=title[:MAX_TITLE], title_cut=True)
+        if path is not None and len(path) * 4 > MAX_PATH_BYTES and len(raw := path.encode()) > MAX_PATH_BYTES:
+            fields["path"] = "…" + raw[3 - MAX_PATH_BYTES :].decode(errors="ignore")
+        return self
+
+
+def event_id(repo: str, number: int, kind: Kind, token: str) -> str:
+    """``owner/repo#N/kind/token``, with a token from one of the three functions below."""
+    return f"{repo}#{number}/{kind}/{token}"
+
+
+def comment_token(github_id: str, position: int = 0) -> str:
+    """For a comment or review that GitHub numbered. Later comments of a batch add their position."""
+    return f"{github_id}.{position}" if position else github_id
+
+
+def text_token(actor: str, path: str | None, day: date | None, text: str) -> str:
+    """For a comment that came without GitHub's id."""
+    content = "\n".join((actor.lower(), path or "", str(day or ""), " ".join(text.split())))
+    return "t" + hashlib.sha256(content.encode()).hexdigest()[:20]
+
+
+def moment_token(actor: str, when: datetime | date | None) -> str:
+    """For an opening, merge or close."""
+    return f"{actor.lower()}@{int(when.timestamp()) if isinstance(when, datetime) else when or ''}"

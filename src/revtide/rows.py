@@ -1,0 +1,145 @@
+"""The published aggregates. docs/metrics.md defines each field."""
+
+from datetime import date, datetime
+from typing import Literal
+
+from pydantic import BaseModel, Field
+
+State = Literal["open", "merged", "closed", "unknown"]
+Party = Literal["author", "reviewer"]
+Rule = Literal["unanswered", "stalled", "overloaded"]
+
+
+class PullRequestWindow(BaseModel):
+    comments: int
+    review_comments: int
+    reviewers: int
+
+
+class PullRequest(BaseModel):
+    """One pull request, keyed ``owner/repo#N``."""
+
+    repo: str
+    number: int
+    title: str | None
+    url: str
+    as_of: date
+    author: str | None = Field(description="From the earliest opening, in lower case.")
+    opened_at: datetime | None
+    closed_at: datetime | None
+    state: State
+    comments: int
+    review_comments: int
+    author_replies: int
+    bot_comments: int
+    approved: int | None = Field(description="Approving reviews; null without GitHub's own mails.")
+    changes_requested: int | None = Field(description="Null without GitHub's own mails.")
+    reviewers: dict[str, int] = Field(description="Login to review comments; the largest 1,000.")
+    files: dict[str, int] = Field(description="Path to inline comments; the largest 1,000.")
+    first_day: date | None
+    last_day: date | None
+    first_response_seconds: int | None
+    waiting_on: Party | None
+    idle_days: int | None
+    windows: dict[str, PullRequestWindow]
+
+    @property
+    def key(self) -> str:
+        return f"{self.repo}#{self.number}"
+
+
+class ReviewerWindow(BaseModel):
+    review_comments: int
+    pull_requests: int
+    median_response_seconds: float | None
+
+
+class ReviewerRepo(BaseModel):
+    review_comments: int
+    author_replies: int
+    pull_requests: int
+    awaiting: int
+
+
+class Reviewer(BaseModel):
+    """Anyone who commented or gave a verdict, keyed by lower-case login."""
+
+    login: str
+    is_bot: bool
+    as_of: date
+    review_comments: int
+    author_replies: int
+    pull_requests: int = Field(description="Pull requests with a review comment of theirs.")
+    approved: int | None = Field(description="Approving reviews; null without GitHub's own mails.")
+    changes_requested: int | None = Field(description="Null without GitHub's own mails.")
+    first_day: date | None
+    last_day: date | None
+    repos: dict[str, ReviewerRepo] = Field(description="The largest 2,500.")
+    top_files: dict[str, int] = Field(description="Path to inline comments; the largest 20.")
+    awaiting: int = Field(description="Open pull requests that they reviewed and that wait on a reviewer.")
+    windows: dict[str, ReviewerWindow]
+
+    @property
+    def key(self) -> str:
+        return self.login
+
+
+class RepositoryWindow(BaseModel):
+    opened: int
+    merged: int
+    closed: int = Field(description="Closed with no merge reported, which does not mean rejected.")
+    backlog: int = Field(description="Open at the window's end.")
+    backlog_at_start: int
+    unanswered: int = Field(description="Opened in the window, still open, and never reviewed.")
+    closure_ratio: float | None = Field(description="(merged + closed) / opened.")
+    backlog_closure_ratio: float | None = Field(
+        description="The share of (backlog_at_start + opened) that was merged or closed."
+    )
+    review_comments: int
+    median_first_response_seconds: float | None
+    p90_first_response_seconds: int | None
+    median_merge_seconds: float | None
+    p90_merge_seconds: int | None
+    active_reviewers: int
+    new_reviewers: int
+    contributor_absence_factor: int | None = Field(
+        description="The fewest people who wrote half of the review comments."
+    )
+    top_reviewers: dict[str, int] = Field(description="Login to review comments; the largest 100.")
+    top_files: dict[str, int] = Field(description="Path to people's inline comments; the largest 20.")
+
+
+class Repository(BaseModel):
+    """One repository, keyed ``owner/repo``."""
+
+    repo: str
+    as_of: date
+    pull_requests: int
+    backlog: int = Field(description="Open pull requests.")
+    unanswered: int = Field(description="Open pull requests that were never reviewed.")
+    without_opening: int = Field(description="Pull requests whose opening mail was not seen.")
+    windows: dict[str, RepositoryWindow]
+
+    @property
+    def key(self) -> str:
+        return self.repo
+
+
+class Alert(BaseModel):
+    """A state that needs attention, keyed ``rule:subject`` and deleted when it clears."""
+
+    rule: Rule
+    subject: str = Field(description="The pull request's key, or a login.")
+    message: str = Field(description="A sentence for people.")
+    url: str
+    repos: list[str] = Field(description="The repositories that it concerns; at most 100.")
+    title: str | None = Field(description="The pull request's title.")
+    since: date | None = Field(description="The day on which the pull request's wait began.")
+    waiting_on: Party | None
+
+    @property
+    def key(self) -> str:
+        return f"{self.rule}:{self.subject}"
+
+
+Row = PullRequest | Reviewer | Repository | Alert

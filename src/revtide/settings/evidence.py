@@ -1,0 +1,7 @@
+"""Reports and exports."""
+
+from pydantic import BaseModel
+
+
+class EvidenceSettings(BaseModel):
+    pass

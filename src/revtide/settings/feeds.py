@@ -1,0 +1,7 @@
+"""How mail is taken in."""
+
+from pydantic import BaseModel
+
+
+class FeedSettings(BaseModel):
+    pass
