@@ -1,0 +1,58 @@
+"""Fixtures for every part: the broker, the two runners, and the real data."""
+
+import os
+from contextlib import closing
+
+import pytest
+
+pytest.register_assert_rewrite("tests.support")
+
+from tests.support.broker import session_broker  # noqa: E402
+from tests.support.processes import ROOT  # noqa: E402
+from tests.support.runners import EmbeddedRunner, KafkaRunner  # noqa: E402
+
+
+def pytest_configure():
+    """A developer's own settings must not send a test to their store."""
+    for name in [name for name in os.environ if name.upper().startswith("REVTIDE_")]:
+        del os.environ[name]
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if "broker" in item.fixturenames:
+            item.add_marker(pytest.mark.kafka)
+
+
+@pytest.fixture(scope="session")
+def broker(tmp_path_factory):
+    """One for each test process. A test that harms its broker starts its own."""
+    with session_broker(tmp_path_factory.mktemp("broker")) as running:
+        yield running
+
+
+@pytest.fixture(scope="session")
+def shared_data():
+    """Real mail, which is not the project's to ship."""
+    folder = ROOT.parent / "shared" / "data"
+    if not folder.is_dir():
+        pytest.skip("the folder of real mail is not beside this checkout")
+    return folder
+
+
+@pytest.fixture
+def embedded(tmp_path):
+    with closing(EmbeddedRunner(tmp_path / "embedded")) as runner:
+        yield runner
+
+
+@pytest.fixture
+def kafka(tmp_path, broker):
+    with closing(KafkaRunner(tmp_path / "kafka", broker.address)) as runner:
+        yield runner
+
+
+@pytest.fixture(params=["embedded", pytest.param("kafka", marks=pytest.mark.kafka)])
+def runner(request):
+    return request.getfixturevalue(request.param)

@@ -1,0 +1,151 @@
+"""Synthetic events: one at a time, or as seeded traffic with every awkward case in it."""
+
+import random
+from datetime import UTC, date, datetime, timedelta
+
+from revtide.events import GITHUB_FORMAT, Event, Provenance, comment_token, event_id, moment_token, text_token
+
+AS_OF = date(2024, 6, 30)
+"""The day that ``traffic`` is built around. Some of it comes later."""
+NOON = datetime(2024, 6, 30, 12, tzinfo=UTC)
+
+REPOS = ("acme/widgets", "acme/gears", "other/tools.js")
+PEOPLE = ("alice", "Bob", "carol", "Dave-X", "erin", "frank", "grace", "heidi", "ivan", "Talbot")
+BOTS = ("dependabot[bot]", "SparkQA")
+COMMENTS = ("inline_comment", "comment")
+
+_NAMES_A_COMMENT = (*COMMENTS, "comment_edited", "comment_removed", "approved", "changes_requested")
+_TITLES = ("Fix the build", "Add caching to the reader", "Überarbeitung: 数据 <b>&</b>", "add tests")
+_AGES = (-9, -1, 0, 0, 1, 2, 6, 7, 8, 13, 14, 15, 29, 30, 31, 60, 89, 90, 91, 130)
+_STEPS = (0, 0, 0, 1, 60, 3600, 7200, 43200, 86399, 86400, 3 * 86400, 9 * 86400, -600)
+_KINDS = {
+    "inline_comment": 36, "comment": 30, "comment_edited": 4, "comment_removed": 7, "approved": 3,
+    "changes_requested": 2, "closed": 5, "reopened": 3, "opened": 1, "merged": 2,
+}  # fmt: skip
+
+
+def event(kind, *, repo="acme/widgets", number=1, actor="alice", time=NOON, comment_id=None, **fields):
+    """An event with the id that a parser would give it. ``time`` is an instant, a day or None.
+
+    An edit or a removal takes the ``comment_id`` of the comment that it names.
+    """
+    day = time.date() if isinstance(time, datetime) else time
+    fields = {"target": "pull_request", "title": "Fix the build"} | fields
+    if kind == "inline_comment":
+        fields.setdefault("path", "src/main.py")
+    if comment_id is not None:
+        token = comment_token(str(comment_id))
+    elif kind in COMMENTS:
+        token = text_token(actor, fields.get("path"), day, fields.get("text") or str(time))
+    else:
+        token = moment_token(actor, time)
+    fields.setdefault("id", event_id(repo, number, kind, token))
+    instant = time if isinstance(time, datetime) else None
+    return Event(kind=kind, repo=repo, number=number, actor=actor, time=instant, day=day, **fields)
+
+
+def traffic(seed, count, *, as_of=AS_OF, repos=REPOS, people=PEOPLE, per_pull_request=8):
+    """``count`` events in random order. Some are repeats, and some of those differ from their first copy."""
+    rng, events, number = random.Random(seed), [], 0
+    while len(events) < count:
+        number += 1
+        story = _Story(rng, rng.choice(repos), number, people, as_of)
+        told = story.tell(rng.randint(0, 2 * per_pull_request))
+        events += told + [_copy(rng, one) for one in told if rng.random() < 0.2]
+    del events[count:]
+    rng.shuffle(events)
+    return events
+
+
+def shuffled(seed, events, repeats=0.3):
+    """The same events in another order, with this share of them sent twice."""
+    rng = random.Random(seed)
+    again = [*events, *rng.sample(list(events), int(len(events) * repeats))]
+    rng.shuffle(again)
+    return again
+
+
+class _Story:
+    """What happens on one pull request or issue."""
+
+    def __init__(self, rng, repo, number, people, as_of):
+        self.rng, self.repo, self.number, self.people = rng, repo, number, people
+        self.target = "issue" if rng.random() < 0.05 else "pull_request"
+        self.author = self._anyone()
+        self.format = rng.choice(("G5", "G5", "G3", GITHUB_FORMAT))
+        self.undated_share = rng.choice((0, 0, 0, 0, 0.1, 0.1, 0.5, 1))
+        midnight = datetime(as_of.year, as_of.month, as_of.day, tzinfo=UTC)
+        self.now = midnight + timedelta(days=-rng.choice(_AGES), seconds=rng.choice((0, 30000, 86399)))
+        self.comment_ids = []
+
+    def tell(self, length):
+        opening = [self._event("opened", self.author)] if self.rng.random() < 0.8 else []
+        kinds = self.rng.choices(list(_KINDS), list(_KINDS.values()), k=length)
+        events = opening + [self._next(kind) for kind in kinds]
+        relayed = [one for one in events if one.kind not in _NAMES_A_COMMENT and one.time]
+        return events + [self._relay(one) for one in relayed if self.rng.random() < 0.15]
+
+    def _anyone(self):
+        if self.rng.random() < 0.1:
+            return self.rng.choice(BOTS)
+        return self.people[int(len(self.people) * self.rng.random() ** 2)]
+
+    def _next(self, kind):
+        self.now += timedelta(seconds=self.rng.choice(_STEPS))
+        return self._event(kind, self.author if self.rng.random() < 0.3 else self._anyone())
+
+    def _event(self, kind, actor):
+        rng, fields = self.rng, {}
+        if kind in ("comment_edited", "comment_removed"):
+            fields["comment_id"] = rng.choice([*self.comment_ids, 1])  # No comment has the id 1.
+        elif kind in _NAMES_A_COMMENT and (kind not in COMMENTS or rng.random() < 0.9):
+            fields["comment_id"] = rng.randrange(2, 10 ** rng.choice((6, 9)))
+        if kind in COMMENTS:
+            fields["text"] = f"Synthetic remark {rng.randrange(10**6)}"
+            self.comment_ids += [fields["comment_id"]] if "comment_id" in fields else []
+        if kind == "inline_comment":
+            fields["path"] = rng.choice(
+                (f"src/part{rng.randrange(30)}.py", "src/main.py", "döc/ä b.md", None)
+            )
+        title = rng.choice(_TITLES)
+        fields |= rng.choice(({"title": title}, {"title": title[:7], "title_cut": True}, {"title": None}))
+        time = self.now if rng.random() >= self.undated_share else rng.choice((self.now.date(), None))
+        return event(
+            kind,
+            repo=self.repo,
+            number=self.number,
+            target=self.target,
+            actor=rng.choice((actor, actor, actor, actor.lower(), _shouted(actor))),
+            time=time,
+            provenance=Provenance(format=rng.choice((self.format, "G5")), list="dev.example.org"),
+            **fields,
+        )
+
+    def _relay(self, original):
+        """A list that passes a mail on stamps it anew, which gives an opening or a close another id."""
+        kept = original.model_dump(exclude={"id", "time", "day"})
+        return event(**kept, time=original.time + timedelta(seconds=self.rng.choice((2, 90))))
+
+
+def _shouted(login):
+    return login if login.endswith("[bot]") else login.upper()
+
+
+def _copy(rng, original):
+    """The same happening as another mail or a listing would tell it."""
+    changes = [
+        {},
+        {"actor": _shouted(original.actor)},
+        {"time": None},
+        {"time": None, "day": None, "path": None},
+        {"title": rng.choice(_TITLES), "title_cut": False},
+        {"title": "Add", "title_cut": True},
+        {"title": None, "title_cut": False},
+        {"provenance": Provenance(format=rng.choice(("G5", "G4", GITHUB_FORMAT)))},
+    ]
+    if original.kind == "inline_comment":
+        changes.append({"path": "src/moved.py"})
+    if original.time:
+        changes.append({"time": original.time + timedelta(seconds=rng.choice((-5, 5, 86400)))})
+        changes.append({"time": None, "day": original.day - timedelta(days=1)})
+    return Event.model_validate(original.model_dump() | rng.choice(changes))
