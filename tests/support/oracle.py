@@ -1,0 +1,286 @@
+"""Every row, recomputed from the events as docs/metrics.md words it: naively, and with no product logic.
+
+It must not import revtide.aggregates, or it would agree with that code's mistakes.
+"""
+
+import math
+import statistics
+from collections import Counter, defaultdict
+from datetime import date, timedelta
+
+from tests.support.oracle_facts import COMMENTS, History, histories
+
+UNCHECKED = ("as_of",)
+UNCHECKED_IN_ALERTS = ("message", "url")
+
+
+def expected_rows(events, as_of, rules):
+    """Topic to key to row, as JSON has them. Alerts lack their sentence and their link."""
+    as_of = date.fromisoformat(str(as_of))
+    pulls = histories(events, as_of, rules)
+    windows = {name: _days(as_of, int(name[:-1])) for name in rules.windows}
+    by_repo = _grouped((pull.repo, pull) for pull in pulls)
+    by_person = _grouped(
+        (login, pull) for pull in pulls for login in {one.actor for one in pull.comments + pull.verdicts}
+    )
+    rows = {
+        "pull-requests": {pull.key: _pull_request(pull, windows) for pull in pulls},
+        "reviewers": {login: _reviewer(login, theirs, windows) for login, theirs in by_person.items()},
+        "repositories": {repo: _repository(repo, its, windows) for repo, its in by_repo.items()},
+    }
+    for topic in rows.values():
+        for row in topic.values():
+            row["as_of"] = str(as_of)
+    alerts = [*_pull_request_alerts(pulls, as_of, rules), *_overloaded(pulls, by_repo, as_of, rules)]
+    return rows | {"alerts": {f"{alert['rule']}:{alert['subject']}": alert for alert in alerts}}
+
+
+def differences(actual, expected):
+    """A line for each value in which two sets of rows differ. Rows may be dicts or models."""
+    found = []
+    for topic in sorted({*actual, *expected}):
+        sides = [
+            {key: _checked(topic, row) for key, row in side.get(topic, {}).items()}
+            for side in (actual, expected)
+        ]
+        found += _differing(topic, *sides)
+    return found
+
+
+def assert_same_rows(actual, expected):
+    """Only ``as_of``, and an alert's sentence and link, may differ."""
+    found = differences(actual, expected)
+    assert not found, "\n".join([f"{len(found)} values differ from the recomputation:", *found[:20]])
+
+
+def _checked(topic, row):
+    row = row if isinstance(row, dict) else row.model_dump(mode="json")
+    unchecked = UNCHECKED_IN_ALERTS if topic == "alerts" else UNCHECKED
+    return {field: value for field, value in row.items() if field not in unchecked}
+
+
+def _differing(place, actual, expected):
+    if actual == expected:
+        return []
+    if not (isinstance(actual, dict) and isinstance(expected, dict)):
+        return [f"{place}: {actual!r:.200}, expected {expected!r:.200}"]
+    return [
+        line
+        for key in sorted({*actual, *expected})
+        for line in _differing(f"{place} {key}", actual.get(key, "<absent>"), expected.get(key, "<absent>"))
+    ]
+
+
+def _pull_request(pull: History, windows):
+    people_verdicts = Counter(one.kind for one in pull.verdicts if not one.bot)
+    return {
+        "repo": pull.repo,
+        "number": pull.number,
+        "title": pull.title,
+        "url": f"https://github.com/{pull.repo}/pull/{pull.number}",
+        "author": pull.author,
+        "opened_at": _instant(pull.opening),
+        "closed_at": _instant(pull.ending),
+        "state": pull.state,
+        "comments": len(pull.comments),
+        "review_comments": len(pull.reviews),
+        "author_replies": len(pull.replies),
+        "bot_comments": sum(one.bot for one in pull.comments),
+        **_verdict_counts(people_verdicts, pull.verdicts_known),
+        "reviewers": _largest(Counter(one.actor for one in pull.reviews), 1000),
+        "files": _files(pull.comments, 1000),
+        **_first_and_last_day(pull.events),
+        "first_response_seconds": pull.first_response_seconds,
+        "waiting_on": pull.waiting_on,
+        "idle_days": pull.idle_days,
+        "windows": {
+            name: {
+                "comments": len(_within(pull.comments, days)),
+                "review_comments": len(_within(pull.reviews, days)),
+                "reviewers": len({one.actor for one in _within(pull.reviews, days)}),
+            }
+            for name, days in windows.items()
+        },
+    }
+
+
+def _reviewer(login, pulls, windows):
+    comments = [one for pull in pulls for one in pull.comments if one.actor == login]
+    verdicts = [one for pull in pulls for one in pull.verdicts if one.actor == login]
+    by_repo = _grouped((pull.repo, pull) for pull in pulls)
+    repos = {repo: _reviewer_totals(login, its) for repo, its in by_repo.items()}
+    sizes = {repo: totals["review_comments"] + totals["author_replies"] for repo, totals in repos.items()}
+    return {
+        "login": login,
+        "is_bot": (comments + verdicts)[0].bot,
+        **_reviewer_totals(login, pulls),
+        **_verdict_counts(Counter(one.kind for one in verdicts), any(pull.verdicts_known for pull in pulls)),
+        **_first_and_last_day(comments + verdicts),
+        "repos": {repo: repos[repo] for repo in _largest(sizes, 2500)},
+        "top_files": _files(comments, 20),
+        "windows": {name: _reviewer_window(login, pulls, days) for name, days in windows.items()},
+    }
+
+
+def _reviewer_totals(login, pulls):
+    return {
+        "review_comments": sum(len(pull.reviews_by(login)) for pull in pulls),
+        "author_replies": sum(one.actor == login for pull in pulls for one in pull.replies),
+        "pull_requests": sum(bool(pull.reviews_by(login)) for pull in pulls),
+        "awaiting": sum(pull.awaits(login) for pull in pulls),
+    }
+
+
+def _reviewer_window(login, pulls, days):
+    reviewed = [(pull, reviews) for pull in pulls if (reviews := pull.reviews_by(login))]
+    waits = [pull.seconds_until(reviews[0]) for pull, reviews in reviewed if reviews[0].day in days]
+    return {
+        "review_comments": sum(len(_within(reviews, days)) for _, reviews in reviewed),
+        "pull_requests": sum(bool(_within(reviews, days)) for _, reviews in reviewed),
+        "median_response_seconds": _median(waits),
+    }
+
+
+def _repository(repo, pulls, windows):
+    return {
+        "repo": repo,
+        "pull_requests": len(pulls),
+        "without_opening": sum(pull.opening is None for pull in pulls),
+        "backlog": sum(pull.state == "open" for pull in pulls),
+        "unanswered": sum(pull.unanswered for pull in pulls),
+        "windows": {name: _flow(pulls, days) | _reviewing(pulls, days) for name, days in windows.items()},
+    }
+
+
+def _flow(pulls, days):
+    opened = [pull for pull in pulls if pull.opening and pull.opening.day in days]
+    ended = [pull for pull in pulls if pull.ending and pull.ending.day in days]
+    merged = [pull for pull in ended if pull.state == "merged"]
+    older = [pull for pull in pulls if pull.opening and pull.opening.day not in days]
+    at_start = [pull for pull in older if pull.state == "open" or (pull.ending and pull.ending.day in days)]
+    responses = [pull.first_response_seconds for pull in pulls if _within(pull.reviews[:1], days)]
+    merges = [pull.seconds_until(pull.ending) for pull in merged]
+    return {
+        "opened": len(opened),
+        "merged": len(merged),
+        "closed": len(ended) - len(merged),
+        "backlog": sum(pull.state == "open" for pull in pulls),
+        "backlog_at_start": len(at_start),
+        "unanswered": sum(pull.unanswered for pull in opened),
+        "closure_ratio": _ratio(len(ended), len(opened)),
+        "backlog_closure_ratio": _ratio(len({*at_start, *opened} & {*ended}), len(at_start + opened)),
+        "median_first_response_seconds": _median(responses),
+        "p90_first_response_seconds": _p90(responses),
+        "median_merge_seconds": _median(merges),
+        "p90_merge_seconds": _p90(merges),
+    }
+
+
+def _reviewing(pulls, days):
+    reviews = [one for pull in pulls for one in pull.reviews]
+    counts = Counter(one.actor for one in _within(reviews, days))
+    seen_before = {one.actor for one in reviews if one.day not in days}
+    ranked = sorted(counts.values(), reverse=True)
+    enough = [n for n in range(1, len(ranked) + 1) if 2 * sum(ranked[:n]) >= counts.total()]
+    return {
+        "review_comments": counts.total(),
+        "top_reviewers": _largest(counts, 100),
+        "active_reviewers": len(counts),
+        "new_reviewers": len(counts.keys() - seen_before),
+        "contributor_absence_factor": min(enough, default=None),
+        "top_files": _files(
+            [one for pull in pulls for one in _within(pull.comments, days) if not one.bot], 20
+        ),
+    }
+
+
+def _alerting(pulls, rules):
+    return [pull for pull in pulls if pull.quiet_days is not None and pull.quiet_days <= rules.silent_days]
+
+
+def _pull_request_alerts(pulls, as_of, rules):
+    for pull in _alerting(pulls, rules):
+        about = {
+            "subject": pull.key,
+            "repos": [pull.repo],
+            "title": pull.title,
+            "waiting_on": pull.waiting_on,
+        }
+        opened = pull.opening and pull.opening.day
+        if pull.unanswered and opened and (as_of - opened).days >= rules.unanswered_days:
+            yield {"rule": "unanswered", "since": str(opened), **about}
+        if pull.quiet_days >= rules.stalled_days:
+            yield {"rule": "stalled", "since": str(as_of - timedelta(pull.quiet_days)), **about}
+
+
+def _overloaded(pulls, by_repo, as_of, rules):
+    awaiting = _grouped(
+        (login, pull.repo)
+        for pull in _alerting(pulls, rules)
+        for login in {one.actor for one in pull.comments + pull.verdicts if not one.bot}
+        if pull.awaits(login)
+    )
+    concerns = [
+        (login, repo)
+        for login, repos in awaiting.items()
+        if len(repos) > rules.overloaded_awaiting
+        for repo in repos
+    ]
+    days = _days(as_of, rules.overloaded_days)
+    for repo, its in by_repo.items():
+        counts = Counter(one.actor for pull in its for one in _within(pull.reviews, days))
+        if (total := counts.total()) >= rules.overloaded_min_comments:
+            concerns += [(login, repo) for login, n in counts.items() if n / total > rules.overloaded_share]
+    for login, repos in _grouped(concerns).items():
+        nulls = dict.fromkeys(("title", "since", "waiting_on"))
+        yield {"rule": "overloaded", "subject": login, "repos": sorted(set(repos))[:100], **nulls}
+
+
+def _grouped(pairs):
+    groups = defaultdict(list)
+    for key, value in pairs:
+        groups[key].append(value)
+    return groups
+
+
+def _days(as_of, length):
+    return {as_of - timedelta(back) for back in range(length)}
+
+
+def _within(facts, days):
+    return [one for one in facts if one.day in days]
+
+
+def _largest(counts, limit):
+    return dict(sorted(counts.items(), key=lambda item: (-item[1], item[0]))[:limit])
+
+
+def _files(comments, limit):
+    return _largest(Counter(one.path for one in comments if one.kind == COMMENTS[0] and one.path), limit)
+
+
+def _verdict_counts(counts, known):
+    return {kind: counts[kind] if known else None for kind in ("approved", "changes_requested")}
+
+
+def _first_and_last_day(facts):
+    days = [str(one.day) for one in facts if one.day]
+    return {"first_day": min(days, default=None), "last_day": max(days, default=None)}
+
+
+def _instant(fact):
+    return fact.time.strftime("%Y-%m-%dT%H:%M:%SZ") if fact and fact.time else None
+
+
+def _median(values):
+    known = [value for value in values if value is not None]
+    return statistics.median(known) if known else None
+
+
+def _p90(values):
+    known = sorted(value for value in values if value is not None)
+    return known[math.ceil(9 * len(known) / 10) - 1] if known else None
+
+
+def _ratio(part, whole):
+    return round(part / whole, 4) if whole else None
