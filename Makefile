@@ -1,0 +1,57 @@
+# Each target sets up what it needs in $(VENV). Python 3.11 or later is all that demo asks for.
+PYTHON ?= python3
+VENV ?= .venv
+ROUNDS ?= 10
+BIN := $(VENV)/bin
+INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check
+DEMO_DB := .cache/demo.db
+
+.PHONY: help demo test lint kafka faults guards bench
+
+help: ## List these targets
+	@sed -n 's/^\([a-z]*\):.*## /make \1|/p' Makefile | awk -F'|' '{printf "%-12s %s\n", $$1, $$2}'
+
+demo: $(VENV)/.runtime ## Ingest the synthetic sample and show the result
+	@mkdir -p $(dir $(DEMO_DB))
+	@rm -f $(DEMO_DB)*
+	$(BIN)/revtide ingest sample/reviews.mbox --db $(DEMO_DB)
+	@echo
+	@echo "For the dashboard: $(BIN)/revtide serve --db $(DEMO_DB)"
+
+test: $(VENV)/.dev ## Run the tests; those whose server is not installed are skipped
+	$(BIN)/python -m pytest -ra $(PYTEST_ARGS)
+
+lint: $(VENV)/.dev ## Check style, types, import rules and schemas
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+	$(BIN)/python -m tools.schemas --check
+
+kafka: ## Run Apache Kafka on 127.0.0.1:9092 (needs Java 17 and Maven)
+	@$(PYTHON) tools/kafka_broker.py
+
+faults: $(VENV)/.dev ## Run the fault suite for ROUNDS seeds, from SEED on
+	FAULT_ROUNDS=$(ROUNDS) FAULT_SEED=$(SEED) $(BIN)/python -m pytest -ra tests/faults $(PYTEST_ARGS)
+
+guards: $(VENV)/.dev ## Show that the fault suite fails without each guard
+	$(BIN)/python -m tests.faults.guards $(GUARDS)
+
+bench: $(VENV)/.bench ## Measure revtide beside its peers
+	$(BIN)/python -m bench $(BENCH_ARGS)
+
+$(BIN)/pip:
+	@$(PYTHON) -c 'import sys; sys.version_info < (3, 11) and sys.exit("revtide needs Python 3.11 or later: make PYTHON=python3.11")'
+	$(PYTHON) -m venv $(VENV)
+
+$(VENV)/.runtime: pyproject.toml | $(BIN)/pip
+	$(INSTALL) --editable .
+	@touch $@
+
+$(VENV)/.dev: pyproject.toml | $(BIN)/pip
+	$(INSTALL) --editable '.[dev]'
+	@touch $@ $(VENV)/.runtime
+
+$(VENV)/.bench: bench/requirements.txt $(VENV)/.dev
+	$(INSTALL) --requirement bench/requirements.txt
+	@touch $@
