@@ -1,1 +1,37 @@
-"""Exact, rolling code-review aggregates from the GitHub notifications on mailing lists."""
+"""Exact, rolling code-review aggregates from the GitHub notifications on mailing lists.
+
+``subscribe`` follows a topic and ``parse`` reads mail. Each name is loaded when it is first used.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+__all__ = [
+    "Alert",
+    "Deleted",
+    "Event",
+    "PullRequest",
+    "Rejected",
+    "RejectedPart",
+    "Repository",
+    "Reviewer",
+    "RevtideError",
+    "parse",
+    "subscribe",
+]
+
+if TYPE_CHECKING:
+    from revtide.client import Deleted, parse, subscribe
+    from revtide.errors import RevtideError
+    from revtide.events import Event
+    from revtide.rejected import Rejected, RejectedPart
+    from revtide.rows import Alert, PullRequest, Repository, Reviewer
+else:  # Hidden from type checkers, which would otherwise accept any misspelt name.
+
+    def __getattr__(name: str) -> object:
+        if name not in __all__:
+            raise AttributeError(f"module 'revtide' has no attribute {name!r}")
+        return getattr(import_module("revtide.client"), name)
+
+    def __dir__() -> list[str]:
+        return sorted({*globals(), *__all__})
