@@ -84,14 +84,19 @@ class History:
         self.repo, self.number, self.key, self.as_of = repo, number, f"{repo}#{number}", as_of
         removed = {one.token for one in facts if one.kind == "comment_removed"}
         self.events = [one for one in facts if one.kind != "comment_removed"]
-        self.visible = [one for one in self.events if not (one.kind in COMMENTS and one.token in removed)]
-        self.opening = next(iter(self._of("opened")), None)
+        self.opening = next((one for one in self.events if one.kind == "opened"), None)
         self.author = self.opening and self.opening.actor
+        self.visible = [
+            one
+            for one in self.events
+            if not (one.kind in COMMENTS and one.token in removed)
+            and not (one.kind in VERDICTS and one.actor == self.author)
+        ]
         self.comments = self._of(*COMMENTS)
         self.replies = [one for one in self.comments if not one.bot and one.actor == self.author]
         self.reviews = [one for one in self.comments if not one.bot and one.actor != self.author]
-        self.verdicts = [one for one in self._of(*VERDICTS) if one.actor != self.author]
-        self.verdicts_known = bool(self.verdicts) or any(one.from_github for one in self.visible)
+        self.verdicts = self._of(*VERDICTS)
+        self.verdicts_known = any(one.from_github or one.kind in VERDICTS for one in self.events)
         self.answers = self.reviews + [one for one in self.verdicts if not one.bot]
         self.state, self.ending = self._outcome()
         self.unanswered = self.state == "open" and not self.answers
