@@ -27,7 +27,7 @@ class Rules(BaseModel):
     excluded_events: Words = Field((), description="Ids of events to leave out.")
     unanswered_days: int = Field(7, ge=0, description="Alert on an open PR unreviewed for this many days.")
     stalled_days: int = Field(14, ge=0, description="Alert on an open PR idle for this many days.")
-    silent_days: int = Field(90, ge=0, description="A PR idle for longer than this stops alerting.")
+    silent_days: int = Field(90, ge=0, le=36600, description="A PR idle for longer than this stops alerting.")
     overloaded_awaiting: int = Field(10, ge=0, description="Alert on a reviewer with more PRs awaiting.")
     overloaded_share: float = Field(
         0.5, gt=0, le=1, description="Alert on a reviewer with a larger share of a repository's reviews."

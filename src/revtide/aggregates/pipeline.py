@@ -20,8 +20,6 @@ from revtide.topics import ROW_MODELS, RowTopic
 T = TypeVar("T")
 
 KEYS_AT_ONCE = 200
-MAX_WARM_KEYS = 500
-"""A run that touches more rows than this is a backfill, and keeps no running sums."""
 
 
 class Stage(Protocol):
@@ -60,10 +58,12 @@ def advance(
     day: int,
     stale: Callable[[StageName], Iterable[str]] = lambda _stage: (),
     since: int | None = None,
+    keep_sums: bool = True,
 ) -> Iterator[tuple[StageName, Outputs]]:
     """Fold the events, and bring the stale keys from the day ``since`` to ``day``.
 
     Each reviewer and repository is published once, at the end, however many batches touched it.
+    Running sums make the next call quick, and take memory in proportion to the rows touched.
     """
     touched: dict[RollupName, set[str]] = {name: set() for name in stages.rollups}
 
@@ -83,7 +83,7 @@ def advance(
         touched[name].update(stale(name))
         for keys in in_batches(sorted(touched[name]), KEYS_AT_ONCE):
             yield pass_on(name, rollup.publish(keys, day))
-            if len(touched[name]) > MAX_WARM_KEYS:
+            if not keep_sums:
                 rollup.forget()
 
 

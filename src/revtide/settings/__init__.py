@@ -13,7 +13,7 @@ from revtide.settings.store import StoreSettings
 from revtide.settings.web import WebSettings
 
 
-class Settings(  # type: ignore[misc]
+class Settings(
     StoreSettings, Rules, OutputSettings, FeedSettings, WebSettings, EvidenceSettings, BaseSettings
 ):
     model_config = SettingsConfigDict(

@@ -1,0 +1,1 @@
+"""The embedded runner: the stages over one SQLite file, with no server."""
