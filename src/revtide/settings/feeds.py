@@ -1,7 +1,54 @@
 """How mail is taken in."""
 
-from pydantic import BaseModel
+import re
+from pathlib import Path
+from typing import Any
+
+from pydantic import BaseModel, Field, SecretStr, field_validator
+
+from revtide.fields import Words
 
 
 class FeedSettings(BaseModel):
-    pass
+    sources: Words = Field((), description="What to read when the command line names nothing.")
+    follow: bool = Field(False, description="Keep going: take new mail as it arrives.")
+    wait: bool = Field(False, description="Return only when the aggregates have caught up.")
+    since: str | None = Field(
+        None, description="The first month of a list's archive, as YYYY-MM. Default: fill the longest window."
+    )
+    poll_seconds: float = Field(60, ge=0.05, le=86400, description="How often an archive is asked for news.")
+    archive_url: str | None = Field(
+        None, description="The Pony Mail server that holds the lists. Default: https://lists.apache.org."
+    )
+    allow_senders: Words = Field((), description="Take only mail from these addresses; * matches anything.")
+    allow_lists: Words = Field((), description="Take only mail of these lists; * matches anything.")
+    imap_password: SecretStr | None = Field(None, description="From the environment; never a flag.")
+    imap_password_file: Path | None = Field(
+        None, description="A file that holds the IMAP password, in place of REVTIDE_IMAP_PASSWORD."
+    )
+    imap_token: SecretStr | None = Field(None, description="From the environment; never a flag.")
+    imap_token_file: Path | None = Field(
+        None, description="A file that holds an OAuth access token, in place of REVTIDE_IMAP_TOKEN."
+    )
+    imap_ca_file: Path | None = Field(None, description="Trust this CA for IMAP, in place of the system's.")
+    retry: bool = Field(False, description="Parse the kept mail again, and store what can now be read.")
+
+    @field_validator("since", mode="before")
+    @classmethod
+    def _read_month(cls, value: Any) -> Any:
+        if value is None:
+            return None
+        match = re.fullmatch(r"((?:19|2[0-9])[0-9]{2})-(0?[1-9]|1[0-2])", str(value).strip())
+        if not match:
+            raise ValueError(f"{str(value)!r} is not a month: write YYYY-MM")
+        return f"{match[1]}-{int(match[2]):02}"
+
+    @field_validator("archive_url")
+    @classmethod
+    def _read_server(cls, value: str | None) -> str | None:
+        if value is None:
+            return None
+        match = re.fullmatch(r"(?i)(https?://[^\s/@?#]+(?:/[^\s@?#]*?)??)(?:/api)?/*", value.strip())
+        if not match:
+            raise ValueError("write the server's address with no login, as in https://lists.apache.org")
+        return match[1]

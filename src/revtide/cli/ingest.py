@@ -1,0 +1,78 @@
+"""``revtide ingest``: the producer."""
+
+import sys
+from collections.abc import Sequence
+from contextlib import nullcontext
+from typing import Annotated
+
+import typer
+
+from revtide.cli.options import RULES, STORE, with_settings
+from revtide.cli.running import run, stop_signal
+from revtide.cli.terminal import progress, say
+from revtide.errors import RevtideError
+from revtide.settings import Settings
+
+LIMIT_FLAGS = ("allow_senders", "allow_lists")
+FEED_FLAGS = (
+    "since", "poll_seconds", "archive_url", *LIMIT_FLAGS,
+    "imap_password_file", "imap_token_file", "imap_ca_file",
+)  # fmt: skip
+
+
+@with_settings(
+    "follow", "wait", "as_of", *FEED_FLAGS, "port", "host", *STORE, *RULES,
+    describe={"port": "Answer health checks at /healthz on this port. Default: off."},
+)  # fmt: skip
+def ingest(
+    settings: Settings,
+    sources: Annotated[
+        list[str] | None,
+        typer.Argument(
+            metavar="SOURCE...",
+            help="A file, a folder, - for standard input, a list's address, imaps://... or lmtp://...",
+            show_default=False,
+        ),
+    ] = None,
+) -> None:
+    """Read mail and store its events. Exits 0 only when all of it is durable.
+
+    \b
+    Examples:
+      revtide ingest dev.mbox archives/
+      revtide ingest dev@maven.apache.org --since 2024-01
+      revtide ingest --follow imaps://me@mail.example.org/INBOX ~/Maildir
+      revtide ingest lmtp://127.0.0.1:2003 --broker localhost:9092
+    """
+    if not (named := sources or settings.sources):
+        raise RevtideError("name a source, as in `revtide ingest dev.mbox`, or set `sources` in the config")
+    if not run(_ingest(named, settings)):
+        raise typer.Exit(1)
+
+
+async def _ingest(sources: Sequence[str], settings: Settings) -> bool:
+    """Whether all went well."""
+    from revtide.feeds import Feeds
+    from revtide.feeds.health import liveness
+    from revtide.feeds.waiting import unless_stopped
+    from revtide.runners import open_sink
+
+    feeds, stop = Feeds(sources, settings, follow=settings.follow), stop_signal()
+    if not await unless_stopped(feeds.check(), stop):
+        return feeds.follow
+    async with open_sink(settings, live=feeds.follow) as sink, liveness(settings.host, settings.port):
+        if feeds.follow and sys.stderr.isatty():
+            say(f"Following {', '.join(feeds.names)}. Ctrl-C stops.")
+        with nullcontext() if feeds.follow else progress("Reading mail", feeds.size()) as advance:
+            account = await feeds.run(sink, stop, advance)
+        if settings.wait and not stop.is_set():
+            with progress("Waiting for the aggregates", None):
+                if not await unless_stopped(sink.settle(), stop):
+                    raise RevtideError("the events are stored, but the aggregates had not caught up")
+    for line in account.lines():
+        say(line)
+    if not settings.broker and not stop.is_set():
+        from revtide.cli.tables import print_summary
+
+        await print_summary(settings)
+    return feeds.follow or not account.unreadable

@@ -1,0 +1,55 @@
+"""Limits a feed to given senders and lists. Headers can be forged: this proves nothing about a mail."""
+
+import hashlib
+import re
+from collections.abc import Iterable
+from email.utils import parseaddr
+
+from revtide.feeds.headers import headers_of
+from revtide.intake import Ignored, Outcome, Parsed
+from revtide.rejected import Rejected
+from revtide.settings import Settings
+
+
+class Allowed:
+    def __init__(self, settings: Settings) -> None:
+        senders = sorted({_sender_pattern(one) for one in settings.allow_senders})
+        lists = sorted({_list_id(one) for one in settings.allow_lists})
+        self._senders, self._lists = _matcher(senders), _matcher(lists)
+        self.everything = not senders and not lists
+        self.digest = hashlib.sha256(repr((senders, lists)).encode()).hexdigest()[:12]
+
+    def screen(self, outcome: Outcome) -> Outcome:
+        """The outcome, or the reason to ignore it. What could not be parsed is held to the same limits."""
+        if isinstance(outcome, Parsed):
+            sender, list_id = outcome.sender, outcome.list_id
+        elif isinstance(outcome, Rejected) and outcome.origin == "mail":
+            headers = headers_of(outcome.raw)
+            sender, list_id = parseaddr(str(headers["From"] or ""))[1], str(headers["List-Id"] or "")
+        else:
+            return outcome
+        if self._senders and not self._senders.fullmatch((sender or "").lower()):
+            return Ignored("not from an allowed sender")
+        if self._lists and not self._lists.fullmatch(_list_id(list_id or "")):
+            return Ignored("not of an allowed list")
+        return outcome
+
+
+def _bare(text: str) -> str:
+    return text.rpartition("<")[2].partition(">")[0].strip().lower()
+
+
+def _sender_pattern(text: str) -> str:
+    """A domain alone stands for everyone at it."""
+    name, _, domain = _bare(text).rpartition("@")
+    return f"{name or '*'}@{domain}"
+
+
+def _list_id(text: str) -> str:
+    """``dev@maven.apache.org`` and ``Maven <dev.maven.apache.org>`` name one list."""
+    return _bare(text).replace("@", ".")
+
+
+def _matcher(patterns: Iterable[str]) -> re.Pattern[str] | None:
+    either = "|".join(re.escape(pattern).replace(r"\*", ".+") for pattern in patterns)
+    return re.compile(either) if either else None

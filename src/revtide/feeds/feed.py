@@ -1,0 +1,37 @@
+"""What every kind of source offers."""
+
+import asyncio
+from dataclasses import dataclass, field
+from typing import Protocol
+
+from revtide.errors import RevtideError
+from revtide.feeds.inbox import Inbox
+from revtide.settings import Settings
+
+
+class OutageError(RevtideError):
+    """A source did not answer as it should, and may well next time. Any other error points to a mistake."""
+
+
+@dataclass(frozen=True)
+class Context:
+    """What the feeds of one process share."""
+
+    settings: Settings
+    follow: bool
+    archive_turn: asyncio.Lock = field(default_factory=asyncio.Lock)
+    """Held for each request to an archive, so that many lists still ask one at a time."""
+
+
+class Feed(Protocol):
+    name: str
+    """For messages and the cursor. It holds no secret."""
+
+    async def check(self) -> None:
+        """Raise RevtideError if the source cannot be used. Nothing is taken."""
+
+    async def run(self, inbox: Inbox) -> None:
+        """Take what is there and, when following, what arrives until the inbox is stopped.
+
+        After a failure it is called again, and goes on from its cursor.
+        """

@@ -1,0 +1,89 @@
+"""Where a feed hands over what it has read."""
+
+import asyncio
+import logging
+from collections.abc import Sequence
+from typing import TypeVar
+
+from pydantic import ValidationError
+
+from revtide.errors import UnavailableError
+from revtide.feeds.alarm import RejectionAlarm
+from revtide.feeds.allowed import Allowed
+from revtide.feeds.cursors import Cursor
+from revtide.feeds.waiting import back_off, pause
+from revtide.intake import Account, Outcome, Parsed, Unreadable
+from revtide.ports import Sink
+from revtide.rejected import Rejected
+from revtide.settings import Settings
+
+log = logging.getLogger(__name__)
+
+C = TypeVar("C", bound=Cursor)
+
+LONGEST_STORE_DELAY = 10
+
+
+class Inbox:
+    """One source's way to the sink. It applies the limits, keeps the account and saves the cursor."""
+
+    def __init__(
+        self, name: str, settings: Settings, sink: Sink, account: Account, stop: asyncio.Event, follow: bool
+    ) -> None:
+        self.name, self.stop, self.follow = name, stop, follow
+        self.failures = 0
+        """In a row, since the feed last got anywhere."""
+        self._sink, self._account = sink, account
+        self._allowed, self._alarm = Allowed(settings), RejectionAlarm(name)
+        # Other limits get another cursor, so that mail which the old ones shut out is read again.
+        self._cursor_name = name if self._allowed.everything else f"{name} {self._allowed.digest}"
+
+    async def cursor(self, kind: type[C]) -> C | None:
+        text = await self._sink.cursor(self._cursor_name)
+        try:
+            return kind.model_validate_json(text) if text else None
+        except ValidationError:
+            log.warning("%s: the saved position cannot be read; starting from the beginning", self.name)
+            return None
+
+    async def take(self, outcomes: Sequence[Outcome], cursor: Cursor | None = None) -> None:
+        """Return once it is all durable. When following, wait for a store that is down."""
+        failures = 0
+        while True:
+            try:
+                await self.offer(outcomes, cursor)
+            except UnavailableError as error:
+                if not self.follow:
+                    raise
+                failures += 1
+                delay = back_off(failures, LONGEST_STORE_DELAY)
+                self.failed(str(error), f"trying again in {delay:g} s")
+                if not await pause(delay, self.stop):
+                    raise
+            else:
+                return
+
+    async def offer(self, outcomes: Sequence[Outcome], cursor: Cursor | None = None) -> None:
+        """As ``take``, but try only once."""
+        if not self._allowed.everything:
+            outcomes = [self._allowed.screen(outcome) for outcome in outcomes]
+        events = [event for one in outcomes if isinstance(one, Parsed) for event in one.events]
+        rejected = [one for one in outcomes if isinstance(one, Rejected)]
+        if events or rejected or cursor:
+            cursors = {self._cursor_name: cursor.model_dump_json()} if cursor else None
+            await self._sink.write(events, rejected, cursors)
+            self.working()
+        for outcome in outcomes:
+            self._account.add(outcome)
+            if self.follow and isinstance(outcome, Unreadable):
+                log.warning("cannot read %s: %s", outcome.place, outcome.reason)
+        self._alarm.watch(outcomes)
+
+    def failed(self, reason: str, remedy: str) -> None:
+        self.failures += 1
+        log.warning("%s: %s; %s", self.name, reason, remedy)
+
+    def working(self) -> None:
+        if self.failures:
+            log.warning("%s: working again", self.name)
+        self.failures = 0
