@@ -1,0 +1,180 @@
+"""A stand-in for Pony Mail Foal on loopback, with the quirks of the real server."""
+
+import hashlib
+import json
+import re
+import threading
+import time
+from collections import Counter
+from datetime import UTC, datetime
+from email import message_from_bytes
+from email.utils import parsedate_to_datetime
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from typing import NamedTuple
+from urllib.parse import parse_qsl, urlsplit
+
+DAY = 86400
+
+
+class Archived(NamedTuple):
+    epoch: int
+    permalink: str
+    message_id: str
+    raw: bytes
+
+    @property
+    def month(self):
+        return f"{datetime.fromtimestamp(self.epoch, UTC):%Y-%m}"
+
+
+class Request(NamedTuple):
+    endpoint: str
+    query: dict
+    user_agent: str
+    time: float
+
+
+class PonyMail:
+    """``with PonyMail() as archive: archive.add("dev@acme.example.org", raw)``, then use ``archive.url``.
+
+    ``fail(endpoint, *faults)`` spoils the next answers: "cut", "holes", or a status with its headers.
+    """
+
+    def __init__(self, cap=5000):
+        self.cap = cap
+        self.requests = []
+        self.most_at_once = 0
+        self.withheld = set()
+        """Permalinks that are listed and counted, but whose source is lost."""
+        self._lists, self._faults, self._busy, self._lock = {}, {}, 0, threading.Lock()
+        self._server = ThreadingHTTPServer(("127.0.0.1", 0), _Handler)
+        self._server.archive = self
+        self.url = f"http://127.0.0.1:{self._server.server_port}"
+
+    def __enter__(self):
+        threading.Thread(target=self._server.serve_forever, args=(0.02,), daemon=True).start()
+        return self
+
+    def __exit__(self, *_):
+        self._server.shutdown()
+        self._server.server_close()
+
+    def add(self, address, *mails):
+        """With no mail, it makes an empty list. A mail is filed by its Date. Gives the last permalink."""
+        archived = self._lists.setdefault(address, [])
+        for raw in mails:
+            headers = message_from_bytes(raw)
+            epoch = parsedate_to_datetime(headers["Date"]).timestamp() if headers["Date"] else time.time()
+            permalink = hashlib.sha256(address.encode() + raw).hexdigest()[:32]
+            if not raw.startswith(b"From "):
+                raw = b"From dev-return-1-archive=example.org@example.org  Thu Jan  1 00:00:00 1970\n" + raw
+            archived.append(Archived(int(epoch), permalink, headers["Message-ID"] or f"<{permalink}>", raw))
+        return archived[-1].permalink if archived else None
+
+    def fail(self, endpoint, *faults):
+        self._faults.setdefault(endpoint, []).extend(faults)
+
+    def asked(self, endpoint):
+        return [request.query for request in self.requests if request.endpoint == endpoint]
+
+    def answer(self, request):
+        """The status, headers and body, and whether to cut the body short."""
+        with self._lock:
+            self.requests.append(request)
+            self._busy += 1
+            self.most_at_once = max(self.most_at_once, self._busy)
+            fault = self._faults[request.endpoint].pop(0) if self._faults.get(request.endpoint) else None
+        try:
+            time.sleep(0.002)  # Long enough for requests that are sent together to overlap.
+            if isinstance(fault, tuple):
+                return *fault, b"API error occurred", False
+            if request.endpoint not in ("preferences", "stats", "mbox", "source"):
+                return 404, {}, b"API Endpoint not found!", False
+            body = getattr(self, f"_{request.endpoint}")(request.query, fault)
+            if body is None:
+                return 404, {}, b"Email not found", False
+            return 200, {}, body if isinstance(body, bytes) else json.dumps(body).encode(), fault == "cut"
+        finally:
+            with self._lock:
+                self._busy -= 1
+
+    def _preferences(self, _query, _fault):
+        lists = {}
+        for address, mails in self._lists.items():
+            name, domain = address.split("@")
+            lists.setdefault(domain, {})[name] = sum(mail.epoch > time.time() - 90 * DAY for mail in mails)
+        return {"login": {}, "versions": {}, "lists": lists}
+
+    def _stats(self, query, _fault):
+        if "list" not in query or "domain" not in query:
+            return {}
+        found = self._selected(query)
+        if "since" in query and not any(mail.epoch > int(query["since"]) for mail in found):
+            return {"changed": False}
+        found = sorted(sorted(found, key=lambda mail: mail.permalink)[: self.cap + 1])
+        return {
+            "hits": len(found),
+            "emails": [{"epoch": mail.epoch} if "quick" in query else _entry(mail) for mail in found],
+            "active_months": Counter(mail.month for mail in self._of_list(query)),
+            "unixtime": int(time.time()),
+        }
+
+    def _mbox(self, query, fault):
+        found = sorted(self._selected(query))
+        if fault == "holes":
+            found = found[:1] + found[-1:]
+        sources = (b"" if mail.permalink in self.withheld else mail.raw for mail in found)
+        return b"".join(re.sub(rb"\n(>*From\s)", rb"\n>\1", raw) + b"\n" for raw in sources)
+
+    def _source(self, query, _fault):
+        mails = (mail for mails in self._lists.values() for mail in mails if mail.permalink == query["id"])
+        return None if query["id"] in self.withheld else next((mail.raw for mail in mails), None)
+
+    def _of_list(self, query):
+        return list(self._lists.get(f"{query.get('list')}@{query.get('domain')}", []))
+
+    def _selected(self, query):
+        """A period that it does not understand is silently the last 30 days."""
+        period, now = query.get("d", ""), time.time()
+        if month := re.fullmatch(r"(\d{4})-(\d{1,2})", period):
+            return [mail for mail in self._of_list(query) if mail.month == f"{month[1]}-{month[2]:0>2}"]
+        days = int(recent[1]) if (recent := re.fullmatch(r"lte=(\d+)d", period)) else 30
+        return [mail for mail in self._of_list(query) if now - days * DAY < mail.epoch < now + DAY]
+
+
+def _entry(mail):
+    """Of no use for parsing: the sender is masked and the body cut."""
+    body = mail.raw.partition(b"\n\n")[2].decode(errors="replace")
+    identity = {"id": mail.permalink, "mid": mail.permalink, "message-id": mail.message_id}
+    return identity | {"epoch": mail.epoch, "from": "gi...@example.org", "body": body[:200] + "..."}
+
+
+class _Handler(BaseHTTPRequestHandler):
+    protocol_version = "HTTP/1.1"
+    disable_nagle_algorithm = True
+
+    def handle(self):
+        try:
+            super().handle()
+        except ConnectionError:
+            self.close_connection = True  # Tests kill their clients.
+
+    def do_GET(self):
+        url = urlsplit(self.path)
+        endpoint = re.sub(r"^/api/|\.(lua|json)$", "", url.path)
+        query = dict(parse_qsl(url.query, keep_blank_values=True))
+        request = Request(endpoint, query, self.headers["User-Agent"], time.monotonic())
+        status, headers, body, cut = self.server.archive.answer(request)
+        self.send_response(status)
+        for name, value in (headers | {"Transfer-Encoding": "chunked"}).items():
+            self.send_header(name, value)
+        self.end_headers()
+        if body := body[: len(body) // 2] if cut else body:
+            self.wfile.write(b"%x\r\n%b\r\n" % (len(body), body))
+        if cut:
+            self.close_connection = True
+        else:
+            self.wfile.write(b"0\r\n\r\n")
+
+    def log_message(self, *_):
+        pass
