@@ -1,0 +1,72 @@
+"""``revtide parse``"""
+
+import json
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import nullcontext
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from revtide.cli.options import with_settings
+from revtide.cli.terminal import progress, say
+from revtide.events import Event
+from revtide.settings import Settings
+
+if TYPE_CHECKING:
+    from revtide.intake import Outcome
+
+
+@with_settings()
+def parse(
+    settings: Settings,
+    paths: Annotated[
+        list[str],
+        typer.Argument(
+            metavar="PATH...", help="Files or folders of mail, in any container. - is standard input."
+        ),
+    ],
+) -> None:
+    """Print the events in mail as JSON lines, repeats included. Nothing is stored.
+
+    The account of parsed, ignored and rejected mail goes to standard error.
+    The exit status is 1 only if an input cannot be read.
+
+    \b
+    Examples:
+      revtide parse dev.mbox
+      revtide parse archives/ > events.jsonl
+      revtide parse - < notification.eml
+    """
+    from revtide.intake import Account, Parsed, input_size
+
+    account, output, on_terminal = Account(), sys.stdout.buffer, sys.stdout.isatty()
+    encode = _for_terminal if on_terminal else Event.__pydantic_serializer__.to_json
+    total = input_size(map(Path, paths)) if sys.stderr.isatty() and "-" not in paths else None
+    # Events that scroll over the same terminal would tear a bar apart, and show the progress themselves.
+    with nullcontext() if on_terminal else progress("Parsing", total) as advance:
+        for outcome in _read(paths, advance):
+            account.add(outcome)
+            if isinstance(outcome, Parsed):
+                for event in outcome.events:
+                    output.write(encode(event) + b"\n")
+    output.flush()
+    for line in account.lines():
+        say(line)
+    if account.unreadable:
+        raise typer.Exit(1)
+
+
+def _read(paths: list[str], advance: Callable[[int], None] | None) -> Iterator["Outcome"]:
+    from revtide.intake import read_path, read_stream
+
+    for path in paths:
+        yield from (
+            read_stream(sys.stdin.buffer, "standard input") if path == "-" else read_path(Path(path), advance)
+        )
+
+
+def _for_terminal(event: Event) -> bytes:
+    """The same JSON in ASCII, so that no control character of a mail reaches the terminal."""
+    return json.dumps(event.model_dump(mode="json"), separators=(",", ":")).encode()

@@ -1,0 +1,98 @@
+"""Files, folders and streams to outcomes. What a file is, its content says, never its name."""
+
+import codecs
+import os
+import re
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import nullcontext
+from functools import partial
+from pathlib import Path
+from typing import BinaryIO
+
+from revtide.intake.mails import OVERSIZED, read_mail
+from revtide.intake.outcomes import Ignored, Outcome, Parsed, Rejected, Unreadable
+from revtide.intake.texts import read_page, read_record
+from revtide.mail.archives import Unpacker
+from revtide.mail.folders import files_under
+from revtide.mail.limits import MAX_MAIL_BYTES, TOO_LARGE
+from revtide.mail.mbox import SEPARATOR, split_mbox
+from revtide.mail.streams import Tap, lines, read_up_to
+
+_HEAD_BYTES = 16 * 1024
+_OTHER_HEADERS = rb"(?:[!-9;-~]++:[^\n]*+\n(?:[ \t][^\n]*+\n)*+)*?"
+_HEADERS = rb"(?i:From|To|Date|Subject|Received|Return-Path|Message-ID|List-Id|Content-Type|MIME-Version):"
+_MAIL = re.compile(rb"\s*+" + _OTHER_HEADERS + _HEADERS)
+_MBOX = re.compile(rb"\s*+From [^\n]*+\n" + _OTHER_HEADERS + _HEADERS)
+_EVENTS = re.compile(rb'\s*+\{(?=[^\n]*"kind" ?:)(?=[^\n]*"id" ?:)|\{"id":"[^"\n]+#\d+/')
+_HTML = re.compile(rb"\s*+<(?:!doctype html|html)", re.IGNORECASE)
+
+
+def read_path(path: Path, advance: Callable[[int], None] | None = None) -> Iterator[Outcome]:
+    """A file in any container, or every file below a folder. ``advance`` gets the bytes read from disk."""
+    for file in files_under(path):
+        if isinstance(file, Unreadable):
+            yield file
+        else:
+            yield from Unpacker(_read_plain, advance).unpack(
+                partial(open, file, "rb"), str(file), seekable=True
+            )
+
+
+def read_stream(stream: BinaryIO, place: str) -> Iterator[Outcome]:
+    """Any container, from where the stream stands. It is left open."""
+    return Unpacker(_read_plain, None).unpack(partial(nullcontext, stream), place, seekable=False)
+
+
+def read_again(rejected: Rejected) -> list[Outcome]:
+    """What this release makes of something that was rejected."""
+    raw, place = rejected.raw, rejected.place
+    if rejected.reason == OVERSIZED:
+        return [rejected]  # Its start alone could give part of a batch.
+    if rejected.origin == "record":
+        return [read_record(raw, place)]
+    if not _MAIL.match(raw) and not _MBOX.match(raw):
+        entries = list(read_page(raw, place))
+        if any(isinstance(entry, Parsed) for entry in entries):
+            return entries
+        if entries:
+            return [rejected]
+    return read_mail(raw, place)
+
+
+def input_size(paths: Iterable[Path]) -> int | None:
+    """The bytes on disk, or None if one of the paths is a pipe or is missing."""
+    files = [file for path in paths for file in files_under(path) if isinstance(file, Path)]
+    try:
+        return sum(map(os.path.getsize, files)) if all(map(os.path.isfile, files)) else None
+    except OSError:
+        return None
+
+
+def _read_plain(tap: Tap, place: str) -> Iterator[Outcome]:
+    mark = len(tap.read(3)) if tap.head(3) == codecs.BOM_UTF8 else 0
+    head = tap.head(_HEAD_BYTES)
+    if _MAIL.match(head):
+        yield from read_mail(read_up_to(tap.stream, MAX_MAIL_BYTES), place)
+    elif _MBOX.match(head) or SEPARATOR.search(b"\n" + head):
+        for offset, raw in split_mbox(tap.stream):
+            yield from read_mail(raw, f"{place}, byte {offset + mark}")
+    elif _EVENTS.match(head):
+        for number, line in enumerate(lines(tap.stream, MAX_MAIL_BYTES), 1):
+            if line.strip():
+                yield read_record(line, f"{place}, line {number}")
+    elif _HTML.match(head):
+        yield Ignored("a web page saved as HTML; copy its text into a file instead", place)
+    elif b"\x00" in head and tap.seekable():
+        yield Ignored("not text", place)
+    else:
+        yield from _read_text(read_up_to(tap.stream, MAX_MAIL_BYTES), place)
+
+
+def _read_text(raw: bytes, place: str) -> Iterator[Outcome]:
+    if len(raw) > MAX_MAIL_BYTES:
+        yield Unreadable(place, f"it is not an mbox, and is {TOO_LARGE} for one mail or page")
+        return
+    entries = read_page(raw, place)
+    nothing = "not mail, a copied archive page or revtide's events" if raw.strip() else "empty"
+    yield next(entries, Ignored(nothing, place))
+    yield from entries

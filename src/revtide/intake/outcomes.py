@@ -1,0 +1,24 @@
+"""What can become of a mail, or of a file."""
+
+from dataclasses import dataclass
+
+from revtide.events import Event
+from revtide.formats import Ignored
+from revtide.mail.archives import Unreadable
+from revtide.rejected import Rejected
+
+
+@dataclass(slots=True)
+class Parsed:
+    """The events of one mail. For a mail within a mail, the sender and the list are the outer mail's."""
+
+    events: list[Event]
+    sender: str | None = None
+    """The From address, in lower case."""
+    list_id: str | None = None
+    """In lower case and without brackets, as in ``dev.maven.apache.org``."""
+
+
+Outcome = Parsed | Ignored | Rejected | Unreadable
+
+__all__ = ["Ignored", "Outcome", "Parsed", "Rejected", "Unreadable"]

@@ -1,0 +1,1 @@
+"""From bytes and containers to messages. Nothing here knows what a notification is."""

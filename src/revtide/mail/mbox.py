@@ -1,0 +1,68 @@
+"""Splits an mbox of any dialect, in large blocks and bounded memory."""
+
+import re
+from collections.abc import Iterable, Iterator
+from typing import BinaryIO
+
+from revtide.mail.limits import MAX_MAIL_BYTES
+from revtide.mail.streams import blocks
+
+_WEEKDAY = rb"(?:Mon|Tue|Wed|Thu|Fri|Sat|Sun)"
+_ENVELOPE = (
+    rb"From (?![0-9a-f]{40} Mon Sep 17 00:00:00 2001)"  # That is a patch from git, pasted into a mail.
+    rb"(?:[^\n]{0,500}" + _WEEKDAY + rb" {1,2}[A-Z][a-z]{2} {1,2}\d\d? \d\d?:\d\d[^\n]{0,60}"
+    rb"|(?:-|MAILER-DAEMON|[^\s@]{1,250}+@\S{1,250}+)?(?: {1,2}" + _WEEKDAY + rb"[^\n]{0,60}| ?\r?))\n"
+)
+FROM_LINE = re.compile(rb"^" + _ENVELOPE, re.MULTILINE)
+"""A whole envelope line. Prose that starts with ``From`` is none, escaped or not."""
+
+SEPARATOR = re.compile(rb"\n" + _ENVELOPE + rb"(?=[!-9;-~]{1,100}:|>From )")
+"""Where a mail starts: an envelope line, with a header below it."""
+
+_LONGEST_SEPARATOR = 1024
+_LEADING_ENVELOPE = re.compile(rb"[\r\n]*+(?:>?From (?! *:)[^\n]*+\n?){1,4}")
+_ESCAPED = re.compile(rb"\n>(?=>*+From\s)")
+
+
+def split_mbox(stream: BinaryIO) -> Iterator[tuple[int, bytes]]:
+    """The byte offset of each envelope line, and the mail below it, unescaped.
+
+    A mail past ``MAX_MAIL_BYTES`` comes cut, but still past that limit. If reading fails, every whole
+    mail before the failure has been given.
+    """
+    for offset, entry in _entries(blocks(stream)):
+        if entry and not entry.isspace():
+            yield offset, entry if len(entry) > MAX_MAIL_BYTES else _unescaped(entry)
+
+
+def without_envelope(raw: bytes) -> bytes:
+    envelope = _LEADING_ENVELOPE.match(raw)
+    return raw[envelope.end() :] if envelope else raw
+
+
+def _unescaped(entry: bytes) -> bytes:
+    mail = without_envelope(entry)
+    if mail.endswith(b"\n\n"):
+        mail = mail[:-1]
+    elif mail.endswith(b"\r\n\r\n"):
+        mail = mail[:-2]
+    return _ESCAPED.sub(b"\n", mail) if b">From" in mail else mail
+
+
+def _entries(source: Iterable[bytes]) -> Iterator[tuple[int, bytes]]:
+    """Only the end of a block is searched again, since a separator can lie across two blocks."""
+    window, window_offset, offset = b"", 0, 0
+    held = bytearray()
+    for block in source:
+        window += block
+        start = 0
+        for separator in SEPARATOR.finditer(window):
+            end = separator.start() + 1
+            yield offset, b"".join((held, window[start:end])) if held else window[start:end]
+            held.clear()
+            start, offset = end, window_offset + end
+        searched = max(start, len(window) - _LONGEST_SEPARATOR)
+        if len(held) <= MAX_MAIL_BYTES:
+            held += window[start:searched]
+        window, window_offset = window[searched:], window_offset + searched
+    yield offset, b"".join((held, window))
