@@ -80,4 +80,4 @@ def _csv_cell(cell: object) -> object:
 def _holds(annotation: Any) -> type:
     if get_origin(annotation) in (Union, UnionType):
         annotation = next(one for one in get_args(annotation) if one is not NoneType)
-    return annotation if annotation in _SCALARS else str  # type: ignore[no-any-return]
+    return annotation if annotation in _SCALARS else str

@@ -1,0 +1,76 @@
+"""The days that a report covers, and the period that it is compared with."""
+
+from datetime import date, timedelta
+from typing import NamedTuple
+
+_DAY = timedelta(days=1)
+_MONTHS = (
+    "January", "February", "March", "April", "May", "June",
+    "July", "August", "September", "October", "November", "December",
+)  # fmt: skip
+
+
+class Period(NamedTuple):
+    """Whole UTC days, both ends included."""
+
+    first: date
+    last: date
+
+    @classmethod
+    def of_quarter(cls, quarter: str) -> "Period":
+        """Written as in 2024Q2."""
+        month = int(quarter[:4]) * 12 + 3 * (int(quarter[-1]) - 1)
+        return cls.of_months(range(month, month + 3))
+
+    @classmethod
+    def of_months(cls, months: range) -> "Period":
+        return cls(_first_day(months.start), _first_day(months.stop) - _DAY)
+
+    @property
+    def days(self) -> int:
+        return (self.last - self.first).days + 1
+
+    @property
+    def months(self) -> range:
+        """Every month that it touches, numbered as ``month_of`` does."""
+        return range(month_of(self.first), month_of(self.last) + 1)
+
+    @property
+    def is_whole_months(self) -> bool:
+        return self == Period.of_months(self.months)
+
+    def before(self) -> "Period":
+        """As many calendar months, if it is whole months, so that a quarter meets a quarter; else days."""
+        if self.is_whole_months:
+            return Period.of_months(range(self.months.start - len(self.months), self.months.start))
+        return Period(self.first - self.days * _DAY, self.first - _DAY)
+
+    def holds(self, day: int) -> bool:
+        """The day is an ordinal, as in the stages."""
+        return self.first.toordinal() <= day <= self.last.toordinal()
+
+    @property
+    def name(self) -> str:
+        """``November 2017``, ``2024 Q2``, ``2023``, or else the days."""
+        months, year = self.months, self.first.year
+        if self.is_whole_months and len(months) in (1, 3, 12) and months.start % len(months) == 0:
+            names = {1: f"{month_name(self.first)} {year}", 3: f"{year} Q{self.first.month // 3 + 1}"}
+            return names.get(len(months), str(year))
+        return self.dates
+
+    @property
+    def dates(self) -> str:
+        return str(self.first) if self.days == 1 else f"{self.first} to {self.last}"
+
+
+def month_of(day: date) -> int:
+    return day.year * 12 + day.month - 1
+
+
+def month_name(day: date) -> str:
+    """In English, as the rest of a report is, whatever the locale."""
+    return _MONTHS[day.month - 1]
+
+
+def _first_day(month: int) -> date:
+    return date(month // 12, month % 12 + 1, 1)
