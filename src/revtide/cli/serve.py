@@ -1,0 +1,80 @@
+"""``revtide serve``: the HTTP API and the dashboard, with any feeds beside them."""
+
+import asyncio
+import socket
+from collections.abc import Sequence
+from typing import Annotated
+
+import typer
+
+from revtide.cli.ingest import FEED_FLAGS
+from revtide.cli.options import RULES, STORE, with_settings
+from revtide.cli.running import run, stop_signal
+from revtide.cli.terminal import say
+from revtide.settings import Settings
+
+
+@with_settings(
+    "port", "host", "token_file", "as_of", *FEED_FLAGS, *STORE, *RULES,
+    describe={
+        "port": "The HTTP port; 0 takes a free one. Default: 8080.",
+        "host": "The address to listen on. Any but loopback needs a token.",
+    },
+)  # fmt: skip
+def serve(
+    settings: Settings,
+    sources: Annotated[
+        list[str] | None,
+        typer.Argument(
+            metavar="[SOURCE]...",
+            help="Sources to follow while serving, as `revtide ingest --follow` would.",
+            show_default=False,
+        ),
+    ] = None,
+) -> None:
+    """Serve the live dashboard, the HTTP API and server-sent events.
+
+    \b
+    Examples:
+      revtide serve
+      revtide serve dev@maven.apache.org
+      revtide serve dev.mbox --as-of latest
+      revtide serve --broker localhost:9092 --host 0.0.0.0 --token-file token.txt
+    """
+    from revtide.web.server import listen
+
+    named = sources or settings.sources
+    if named and not settings.broker and settings.as_of is None:
+        settings = settings.model_copy(update={"as_of": "now"})
+    with listen(settings) as listener:
+        run(_serve_with_feeds(named, settings, listener) if named else _serve(settings, listener))
+
+
+async def _serve(settings: Settings, listener: socket.socket, stop: asyncio.Event | None = None) -> None:
+    from revtide.web.server import serve_until, url_of
+
+    url = url_of(listener)
+    await serve_until(
+        stop or stop_signal(), settings, listener, lambda: say(f"Serving on {url} (Ctrl-C stops)")
+    )
+
+
+async def _serve_with_feeds(sources: Sequence[str], settings: Settings, listener: socket.socket) -> None:
+    """When either side ends, the other is stopped in good order."""
+    from revtide.feeds import Feeds
+    from revtide.feeds.waiting import unless_stopped
+    from revtide.runners import open_sink
+
+    feeds, stop = Feeds(sources, settings, follow=True), stop_signal()
+    if not await unless_stopped(feeds.check(), stop):
+        return
+    async with open_sink(settings, live=True) as sink:
+        feeding = asyncio.create_task(feeds.run(sink, stop))
+        feeding.add_done_callback(lambda _: stop.set())
+        try:
+            await _serve(settings, listener, stop)
+        finally:
+            stop.set()
+            account = await feeding
+    for line in account.lines():
+        say(line)

@@ -1,0 +1,20 @@
+"""The routes under ``/api/v1``."""
+
+from fastapi import APIRouter
+
+from revtide.web.api import lists, live, records, timelines
+from revtide.web.api.asking import Problem
+
+
+def api_router() -> APIRouter:
+    router = APIRouter(
+        prefix="/api/v1",
+        responses={
+            422: {"model": Problem, "description": "A parameter is wrong."},
+            503: {"model": Problem, "description": "Not loaded yet: ask again."},
+        },
+    )
+    # A key may hold slashes, so the routes that end in /events must be tried before those that end in a key.
+    for module in (lists, timelines, records, live):
+        router.include_router(module.router)
+    return router

@@ -1,0 +1,61 @@
+"""Changes as they happen, and the server's own state."""
+
+from collections.abc import AsyncIterator
+from typing import Annotated
+
+from fastapi import APIRouter, Header, Query, Request
+from fastapi.responses import StreamingResponse
+
+from revtide.topics import ROW_TOPICS
+from revtide.web.api import asking
+from revtide.web.api.asking import AnyMirror, Repo
+from revtide.web.mirror import Status
+from revtide.web.stream import row_events, status_events
+
+router = APIRouter(tags=["live"])
+
+
+class EventStream(StreamingResponse):
+    media_type = "text/event-stream"
+
+
+def _respond(request: Request, frames: AsyncIterator[bytes]) -> EventStream:
+    async def counted() -> AsyncIterator[bytes]:
+        with request.app.state.metrics.streams.track_inprogress():
+            async for frame in frames:
+                yield frame
+
+    return EventStream(counted(), headers={"x-accel-buffering": "no"})  # Or nginx would hold events back.
+
+
+@router.get("/stream", response_class=EventStream)
+async def stream_rows(
+    request: Request,
+    mirror: AnyMirror,
+    topic: Annotated[
+        list[str] | None, Query(description=f"Of {', '.join(ROW_TOPICS)}. Default: all of them.")
+    ] = None,
+    repo: Repo = None,
+    key: Annotated[str | None, Query(max_length=300, description="Only this key.")] = None,
+    last_event_id: Annotated[str | None, Header(description="Resume after this event.")] = None,
+) -> EventStream:
+    """The current value of each key, then each change. An event is named after its topic.
+
+    A deletion is `{"key": ..., "deleted": true}`. An id that this run of the server did not give
+    is answered with a `reset` event and then every current value.
+    """
+    names = [name.strip() for given in topic or () for name in given.split(",") if name.strip()]
+    topics = {asking.one_of("topic", name, ROW_TOPICS) for name in names or ROW_TOPICS}
+    return _respond(request, row_events(mirror, topics, asking.selected(repo, key), last_event_id))
+
+
+@router.get("/status")
+async def get_status(mirror: AnyMirror) -> Status:
+    """The as-of day, the windows, and how fresh and complete the answers are."""
+    return mirror.status()
+
+
+@router.get("/status/stream", response_class=EventStream)
+async def stream_status(request: Request, mirror: AnyMirror) -> EventStream:
+    """A `status` event now, after every change, and every 15 seconds."""
+    return _respond(request, status_events(mirror))

@@ -1,0 +1,70 @@
+"""The web application: the API, the page, health and metrics."""
+
+import logging
+import mimetypes
+from importlib.metadata import version
+from pathlib import Path
+
+from fastapi import FastAPI, Request, Response
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import FileResponse, JSONResponse
+from fastapi.staticfiles import StaticFiles
+from prometheus_client import CONTENT_TYPE_LATEST
+
+from revtide.settings import Settings
+from revtide.web.access import Guard
+from revtide.web.api import api_router
+from revtide.web.metrics import Metrics, Timing
+from revtide.web.mirror import Mirror
+
+log = logging.getLogger(__name__)
+
+STATIC = Path(__file__).parent / "static"
+
+
+def build_app(mirror: Mirror, settings: Settings) -> FastAPI:
+    app = FastAPI(
+        title="revtide",
+        version=version("revtide"),
+        summary="Rolling code-review aggregates, read-only.",
+        docs_url=None,  # Both of FastAPI's viewers load from a CDN.
+        redoc_url=None,
+        generate_unique_id_function=lambda route: route.name,
+        exception_handlers={RequestValidationError: _explain, Exception: _apologise},
+    )
+    app.state.mirror = mirror
+    app.state.metrics = metrics = Metrics(mirror)
+    app.add_middleware(Guard, settings=settings)
+    app.add_middleware(Timing, metrics=metrics)
+    app.include_router(api_router())
+    mimetypes.add_type(
+        "text/javascript", ".js"
+    )  # Windows' registry can say text/plain, which no module may be.
+    app.mount("/static", StaticFiles(directory=STATIC), name="static")
+
+    @app.api_route("/", methods=["GET", "HEAD"], include_in_schema=False)
+    async def dashboard() -> FileResponse:
+        return FileResponse(STATIC / "index.html")
+
+    @app.head("/healthz", include_in_schema=False)
+    @app.get("/healthz", tags=["operating"], responses={503: {"description": "Loading, or unavailable."}})
+    async def health() -> JSONResponse:
+        """Needs no token, and so tells only `ok`, `loading` or `unavailable`."""
+        status = mirror.status().status
+        return JSONResponse({"status": status}, 200 if status == "ok" else 503)
+
+    @app.get("/metrics", tags=["operating"], response_class=Response)
+    async def prometheus_metrics() -> Response:
+        return Response(metrics.render(), media_type=CONTENT_TYPE_LATEST)
+
+    return app
+
+
+async def _explain(_request: Request, error: RequestValidationError) -> JSONResponse:
+    problems = [f"{problem['loc'][-1]}: {problem['msg']}" for problem in error.errors()]
+    return JSONResponse({"detail": "; ".join(problems)}, 422)
+
+
+async def _apologise(request: Request, error: Exception) -> JSONResponse:
+    log.error("could not answer %s", request.scope["path"], exc_info=error)
+    return JSONResponse({"detail": "the server failed; its log says why"}, 500)

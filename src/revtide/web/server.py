@@ -1,0 +1,88 @@
+"""Runs the web application and its mirror until told to stop."""
+
+import asyncio
+import errno
+import os
+import socket
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
+
+import uvicorn
+
+from revtide.errors import RevtideError
+from revtide.runners import open_reader
+from revtide.settings import Settings
+from revtide.web.access import read_token
+from revtide.web.app import build_app
+from revtide.web.catalog.database import Catalog
+from revtide.web.mirror import Mirror
+
+DEFAULT_PORT = 8080
+_ANNOUNCE_SECONDS = 1
+_GRACE_SECONDS = 1
+"""For a client that has stopped reading."""
+
+
+class _Server(uvicorn.Server):
+    @contextmanager
+    def capture_signals(self) -> Iterator[None]:
+        """The command owns the signals: uvicorn would raise them again, and so exit non-zero."""
+        yield
+
+
+def listen(settings: Settings) -> socket.socket:
+    """Take the port, unless that would open the data to other machines with no token."""
+    read_token(settings)
+    host, port = settings.host.strip("[]"), DEFAULT_PORT if settings.port is None else settings.port
+    try:
+        listener = socket.create_server(
+            (host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET
+        )
+    except OSError as error:
+        reason = os.strerror(error.errno) if error.errno and error.errno > 0 else "no such address"
+        hint = "; choose another with --port" if error.errno in (errno.EADDRINUSE, errno.EACCES) else ""
+        raise RevtideError(f"cannot listen on {host}, port {port}: {reason}{hint}") from None
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener
+
+
+def url_of(listener: socket.socket) -> str:
+    host, port = listener.getsockname()[:2]
+    host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
+    return f"http://[{host}]:{port}/" if ":" in host else f"http://{host}:{port}/"
+
+
+async def serve_until(
+    stop: asyncio.Event, settings: Settings, listener: socket.socket, announce: Callable[[], None]
+) -> None:
+    """``announce`` is called once the store has answered or proved slow, so a mistake is the only output."""
+    with closing(Catalog()) as catalog:
+        mirror = Mirror(catalog, lambda: open_reader(settings, live=True))
+        server = _Server(
+            uvicorn.Config(
+                build_app(mirror, settings),
+                lifespan="off",
+                ws="none",
+                log_config=None,
+                access_log=False,
+                server_header=False,
+                timeout_graceful_shutdown=_GRACE_SECONDS,
+            )
+        )
+        following, stopped = asyncio.create_task(mirror.follow()), asyncio.create_task(stop.wait())
+        serving = asyncio.create_task(server.serve([listener]))
+        following.add_done_callback(lambda _: mirror.close())
+        try:
+            await mirror.until(lambda: mirror.rows_loaded or mirror.problem, _ANNOUNCE_SECONDS)
+            if not following.done():
+                announce()
+            await asyncio.wait([following, serving, stopped], return_when=asyncio.FIRST_COMPLETED)
+        finally:
+            following.cancel()
+            stopped.cancel()
+            mirror.close()
+            server.should_exit = True
+            await asyncio.wait([following, serving])
+        serving.result()
+        if not following.cancelled():
+            following.result()

@@ -1,0 +1,109 @@
+// Chart.js, dressed in the page's colours. A view describes a plot; drawCharts() draws what is on the page.
+
+import { h } from "./dom.js";
+import { duration, number, period, shortDay } from "./words.js";
+
+const drawn = new Map();
+const DURATION_TICKS = [1, 60, 600, 3600, 6 * 3600, 86_400, 7 * 86_400, 30 * 86_400, 365 * 86_400];
+
+/** A plot is {kind: "bars" | "stack" | "durations" | "spark", steps, since, series: [{label, colour, values}]}. */
+export function chart(label, plot) {
+  const canvas = h("canvas", { role: "img", "aria-label": label });
+  canvas.plot = plot;
+  return h(plot.kind === "spark" ? "div.spark" : "div.chart", canvas);
+}
+
+export function drawCharts() {
+  const canvases = new Set(document.querySelectorAll("canvas"));
+  const signature = (canvas) => JSON.stringify([canvas.plot, document.documentElement.dataset.theme]);
+  for (const [canvas, old] of drawn) {
+    if (canvases.has(canvas) && old.signature === signature(canvas)) continue;
+    old.chart.destroy();
+    drawn.delete(canvas);
+  }
+  Chart.defaults.font.family = getComputedStyle(document.body).fontFamily;
+  for (const canvas of canvases) {
+    if (drawn.has(canvas)) continue;
+    drawn.set(canvas, { chart: new Chart(canvas, configuration(canvas.plot)), signature: signature(canvas) });
+  }
+}
+
+const colour = (name) => getComputedStyle(document.documentElement).getPropertyValue(`--${name}`).trim();
+
+function configuration(plot) {
+  const spark = plot.kind === "spark";
+  return {
+    type: plot.kind === "durations" ? "line" : "bar",
+    data: {
+      labels: plot.steps.map((step) => shortDay(step.first_day)),
+      datasets: plot.series.map((series) => dataset(plot, series)),
+    },
+    options: {
+      animation: false,
+      maintainAspectRatio: false,
+      interaction: { mode: "index", intersect: false },
+      ...(spark && { events: [] }),
+      plugins: { legend: { display: false }, tooltip: tooltip(plot) },
+      scales: spark ? { x: { display: false }, y: { display: false, min: 0, suggestedMax: 1 } } : scales(plot),
+    },
+  };
+}
+
+/** Steps before the window are paler. */
+function dataset(plot, { label, colour: name, values }) {
+  const solid = colour(name);
+  const shades = plot.steps.map((step) => (step.last_day < plot.since ? `${solid}59` : solid));
+  const common = { label, data: values, backgroundColor: shades };
+  if (plot.kind === "durations") {
+    const line = { borderColor: `${solid}59`, borderWidth: 1.5, spanGaps: true };
+    return { ...common, ...line, data: values.map((v) => v && Math.max(v, 1)), pointRadius: 3, pointBorderWidth: 0 };
+  }
+  const floor = plot.kind === "spark" && { minBarLength: 1 };
+  return { ...common, ...floor, borderRadius: 1.5, categoryPercentage: 0.86, barPercentage: 0.92 };
+}
+
+function tooltip(plot) {
+  const format = plot.kind === "durations" ? duration : number;
+  return {
+    backgroundColor: colour("ink"),
+    titleColor: colour("card"),
+    bodyColor: colour("card"),
+    padding: 10,
+    boxPadding: 4,
+    callbacks: {
+      title: ([item]) => item && period(plot.steps[item.dataIndex]),
+      label: (item) => `${item.dataset.label}: ${format(item.raw)}`,
+    },
+  };
+}
+
+function scales(plot) {
+  const ticks = { color: colour("muted"), font: { size: 11 } };
+  const stacked = plot.kind === "stack";
+  const y = { border: { display: false }, grid: { color: colour("line"), drawTicks: false } };
+  return {
+    x: {
+      stacked,
+      offset: true,
+      grid: { display: false },
+      border: { color: colour("line") },
+      ticks: { ...ticks, maxRotation: 0, maxTicksLimit: 6, autoSkipPadding: 16 },
+    },
+    y:
+      plot.kind === "durations"
+        ? { ...y, ...durationScale(plot.series[0].values), ticks: { ...ticks, padding: 8, callback: duration } }
+        : { ...y, stacked, min: 0, suggestedMax: 2, ticks: { ...ticks, padding: 8, precision: 0, maxTicksLimit: 5 } },
+  };
+}
+
+/** Waits run from seconds to months, so the scale is logarithmic, between round durations. */
+function durationScale(values) {
+  const known = values.filter((value) => value != null);
+  const [least, most] = known.length ? [Math.min(...known), Math.max(...known)] : [3600, 86_400];
+  const min = DURATION_TICKS.findLast((tick) => tick < least) ?? 1;
+  const max = DURATION_TICKS.find((tick) => tick > most) ?? most;
+  const afterBuildTicks = (axis) => {
+    axis.ticks = DURATION_TICKS.filter((tick) => tick >= min && tick <= max).map((value) => ({ value }));
+  };
+  return { type: "logarithmic", min, max, afterBuildTicks };
+}

@@ -1,0 +1,84 @@
+// Small pieces that several views share.
+
+import { h } from "../dom.js";
+import { here, pageNumber, view } from "../place.js";
+import { number, percent } from "../words.js";
+
+export function section(id, title, aside, ...content) {
+  const heading = h("div.section-head", h("h2", { id: `${id}-title` }, title), aside && h("div.aside", aside));
+  return h("section", { id, "aria-labelledby": `${id}-title` }, heading, content);
+}
+
+export const card = (title, ...content) => h("div.card", title && h("h3", title), content);
+export const nothing = (text) => h("p.nothing", text);
+export const stillLoading = () => card(null, nothing("Loading the events…"));
+export const back = () => h("a.back", { href: view() }, "Overview");
+
+/** Initials on a colour of the login's own: a real picture would tell GitHub who is looking. */
+export function avatar(login) {
+  const hue = [...login.toLowerCase()].reduce((sum, letter) => (sum * 31 + letter.charCodeAt(0)) % 360, 7);
+  return h("span.avatar", { style: `--hue: ${hue}`, "aria-hidden": "true", "data-initial": login[0] });
+}
+
+export function person(login) {
+  return h("a.person", { href: view({ reviewer: login.toLowerCase() }) }, avatar(login), h("span", login));
+}
+
+export const meter = (share) => h("span.meter", { style: `--share: ${percent(share)}` });
+
+export function tile(label, value, note) {
+  return h("div.tile", h("dt", label), h("dd", h("span.figure", value), note && h("span.note", note)));
+}
+
+/** How a figure differs from the window before. Whether more is better is the reader's to judge. */
+export function change(now, before, format = number) {
+  if (now == null || before == null) return null;
+  if (now === before) return h("span.change", "no change");
+  const [arrow, word] = now > before ? ["up", "Up"] : ["down", "Down"];
+  return h(`span.change.${arrow}`, h("span.unseen", `${word} `), format(Math.abs(now - before)));
+}
+
+/** Columns are [heading, cell(row, index), class]. */
+export function table(columns, rows) {
+  const shown = columns.filter(Boolean);
+  const headings = shown.map(([heading, , kind]) => h("th", { scope: "col", class: kind }, heading));
+  const line = (row, index) => h("tr", shown.map(([, cell, kind]) => h("td", { class: kind }, cell(row, index))));
+  return h("table", h("thead", h("tr", headings)), h("tbody", rows.map(line)));
+}
+
+/** Links that set one parameter of the URL. The first choice is the default. */
+export function choices(label, parameter, options, chosen) {
+  const link = ([value, text], index) =>
+    h("a", { href: here({ [parameter]: index && value, page: null }), "aria-current": value === chosen && "true" }, text);
+  return h("nav.segments", { "aria-label": label }, options.map(link));
+}
+
+export const paging = (size) => ({ limit: size, offset: (pageNumber() - 1) * size });
+
+export function pager(page) {
+  const at = pageNumber();
+  if (at === 1 && !page.next) return null;
+  const step = (text, to, exists) => h("a", { href: exists && here({ page: to > 1 && to }) }, text);
+  const steps = [step("Previous", at - 1, at > 1), h("span", `Page ${at}`), step("Next", at + 1, Boolean(page.next))];
+  return h("nav.pager", { "aria-label": "Pages" }, steps);
+}
+
+/** The first few of a list, or all of it when the URL's `more` names it; and the link between the two. */
+export function folded(name, items, few, more) {
+  const open = more === name;
+  const text = open ? "Show fewer" : `Show ${items.length - few} more`;
+  const link = items.length > few && h("a.more", { href: here({ more: !open && name }) }, text);
+  return [open ? items : items.slice(0, few), link];
+}
+
+/** Names with counts, largest first, each over a bar. */
+export function tally(counts, label) {
+  const ranked = Object.entries(counts).sort((a, b) => b[1] - a[1]);
+  const line = ([name, count]) => h("li", label(name), h("span.count", number(count)), meter(count / ranked[0][1]));
+  return h("ol.tally", ranked.map(line));
+}
+
+export function filePath(path) {
+  const cut = path.lastIndexOf("/") + 1;
+  return h("span.path", { title: path }, h("span.folder", path.slice(0, cut)), h("span.name", path.slice(cut)));
+}

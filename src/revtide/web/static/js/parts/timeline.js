@@ -1,0 +1,63 @@
+// Events, one by one, each linked to where it happened: how any figure is traced.
+
+import { get } from "../api.js";
+import { h, outward } from "../dom.js";
+import { here } from "../place.js";
+import { moment } from "../words.js";
+import { avatar, card, filePath, folded, nothing, pager, paging, person, stillLoading, tally } from "./basics.js";
+import { keyOf, titleLink } from "./pull-requests.js";
+
+const PAGE = 50;
+const VERBS = {
+  opened: "opened",
+  reopened: "reopened",
+  merged: "merged",
+  closed: "closed",
+  inline_comment: "commented on the code",
+  comment: "commented",
+  comment_edited: "edited a comment",
+  comment_removed: "had a comment removed",
+  approved: "approved",
+  changes_requested: "requested changes",
+};
+const ROLES = { review_comment: "Review comment", author_reply: "Author reply", bot_comment: "Bot comment" };
+
+/** On a person's timeline each event names its pull request. */
+export async function timeline(path, { status, file, repo }, { personal }) {
+  if (!status.events_loaded) return stillLoading();
+  const page = await get(`${path}/events`, { path: file, repo: personal && repo, ...paging(PAGE) });
+  const events = page.items.map((event) => entry(event, personal));
+  return card(
+    "Timeline",
+    file && h("p.filter", "Only ", filePath(file), h("a", { href: here({ file: null, page: null }) }, "Show all")),
+    events.length ? h("ol.timeline", events) : nothing("No events here."),
+    pager(page),
+  );
+}
+
+/** Choosing a file narrows the timeline to it. */
+export function files(counts, { file, more }) {
+  const link = (path) =>
+    h("a", { href: here({ file: path !== file && path, page: null }), "aria-current": path === file && "true" }, filePath(path));
+  const [shown, toggle] = folded("files", Object.entries(counts), 10, more);
+  return card("Files", shown.length ? tally(Object.fromEntries(shown), link) : nothing("No comments on files."), toggle);
+}
+
+function entry(event, personal) {
+  const when = event.time ?? event.day;
+  const link = outward(event.url, "This event") ?? outward(`https://github.com/${event.repo}/pull/${event.number}`, "The pull request");
+  const heading = h(
+    "div.happening",
+    event.counts_as && !personal ? person(event.actor) : h("span.person", avatar(event.actor), event.actor),
+    h("span.verb", VERBS[event.kind] ?? event.kind),
+    event.counts_as && h(`span.pill.${event.counts_as}`, ROLES[event.counts_as]),
+    h("span.when", when ? h("time", { datetime: when }, moment(when)) : "undated", link),
+  );
+  const text = event.kind !== "comment_removed" && event.text?.trim();
+  return h(
+    `li.${event.kind}`,
+    heading,
+    personal && h("p.on", titleLink(keyOf(event), event.title), h("span.meta", keyOf(event))),
+    (text || event.path) && h("div.said", event.path && filePath(event.path), text && h("p", { dir: "auto" }, text)),
+  );
+}

@@ -1,0 +1,38 @@
+// Numbers, days and durations as people read them. What is unknown is a dash.
+
+const UNKNOWN = "–";
+const inUtc = (options) => new Intl.DateTimeFormat("en-GB", { timeZone: "UTC", ...options });
+const DAY = inUtc({ day: "numeric", month: "short", year: "numeric" });
+const SHORT_DAY = inUtc({ day: "numeric", month: "short" });
+const CLOCK = inUtc({ hour: "2-digit", minute: "2-digit" });
+
+export const number = (value) => value?.toLocaleString("en-GB") ?? UNKNOWN;
+export const percent = (share) => `${Math.round(share * 100)}%`;
+export const counted = (count, noun, plural = `${noun}s`) => `${number(count)} ${count === 1 ? noun : plural}`;
+
+export const day = (iso) => (iso ? DAY.format(new Date(iso)) : UNKNOWN);
+export const shortDay = (iso) => SHORT_DAY.format(new Date(iso));
+export const moment = (iso) => (iso.includes("T") ? `${day(iso)}, ${CLOCK.format(new Date(iso))}` : day(iso));
+export const daysBetween = (from, to) => (new Date(to.slice(0, 10)) - new Date(from.slice(0, 10))) / 86_400_000;
+
+export function period({ first_day, last_day }) {
+  return first_day === last_day ? day(last_day) : `${shortDay(first_day)} – ${day(last_day)}`;
+}
+
+export const span = (window) => (window === "1d" ? "day" : `${parseInt(window)} days`);
+
+export function duration(seconds) {
+  if (seconds == null) return UNKNOWN;
+  const rounded = (value) => Number(value.toFixed(value < 10 ? 1 : 0));
+  if (seconds < 60) return `${Math.round(seconds)} s`;
+  if (seconds < 3600) return `${Math.round(seconds / 60)} min`;
+  if (seconds < 48 * 3600) return `${rounded(seconds / 3600)} h`;
+  return `${rounded(seconds / 86_400)} days`;
+}
+
+export function ago(iso) {
+  const minutes = Math.floor((Date.now() - new Date(iso)) / 60_000);
+  if (!iso.includes("T") || minutes < -5 || minutes >= 48 * 60) return moment(iso);
+  if (minutes < 1) return "just now";
+  return `${minutes < 60 ? counted(minutes, "minute") : counted(Math.floor(minutes / 60), "hour")} ago`;
+}
