@@ -1,6 +1,7 @@
 """What every format shares: its possible answers, GitHub's links, and the making of an event."""
 
 import re
+from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import date, datetime
 
@@ -14,6 +15,8 @@ LINK = (
     r"(?P<number>[0-9]{1,12}+)(?:#(?P<anchor>[a-z_-]{1,30}+)(?P<id>[0-9]{1,30}+))?)"
 )
 COMMENT_ANCHORS: dict[str | None, Kind] = {"discussion_r": "inline_comment", "issuecomment-": "comment"}
+
+_validated: Callable[[dict[str, object]], Event] = Event.__pydantic_validator__.validate_python
 
 
 @dataclass(frozen=True, slots=True)
@@ -60,7 +63,7 @@ class Thread:
         """Without a token, the event is known by its actor and time. Raises ``ValidationError``."""
         mail, link, when = self.mail, self.link, self.mail.when
         repo, number = link["repo"].lower(), int(link["number"])
-        return Event.model_validate(
+        return _validated(
             {
                 "id": event_id(repo, number, kind, token or moment_token(self.actor, when)),
                 "kind": kind,

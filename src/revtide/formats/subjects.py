@@ -1,6 +1,7 @@
 """Finds the title in a subject. Everything else comes from the body, as projects can set any subject."""
 
 import re
+from functools import lru_cache
 
 from revtide.formats.reading import one_line
 
@@ -12,6 +13,7 @@ _SUBJECT = re.compile(
 )
 
 
+@lru_cache(maxsize=512)
 def title_in(subject: str, repo: str) -> str | None:
     """None where the subject has no known style: it may then hold anything."""
     found = _SUBJECT.match(one_line(subject) or "")

@@ -9,13 +9,13 @@ from functools import partial
 from pathlib import Path
 from typing import BinaryIO
 
-from revtide.intake.mails import OVERSIZED, read_mail
+from revtide.intake.mails import OVERSIZED, read_mail, read_mails
 from revtide.intake.outcomes import Ignored, Outcome, Parsed, Rejected, Unreadable
 from revtide.intake.texts import read_page, read_record
 from revtide.mail.archives import Unpacker
 from revtide.mail.folders import files_under
 from revtide.mail.limits import MAX_MAIL_BYTES, TOO_LARGE
-from revtide.mail.mbox import SEPARATOR, split_mbox
+from revtide.mail.mbox import SEPARATOR, mbox_batches
 from revtide.mail.streams import Tap, lines, read_up_to
 
 _HEAD_BYTES = 16 * 1024
@@ -74,8 +74,8 @@ def _read_plain(tap: Tap, place: str) -> Iterator[Outcome]:
     if _MAIL.match(head):
         yield from read_mail(read_up_to(tap.stream, MAX_MAIL_BYTES), place)
     elif _MBOX.match(head) or SEPARATOR.search(b"\n" + head):
-        for offset, raw in split_mbox(tap.stream):
-            yield from read_mail(raw, f"{place}, byte {offset + mark}")
+        for batch in mbox_batches(tap.stream):
+            yield from read_mails([(raw, f"{place}, byte {offset + mark}") for offset, raw in batch])
     elif _EVENTS.match(head):
         for number, line in enumerate(lines(tap.stream, MAX_MAIL_BYTES), 1):
             if line.strip():

@@ -1,5 +1,6 @@
 """One mail to its outcomes."""
 
+import codecs
 import logging
 
 from fast_mail_parser import MimeStructureError, ParseError
@@ -24,9 +25,19 @@ _KEPT_BYTES = 64 * 1024
 
 def read_mail(raw: bytes, place: str) -> list[Outcome]:
     """One outcome, or one for each mail that this one encloses. Never raises."""
-    if len(raw) > MAX_MAIL_BYTES:
-        return [oversized(raw, place)]
-    return _read(raw, place, None, 0)
+    return read_mails([(raw, place)])
+
+
+def read_mails(batch: list[tuple[bytes, str]], outer: Mail | None = None, depth: int = 0) -> list[Outcome]:
+    """Each step is done for all before the next begins: its code stays in the processor's cache."""
+    mails = [_decoded(raw, place) for raw, place in batch]
+    outcomes: list[Outcome] = []
+    for (raw, place), mail in zip(batch, mails, strict=True):
+        try:
+            outcomes += _outcomes(mail, place, outer, depth) if isinstance(mail, Mail) else [mail]
+        except Exception as failure:
+            outcomes.append(rejection(raw, place, failure))
+    return outcomes
 
 
 def oversized(raw: bytes, place: str, origin: Origin = "mail") -> Rejected:
@@ -37,34 +48,31 @@ def rejection(raw: bytes, place: str, failure: Exception) -> Rejected:
     return Rejected(mail_without_tokens(raw), place, _reason(failure, place))
 
 
-def _read(raw: bytes, place: str, outer: Mail | None, depth: int) -> list[Outcome]:
+def _decoded(raw: bytes, place: str) -> Mail | Rejected:
+    if len(raw) > MAX_MAIL_BYTES:
+        return oversized(raw, place)
     try:
-        mail = parse_mail(without_envelope(raw.removeprefix(b"\xef\xbb\xbf")).lstrip())
-        if outer is None:
-            outer = mail
-        else:
-            mail.list_id = mail.list_id or outer.list_id
-        reading = read_notification(mail)
-        if isinstance(reading, list):
-            return [Parsed(reading, outer.sender, outer.list_id)]
-        enclosed = [] if reading else _within_limits(enclosed_mails(mail), depth)
+        return parse_mail(without_envelope(raw.removeprefix(codecs.BOM_UTF8)).lstrip())
     except Exception as failure:
-        return [rejection(raw, place, failure)]
-    if not enclosed:
+        return rejection(raw, place, failure)
+
+
+def _outcomes(mail: Mail, place: str, outer: Mail | None, depth: int) -> list[Outcome]:
+    if outer is None:
+        outer = mail
+    elif mail.list_id is None:
+        mail.list_id = outer.list_id
+    reading = read_notification(mail)
+    if isinstance(reading, list):
+        return [Parsed(reading, outer.sender, outer.list_id)]
+    if reading or not (enclosed := enclosed_mails(mail)):
         return [reading or NOT_A_NOTIFICATION]
-    return [
-        outcome
-        for number, inner in enumerate(enclosed, 1)
-        for outcome in _read(inner, f"{place}, enclosed mail {number}", outer, depth + 1)
-    ]
-
-
-def _within_limits(enclosed: list[bytes], depth: int) -> list[bytes]:
-    if enclosed and depth == MAX_NESTING:
+    if depth == MAX_NESTING:
         raise MalformedError(f"mails are {TOO_DEEP}")
     if len(enclosed) > MAX_PIECES:
         raise MalformedError(f"it encloses more mails than the limit of {MAX_PIECES:,}")
-    return enclosed
+    batch = [(raw, f"{place}, enclosed mail {number}") for number, raw in enumerate(enclosed, 1)]
+    return read_mails(batch, outer, depth + 1)
 
 
 def _reason(failure: Exception, place: str) -> str:

@@ -10,7 +10,7 @@ from revtide.mail.streams import blocks
 _WEEKDAY = rb"(?:Mon|Tue|Wed|Thu|Fri|Sat|Sun)"
 _ENVELOPE = (
     rb"From (?![0-9a-f]{40} Mon Sep 17 00:00:00 2001)"  # That is a patch from git, pasted into a mail.
-    rb"(?:[^\n]{0,500}" + _WEEKDAY + rb" {1,2}[A-Z][a-z]{2} {1,2}\d\d? \d\d?:\d\d[^\n]{0,60}"
+    rb"(?:(?:[^ \n]{0,400}+ ){0,12}?" + _WEEKDAY + rb" {1,2}[A-Z][a-z]{2} {1,2}\d\d? \d\d?:\d\d[^\n]{0,60}"
     rb"|(?:-|MAILER-DAEMON|[^\s@]{1,250}+@\S{1,250}+)?(?: {1,2}" + _WEEKDAY + rb"[^\n]{0,60}| ?\r?))\n"
 )
 FROM_LINE = re.compile(rb"^" + _ENVELOPE, re.MULTILINE)
@@ -19,7 +19,7 @@ FROM_LINE = re.compile(rb"^" + _ENVELOPE, re.MULTILINE)
 SEPARATOR = re.compile(rb"\n" + _ENVELOPE + rb"(?=[!-9;-~]{1,100}:|>From )")
 """Where a mail starts: an envelope line, with a header below it."""
 
-_LONGEST_SEPARATOR = 1024
+_LONGEST_SEPARATOR = 6000
 _LEADING_ENVELOPE = re.compile(rb"[\r\n]*+(?:>?From (?! *:)[^\n]*+\n?){1,4}")
 _ESCAPED = re.compile(rb"\n>(?=>*+From\s)")
 
@@ -30,9 +30,14 @@ def split_mbox(stream: BinaryIO) -> Iterator[tuple[int, bytes]]:
     A mail past ``MAX_MAIL_BYTES`` comes cut, but still past that limit. If reading fails, every whole
     mail before the failure has been given.
     """
-    for offset, entry in _entries(blocks(stream)):
-        if entry and not entry.isspace():
-            yield offset, entry if len(entry) > MAX_MAIL_BYTES else _unescaped(entry)
+    for batch in mbox_batches(stream):
+        yield from batch
+
+
+def mbox_batches(stream: BinaryIO) -> Iterator[list[tuple[int, bytes]]]:
+    """As ``split_mbox``, with the mails that end in one block of the stream together."""
+    for entries in _entries(blocks(stream)):
+        yield [(offset, _unescaped(entry)) for offset, entry in entries if entry and not entry.isspace()]
 
 
 def without_envelope(raw: bytes) -> bytes:
@@ -41,6 +46,8 @@ def without_envelope(raw: bytes) -> bytes:
 
 
 def _unescaped(entry: bytes) -> bytes:
+    if len(entry) > MAX_MAIL_BYTES:
+        return entry
     mail = without_envelope(entry)
     if mail.endswith(b"\n\n"):
         mail = mail[:-1]
@@ -49,20 +56,21 @@ def _unescaped(entry: bytes) -> bytes:
     return _ESCAPED.sub(b"\n", mail) if b">From" in mail else mail
 
 
-def _entries(source: Iterable[bytes]) -> Iterator[tuple[int, bytes]]:
+def _entries(source: Iterable[bytes]) -> Iterator[list[tuple[int, bytes]]]:
     """Only the end of a block is searched again, since a separator can lie across two blocks."""
     window, window_offset, offset = b"", 0, 0
     held = bytearray()
     for block in source:
         window += block
-        start = 0
-        for separator in SEPARATOR.finditer(window):
-            end = separator.start() + 1
-            yield offset, b"".join((held, window[start:end])) if held else window[start:end]
-            held.clear()
-            start, offset = end, window_offset + end
+        entries, start, end = [], 0, 0
+        while end := window.find(b"\nFrom ", end) + 1:  # Several times as fast as the pattern's own search.
+            if SEPARATOR.match(window, end - 1):
+                entries.append((offset, b"".join((held, window[start:end])) if held else window[start:end]))
+                held.clear()
+                start, offset = end, window_offset + end
+        yield entries
         searched = max(start, len(window) - _LONGEST_SEPARATOR)
         if len(held) <= MAX_MAIL_BYTES:
             held += window[start:searched]
         window, window_offset = window[searched:], window_offset + searched
-    yield offset, b"".join((held, window))
+    yield [(offset, b"".join((held, window)))]

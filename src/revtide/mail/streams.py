@@ -4,7 +4,7 @@ import io
 from collections.abc import Callable, Iterator
 from typing import IO, BinaryIO, cast
 
-BLOCK_BYTES = 256 * 1024
+BLOCK_BYTES = 128 * 1024
 
 
 def _reader(stream: IO[bytes]) -> Callable[[int], bytes]:
