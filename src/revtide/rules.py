@@ -1,5 +1,6 @@
 """The settings that decide the numbers. Stored aggregates are valid for one set of them."""
 
+import hashlib
 import re
 from functools import cached_property
 
@@ -85,6 +86,11 @@ class Rules(BaseModel):
     def horizon(self) -> int:
         """How many days back any figure looks."""
         return max(*self.spans.values(), self.overloaded_days)
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """Stored beside tables, so a rule that is added later must not count while at its default."""
+        return hashlib.sha256(self.model_dump_json(include=set(Rules.model_fields)).encode()).hexdigest()[:16]
 
     @cached_property
     def _bots(self) -> frozenset[str]:

@@ -1,5 +1,6 @@
 """Gathers the commands, and turns a failure into one line."""
 
+import gc
 import os
 import sys
 from importlib import import_module
@@ -49,6 +50,7 @@ def build_app(arguments: list[str]) -> typer.Typer:
 
 
 def run() -> None:
+    gc.set_threshold(50_000, 20, 100)  # Batches hold many objects and no cycles.
     try:
         build_app(sys.argv[1:])(prog_name="revtide")
     except BrokenPipeError:

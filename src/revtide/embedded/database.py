@@ -54,6 +54,10 @@ def explained(path: Path) -> Iterator[None]:
         raise RevtideError(f"cannot use the store {path}: {error}") from None
 
 
+def no_store(path: Path) -> RevtideError:
+    return RevtideError(f"there is no store at {path}: run `revtide ingest` first, or name one with --db")
+
+
 def open_store(path: Path) -> sqlite3.Connection | None:
     """None if nothing was ever stored there."""
     if not path.exists():

@@ -9,7 +9,7 @@ from functools import partial
 
 from pydantic import BaseModel
 
-from revtide.embedded.database import explained, open_store, snapshot, writing
+from revtide.embedded.database import explained, no_store, open_store, snapshot, writing
 from revtide.embedded.log import Log
 from revtide.embedded.publisher import position_of
 from revtide.embedded.thread import StoreThread
@@ -95,8 +95,9 @@ class _Pass:
             gone.difference_update(key for (key,) in source.execute(query, (topic, 2**62)))
             yield [Change(topic, key, None) for key in sorted(gone)]
             self.seen[topic] = 0
-        query = "SELECT seq, key, value FROM rows WHERE seq > ? AND +topic = ? AND (? OR value NOT NULL) ORDER BY seq"
-        yield from self._in_batches(topic, source.execute(query, (self.seen[topic], topic, continues)))
+        alive = "" if continues else "AND value NOT NULL"
+        query = f"SELECT seq, key, value FROM rows WHERE seq > ? AND +topic = ? {alive} ORDER BY seq"
+        yield from self._in_batches(topic, source.execute(query, (self.seen[topic], topic)))
         self.seen[topic] = source.execute("SELECT coalesce(max(seq), 0) FROM rows").fetchone()[0]
 
     def _in_batches(self, topic: Topic, cursor: sqlite3.Cursor) -> Iterator[list[Change]]:
@@ -162,7 +163,5 @@ class EmbeddedReader:
 async def open_embedded_reader(settings: Settings, *, live: bool = False) -> AsyncIterator[EmbeddedReader]:
     """A live reader waits for a store that is not there yet."""
     if not live and not settings.db.exists():
-        raise RevtideError(
-            f"there is no store at {settings.db}: run `revtide ingest` first, or name one with --db"
-        )
+        raise no_store(settings.db)
     yield EmbeddedReader(settings, live=live)

@@ -40,7 +40,7 @@ class EmbeddedSink:
         await self._thread.run(connect)
 
     async def close(self) -> None:
-        await self._thread.close(lambda: self._connection and self._connection.close())
+        await self._thread.close(lambda: self._connection.close() if self._connection else None)
 
     async def write(
         self,

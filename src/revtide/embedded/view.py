@@ -1,4 +1,4 @@
-"""Chooses the rows that a reader sees: those that were published, or a recomputation for its day and rules."""
+"""Chooses the rows that a reader sees: the published ones, or a recomputation for its day and rules."""
 
 import logging
 import sqlite3

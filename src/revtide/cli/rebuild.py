@@ -1,0 +1,39 @@
+"""``revtide rebuild``"""
+
+from revtide.cli.options import RULES, STORE, with_settings
+from revtide.cli.running import run
+from revtide.cli.terminal import say
+from revtide.settings import Settings
+from revtide.text import counted
+
+
+@with_settings("as_of", *STORE, *RULES)
+def rebuild(settings: Settings) -> None:
+    """Compute the aggregates again from the stored events, under new rules.
+
+    On Kafka: stop the workers, run this with the new settings, then start the workers with the same.
+    The embedded store also does it by itself at the next ingest.
+
+    \b
+    Examples:
+      revtide rebuild --config revtide.toml
+      revtide rebuild --broker localhost:9092 --aliases jdoe-work=jdoe
+    """
+    run(_on_kafka(settings) if settings.broker else _embedded(settings))
+
+
+async def _on_kafka(settings: Settings) -> None:
+    from revtide.kafka.rebuild import rebuild
+
+    events = counted(await rebuild(settings), "event")
+    say(f"The aggregates are cleared. Start the workers with these settings, to fold {events} again.")
+
+
+async def _embedded(settings: Settings) -> None:
+    from revtide.embedded.sink import open_embedded_sink
+    from revtide.embedded.status import status_of
+
+    events = status_of(settings.db).events
+    async with open_embedded_sink(settings) as sink:
+        await sink.rebuild()
+    say(f"The aggregates are rebuilt from {counted(events, 'event')}.")

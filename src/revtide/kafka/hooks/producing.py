@@ -1,0 +1,40 @@
+"""Private parts of aiokafka's producer."""
+
+import asyncio
+from collections.abc import Callable
+from typing import Any
+
+from aiokafka import AIOKafkaProducer
+from aiokafka.errors import ProducerClosed
+from aiokafka.producer.message_accumulator import BatchBuilder
+from aiokafka.record.default_records import DefaultRecordBatch
+
+GZIP: int = DefaultRecordBatch.CODEC_GZIP
+ZSTD: int = DefaultRecordBatch.CODEC_ZSTD
+
+
+def new_batch(size: int, codec: int) -> Any:
+    """What ``create_batch`` gives, with a codec for each batch rather than for the producer."""
+    return BatchBuilder(size, codec)
+
+
+def before_each_request(producer: AIOKafkaProducer, check: Callable[[], None]) -> None:
+    """Call ``check`` just before every produce request goes out, retries included."""
+    send = producer._sender._send_produce_req
+
+    async def checked(node: int, batches: Any) -> None:
+        check()
+        await send(node, batches)
+
+    producer._sender._send_produce_req = checked
+
+
+async def abandon(producer: AIOKafkaProducer) -> None:
+    """Close without delivering: ``stop`` would retry an idempotent batch for ever."""
+    producer._closed = True
+    if (task := producer._sender.sender_task) is not None:
+        for _ in range(2):  # The first cancellation makes it wait for the requests in flight.
+            task.cancel()
+            await asyncio.sleep(0)
+    producer._message_accumulator.fail_all(ProducerClosed())
+    await producer.client.close()

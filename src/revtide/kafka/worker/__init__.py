@@ -1,0 +1,1 @@
+"""The Faust worker. Agents collect, the mill folds and sends, and only then is an offset committed."""

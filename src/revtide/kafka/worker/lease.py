@@ -1,0 +1,56 @@
+"""A worker that may have lost its partitions must write nothing more."""
+
+import logging
+import os
+import time
+from collections.abc import Callable
+from typing import NoReturn
+
+REBALANCE_SECONDS = 60
+
+logger = logging.getLogger(__name__)
+
+
+def halt(reason: str) -> NoReturn:
+    """From any thread, and at once: an orderly stop would flush what must not be sent."""
+    logger.error("the worker is stopping: %s", reason)
+    os._exit(1)
+
+
+def elapsed() -> float:
+    """Unlike the monotonic clock on Linux, this one runs on while the machine sleeps."""
+    return time.clock_gettime(time.CLOCK_BOOTTIME) if hasattr(time, "CLOCK_BOOTTIME") else time.monotonic()
+
+
+class Lease:
+    """Runs out a little before the group could hand this worker's partitions to another."""
+
+    def __init__(
+        self, session_seconds: float, now: Callable[[], float] = elapsed, end: Callable[[str], None] = halt
+    ) -> None:
+        self.now, self._end = now, end
+        self.heartbeat_seconds = session_seconds / 10
+        self._term = session_seconds - 1
+        self._joining_term = REBALANCE_SECONDS + session_seconds
+        self._vouched_at, self._joining = now(), True
+
+    def vouched(self, at: float) -> None:
+        """The group counted this worker as a member at that time, or later."""
+        self.watch()
+        self._vouched_at = max(self._vouched_at, at)
+
+    def joining(self, joining: bool) -> None:
+        """No heartbeats go out while the group re-forms, and no records either."""
+        self._joining = joining
+
+    def watch(self) -> None:
+        self._require(self._joining_term if self._joining else self._term)
+
+    def check_before_sending(self) -> None:
+        self._require(self._term)
+
+    def _require(self, term: float) -> None:
+        if (silence := self.now() - self._vouched_at) > term:
+            self._end(
+                f"after {silence:.0f} seconds out of touch with the broker, it may have lost its partitions"
+            )
