@@ -8,7 +8,7 @@ from typing import NamedTuple
 from revtide.errors import RevtideError
 from revtide.events import LOGIN_PATTERN
 
-MAX_BYTES = 10_000_000
+MAX_BYTES = 1_000_000
 
 _HEADINGS = (
     r"(github|gh)(login|user|username|handle|account)?s?",

@@ -45,7 +45,7 @@ Cell = str | Link | Share | list[Link]
 class Table:
     headings: Sequence[str]
     layout: str
-    """A letter for each column: l for text, r for figures, w for text that may wrap anywhere."""
+    """A letter for each column: l for a name, r for figures, w for text that wraps, t for a title."""
     rows: Sequence[Sequence[Cell]]
 
     def without(self, *headings: str) -> "Table":
@@ -72,9 +72,10 @@ class Chart:
 
 
 @dataclass(frozen=True)
-class Charts:
-    """Side by side. Markdown goes without."""
+class Illustrated:
+    """A table with charts beside it. Markdown has the table alone."""
 
+    table: Table
     charts: Sequence[Chart]
 
 
@@ -90,7 +91,7 @@ class Note:
     text: str
 
 
-Block = str | Heading | Note | Table | Charts
+Block = str | Heading | Note | Table | Illustrated
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,7 @@ import html
 import re
 from collections.abc import Iterator
 
-from revtide.evidence.document import Block, Cell, Document, Heading, Link, Note, Table
+from revtide.evidence.document import Block, Cell, Document, Heading, Illustrated, Link, Note, Table
 from revtide.text import harmless
 
 MAX_PADDING = 40
@@ -17,7 +17,7 @@ def as_markdown(document: Document) -> str:
         parts.append("\n".join(["> **Read with care**", *(f"> - {_text(one)}" for one in document.cautions)]))
     for section in document.sections:
         parts += [f"## {_text(section.title)}", *map(_block, section.blocks)]
-    return "\n\n".join(filter(None, parts)) + "\n"
+    return "\n\n".join(parts) + "\n"
 
 
 def _block(block: Block) -> str:
@@ -30,7 +30,8 @@ def _block(block: Block) -> str:
             return f"*{_text(block.text)}*"
         case Table():
             return "\n".join(_table(block))
-    return ""
+        case Illustrated():
+            return _block(block.table)
 
 
 def _table(table: Table) -> Iterator[str]:

@@ -12,8 +12,8 @@ from revtide.evidence.document import (
     Block,
     Cell,
     Chart,
-    Charts,
     Heading,
+    Illustrated,
     Note,
     Section,
     Table,
@@ -44,10 +44,11 @@ def activity(findings: Findings) -> Section:
     ]
     note = Note(
         "A review comment is by a person other than the pull request's author. Closed does not mean"
-        " rejected: many projects merge by script. Only pull requests seen opening can count as open."
+        " rejected: many projects merge by script. Only pull requests seen opening can count as open, and"
+        " one that was first opened before the mail starts can be announced again as new."
     )
     return Section(
-        "Activity", [Charts(charts), _compared(findings, _activity), note, *_repositories(findings)]
+        "Activity", [Illustrated(_compared(findings, _activity), charts), note, *_repositories(findings)]
     )
 
 
@@ -55,13 +56,13 @@ def response_times(findings: Findings) -> Section:
     steps = list(_RESPONSE_STEPS.values())
     counts = Counter(bisect_right(steps, seconds) - 1 for seconds in findings.now.responses)
     bars = [Bar(label, counts[index]) for index, label in enumerate(_RESPONSE_STEPS)]
-    charts = [Charts([Chart("Pull requests by time to first response", bars)])] if counts else []
+    charts = [Chart("Pull requests by time to first response", bars)] if counts else []
     note = Note(
         "From the opening to the first review comment, for first responses within the period. One cannot be"
         " timed if the opening mail is missing or came after a comment, or if only its day is known. Pull"
         " requests that still wait are not in these times."
     )
-    return Section("Response times", [*charts, _compared(findings, _times), note])
+    return Section("Response times", [Illustrated(_compared(findings, _times), charts), note])
 
 
 def _activity(figures: Figures, coverage: Coverage) -> Measures:
@@ -73,14 +74,14 @@ def _activity(figures: Figures, coverage: Coverage) -> Measures:
         "Merged or closed": totals.merged + totals.closed,
         "Of these, reported as merged": totals.merged if coverage.shows_merges(figures.period) else None,
         "Open at the end": totals.backlog,
-        "Opened, and still without a review at the end": totals.unanswered,
+        "Opened, still without a review": totals.unanswered,
         "Review comments": totals.review_comments,
         "Author replies": figures.comments["author_reply"],
         "Bot comments": figures.comments["bot_comment"],
         "Approvals": None if verdicts is None else verdicts["approved"],
         "Changes requested": None if verdicts is None else verdicts["changes_requested"],
         "Reviewers": totals.active_reviewers,
-        "Fewest reviewers who wrote half of the review comments": totals.contributor_absence_factor,
+        "Fewest who wrote half the reviews": totals.contributor_absence_factor,
     }
     return {name: Measure(count) for name, count in counts.items()}
 

@@ -85,7 +85,7 @@ def _without_opening(findings: Findings) -> list[Block]:
     if not missing.count:
         return []
     rows = [[findings.cite(cited), title_of(cited), number(count)] for count, cited in missing.kept()]
-    table = Table(("Pull request", "Title", "Review comments"), "lwr", rows)
+    table = Table(("Pull request", "Title", "Review comments"), "ltr", rows)
     return [Heading("Pull requests without an opening mail"), table, *findings.more(missing.count)]
 
 

@@ -31,7 +31,6 @@ _LAYOUT = {
     "Author unknown": "r", "Median response": "r", "First review": "r", "Last review": "r",
     "Most comments on": "w",
 }  # fmt: skip
-_DAYS = ("First review", "Last review")
 _BASICS = ("Reviewer", "Review comments", "Pull requests", "Author unknown", "Most comments on")
 
 
@@ -47,16 +46,15 @@ def reviewers(findings: Findings) -> Section:
         f" The busiest wrote {percent(counts[0] / total)}"
         + (f", the busiest three {percent(sum(counts[:3]) / total)}." if len(counts) > 3 else ".")
     )
-    extra = ["Share", "Median response", *(["Period before"] if findings.before_extent != "none" else [])]
+    extra = ["Share", "Median response", "Period before"]
     blocks = [summary, *_table(findings, findings.now, _busiest(people, people), extra)]
+    note = "Median response: from a pull request's opening to the person's first review comment on it."
     if any(person.author_unknown for person in people.values()):
-        blocks.append(
-            Note(
-                "Author unknown: those of the comments that are on a pull request whose opening mail is"
-                " missing. They may be the person's replies on their own pull request."
-            )
+        note += (
+            " Author unknown: those of the comments that are on a pull request whose opening mail is"
+            " missing. They may be the person's replies on their own pull request."
         )
-    return Section("Who reviewed", blocks)
+    return Section("Who reviewed", [*blocks, Note(note)])
 
 
 def turnover(findings: Findings) -> Section:
@@ -96,17 +94,18 @@ def not_yet_committers(findings: Findings, committers: Collection[str]) -> Secti
     unsure = [login for login in much if people[login].author_unknown == people[login].review_comments]
     sure = [login for login in much if login not in unsure]
     theirs = sum(people[login].review_comments for login in others)
+    extra = ["Last review", "Period before"]
     blocks: list[Block] = [
         f"{counted(len(others), 'reviewer')} not on the list of committers wrote"
-        f" {counted(theirs, 'review comment')}. Of them, {len(sure) or 'none'} clearly reviewed much: at least"
-        f" {MUCH_PULL_REQUESTS} pull requests or {MUCH_COMMENTS} review comments.",
-        *_table(findings, findings.now, sure, _DAYS),
+        f" {counted(theirs, 'review comment')}. Of them, {len(sure) or 'none'} reviewed much of other"
+        f" people's work: at least {MUCH_PULL_REQUESTS} pull requests or {MUCH_COMMENTS} review comments.",
+        *_table(findings, findings.now, sure, extra),
     ]
     if unsure:
         blocks += [
-            Heading("To check first"),
-            "As many comments, but all where the author is unknown: the pull request may be their own.",
-            *_table(findings, findings.now, unsure, _DAYS),
+            Heading("Cannot be judged from the mail"),
+            "These wrote as much, but only on pull requests whose author is unknown and may be themselves.",
+            *_table(findings, findings.now, unsure, extra),
         ]
     seen = sum(login in findings.coverage.logins for login in committers)
     note = Note(
@@ -130,6 +129,8 @@ def _table(findings: Findings, figures: Figures, logins: Sequence[str], extra: S
     shown = logins[: findings.limit]
     table = Table(list(_LAYOUT), "".join(_LAYOUT.values()), [_row(findings, figures, one) for one in shown])
     unwanted = _LAYOUT.keys() - {*_BASICS, *extra}
+    if findings.before_extent == "none":
+        unwanted.add("Period before")
     if not any(figures.people[login].author_unknown for login in shown):
         unwanted.add("Author unknown")
     return [table.without(*unwanted), *findings.more(len(logins))]

@@ -34,7 +34,7 @@ def _still_waiting(findings: Findings) -> list[Block]:
         headings = ("Pull request", "Title", "Author", "Reviewed by", "Since", "Days")
         rows = [[*_described(findings, wait), number(days)] for days, wait in now.waiting.kept()]
         blocks += [
-            Table(headings, "lwllrr", rows),
+            Table(headings, "ltlwrr", rows),
             *findings.more(now.waiting.count),
             Note(
                 "Counted from the opening if nobody has reviewed it, else from the last time a person acted."
@@ -60,7 +60,7 @@ def _slowest_responses(findings: Findings) -> list[Block]:
     rows = [[*_described(findings, wait), duration(seconds)] for seconds, wait in slowest.kept()]
     return [
         Heading("Slowest first responses"),
-        Table(headings, "lwllrr", rows),
+        Table(headings, "ltlwrr", rows),
         *findings.more(slowest.count),
     ]
 
