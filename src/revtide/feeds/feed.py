@@ -1,6 +1,8 @@
 """What every kind of source offers."""
 
 import asyncio
+import difflib
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Protocol
 
@@ -35,3 +37,10 @@ class Feed(Protocol):
 
         After a failure it is called again, and goes on from its cursor.
         """
+
+
+def near_names(name: str, known: Iterable[str]) -> str:
+    """The end of a message about a name that does not exist."""
+    spellings = {one.lower(): one for one in known}
+    near = [spellings[one] for one in difflib.get_close_matches(name.lower(), spellings, 3)]
+    return f"; did you mean {' or '.join(near)}?" if near else ""

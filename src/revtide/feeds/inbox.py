@@ -34,12 +34,13 @@ class Inbox:
         self.failures = 0
         """In a row, since the feed last got anywhere."""
         self._sink, self._account = sink, account
+        self._position: str | None = None
         self._allowed, self._alarm = Allowed(settings), RejectionAlarm(name)
         # Other limits get another cursor, so that mail which the old ones shut out is read again.
         self._cursor_name = name if self._allowed.everything else f"{name} {self._allowed.digest}"
 
     async def cursor(self, kind: type[C]) -> C | None:
-        text = await self._sink.cursor(self._cursor_name)
+        text = self._position = await self._sink.cursor(self._cursor_name)
         try:
             return kind.model_validate_json(text) if text else None
         except ValidationError:
@@ -61,6 +62,8 @@ class Inbox:
                 if not await pause(delay, self.stop):
                     raise
             else:
+                if failures:
+                    self.working()
                 return
 
     async def offer(self, outcomes: Sequence[Outcome], cursor: Cursor | None = None) -> None:
@@ -70,9 +73,12 @@ class Inbox:
         events = [event for one in outcomes if isinstance(one, Parsed) for event in one.events]
         rejected = [one for one in outcomes if isinstance(one, Rejected)]
         if events or rejected or cursor:
-            cursors = {self._cursor_name: cursor.model_dump_json()} if cursor else None
-            await self._sink.write(events, rejected, cursors)
-            self.working()
+            position = cursor.model_dump_json() if cursor else None
+            await self._sink.write(events, rejected, {self._cursor_name: position} if position else None)
+            # Writing repeats is no progress: a feed that then fails again must wait longer each time.
+            if position and position != self._position:
+                self._position = position
+                self.working()
         for outcome in outcomes:
             self._account.add(outcome)
             if self.follow and isinstance(outcome, Unreadable):

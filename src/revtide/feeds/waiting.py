@@ -10,6 +10,8 @@ from typing import TypeVar
 T = TypeVar("T")
 
 FIRST_DELAY = 0.5
+LOOK_SECONDS = 0.2
+"""How often a followed path is looked at. Unlike change notices, looking works on NFS too."""
 
 
 def back_off(failures: int, longest: float) -> float:

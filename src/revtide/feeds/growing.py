@@ -1,0 +1,58 @@
+"""Follows a path: an mbox or a Maildir. Anything else there is read once."""
+
+import logging
+import os
+from pathlib import Path
+
+from revtide.errors import RevtideError
+from revtide.feeds.feed import Context
+from revtide.feeds.files import pour
+from revtide.feeds.inbox import Inbox
+from revtide.feeds.maildir import follow_maildir, is_maildir
+from revtide.feeds.mbox import follow_mbox
+from revtide.feeds.waiting import LOOK_SECONDS, pause
+from revtide.intake import read_path
+
+log = logging.getLogger(__name__)
+
+
+def feed_for(source: str, _context: Context) -> "GrowingFeed":
+    return GrowingFeed(Path(os.path.abspath(source)))
+
+
+class GrowingFeed:
+    def __init__(self, path: Path) -> None:
+        self.name, self._path = str(path), path
+
+    async def check(self) -> None:
+        """A mail server makes the mailbox with the first mail, so only its folder must exist."""
+        if not self._path.parent.is_dir():
+            raise RevtideError(f"there is no folder {self._path.parent}")
+        if self._path.exists() and not os.access(self._path, os.R_OK):
+            raise RevtideError("Permission denied")
+
+    async def run(self, inbox: Inbox) -> None:
+        await self.check()
+        path = self._path
+        if not path.exists():
+            log.warning("%s does not exist yet; waiting for it", self.name)
+        while _is_unmade(path):
+            if not await pause(LOOK_SECONDS, inbox.stop):
+                return
+        if is_maildir(path):
+            await follow_maildir(path, inbox)
+        elif path.is_file() and _starts_as_mbox(path):
+            await follow_mbox(path, inbox)
+        else:
+            log.warning("%s is neither a plain mbox nor a Maildir; reading it once", self.name)
+            await pour(read_path(path), inbox)
+
+
+def _is_unmade(path: Path) -> bool:
+    """Missing, or a folder that may be about to become a Maildir."""
+    return not path.exists() or (path.is_dir() and all(entry.name == "tmp" for entry in path.iterdir()))
+
+
+def _starts_as_mbox(path: Path) -> bool:
+    with path.open("rb") as file:
+        return b"From ".startswith(file.read(4096).lstrip()[:5])

@@ -1,0 +1,45 @@
+import pytest
+
+from revtide.feeds import mbox, waiting
+from tests.feeds.harness import LIST, WatchedSink
+from tests.feeds.servers import Dovecot, Postfix
+from tests.support.ponymail import PonyMail
+
+
+@pytest.fixture(autouse=True)
+def short_waits(monkeypatch):
+    """For feeds in this process. Spawned ones wait as users' do."""
+    monkeypatch.setattr(waiting, "FIRST_DELAY", 0.01)
+    monkeypatch.setattr(mbox, "QUIET_SECONDS", 0.05)
+    for module in ("mbox", "maildir", "growing"):
+        monkeypatch.setattr(f"revtide.feeds.{module}.LOOK_SECONDS", 0.01)
+
+
+@pytest.fixture(autouse=True)
+def no_real_archive(monkeypatch):
+    """A test that forgets to name its stand-in must fail without asking anyone."""
+    monkeypatch.setattr("revtide.feeds.ponymail.DEFAULT_ARCHIVE", "unnamed://archive")
+
+
+@pytest.fixture
+def sink():
+    return WatchedSink()
+
+
+@pytest.fixture
+def archive():
+    with PonyMail() as server:
+        server.add(LIST)
+        yield server
+
+
+@pytest.fixture(scope="session")
+def dovecot():
+    with Dovecot() as server:
+        yield server
+
+
+@pytest.fixture
+def postfix():
+    with Postfix() as server:
+        yield server
