@@ -97,7 +97,7 @@ def test_a_folder_is_searched_to_any_depth_past_what_is_not_mail(tmp_path):
     maildir.add_folder("lists").add(MAILS[2])
     (tmp_path / "a/tmp/half").write_bytes(notification("merged"))
     (tmp_path / "b.eml").write_bytes(MAILS[3])
-    (tmp_path / "logo.png").write_bytes(b"\x89PNG\x00\x00")
+    (tmp_path / "logo.png").write_bytes(b"\x89PNG" + bytes(50))
     (tmp_path / "loop").symlink_to(tmp_path)
     os.mkfifo(tmp_path / "pipe")
     read = []
@@ -149,14 +149,28 @@ def test_nesting_is_read_up_to_the_limit_and_refused_past_it(wrap, kind):
     assert "limit of 8" in refusal(wrap(data), kind)
 
 
-def test_parts_nested_without_end_are_refused():
-    assert "limit" in refusal(b"Content-Type: message/rfc822\n\n" * 5000 + MAILS[0], Rejected)
+def test_mails_or_parts_nested_without_end_are_refused():
+    assert "limit of 8" in refusal(b"Content-Type: message/rfc822\n\n" * 5000 + MAILS[0], Rejected)
+    parts = b"".join(b"Content-Type: multipart/mixed; boundary=%d.\n\n--%d.\n" % (n, n) for n in range(400))
+    ends = b"".join(b"\n--%d.--" % n for n in reversed(range(400)))
+    assert "nested past the limit" in refusal(parts + MAILS[0] + ends, Rejected)
+
+
+@pytest.mark.parametrize(
+    "other", [b"From: a\nContent-Type: message/rfc822\n\n broken", ordinary("x" * 70_000)]
+)
+def test_a_broken_or_large_mail_in_a_digest_costs_the_others_nothing(other):
+    unknown = forwarded(with_body(MAILS[0], "Content-Type: message/rfc822\n"))
+    _, rejected, *rest = outcomes(digest([other, unknown, *MAILS]))
+    assert rejected.raw.rstrip() == with_body(MAILS[0], "Content-Type: message/rfc822")
+    assert rejected.place == "input, enclosed mail 2, enclosed mail 1"
+    assert events_in(rest) == events(MBOX)
 
 
 @pytest.mark.parametrize("pack", [lambda data: data, gzip.compress])
 def test_an_archive_that_expands_past_the_limit_is_refused_and_its_neighbour_read(monkeypatch, pack):
     monkeypatch.setattr(archives, "FREE_EXPANSION_BYTES", MIB)
-    refused, *rest = outcomes(zipped(pack(mbox([ordinary("\n" * 8 * MIB)])), MBOX)[:])
+    refused, *rest = outcomes(zipped(pack(mbox([ordinary("\n" * 8 * MIB)])), MBOX))
     assert isinstance(refused, Unreadable) and "expands past the limit" in refused.reason
     assert events_in(rest) == events(MBOX)
 
@@ -166,6 +180,10 @@ def test_a_batch_or_digest_past_the_limit_is_refused():
         notification("inline_comment", batch=[("a", "b")] * MAX_PIECES), Rejected
     )
     assert "limit of 10,000" in refusal(digest([b"From: a\n"] * (MAX_PIECES + 1)), Rejected)
+
+
+def test_mail_with_the_line_ends_of_a_classic_mac_is_refused_by_name():
+    assert "carriage returns" in refusal(MBOX.replace(b"\n", b"\r"), Unreadable)
 
 
 def test_a_bad_line_among_events_is_rejected_with_its_number():

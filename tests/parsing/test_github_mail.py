@@ -90,7 +90,7 @@ def test_tokens_that_a_comment_quotes_are_not_in_its_text():
 
 @pytest.mark.parametrize("encoding", ["8bit", "quoted-printable", "base64", "unpadded base64"])
 def test_a_rejected_mail_keeps_everything_but_its_tokens(encoding):
-    link = f"https://github.com/notifications/beacon/{TOKEN}.gif?email_token={TOKEN} reply+{TOKEN}@reply.github.com"
+    link = f"/notifications/beacon/{TOKEN}.gif?email_token={TOKEN} reply+{TOKEN}@reply.github.com"
     text = "".join(f"{'.' * shift}{link}\n" for shift in range(80)).encode() + b"!"
     encode = {"8bit": bytes, "quoted-printable": quopri.encodestring}.get(encoding, base64.encodebytes)
     body = encode(text).rstrip(b"=\n") if encoding.startswith("unpadded") else encode(text)

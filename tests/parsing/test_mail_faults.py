@@ -51,6 +51,7 @@ def test_an_escaped_line_loses_one_mark():
         b"From - Tue Mar 05 12:00:00 2024",
         b"From MAILER-DAEMON Tue, 05 Mar 2024 12:00:00 GMT",
         b"From pat@example.org",
+        b"From nobody",
         b"From ",
     ],
 )
@@ -155,6 +156,13 @@ def test_base64_with_a_trailer_is_rejected_from_a_notifier_and_ignored_from_a_pe
 )
 def test_an_encoded_word_split_in_two_is_one_title(subject):
     assert only(notification("comment", headers={"Subject": subject})).title == "café"
+
+
+@pytest.mark.parametrize("era", ["G1", "G2", "G3", "G5"])
+@pytest.mark.parametrize("kind", ["opened", "comment", "inline_comment"])
+def test_spaces_at_the_ends_of_lines_change_no_event(era, kind):
+    raw = notification(kind, era=era, batch=[("b.py", "Two")] if era > "G2" else [])
+    assert events(with_body(raw, body_of(raw).replace("\n", "  \n"))) == events(raw) != []
 
 
 def test_a_trailer_in_a_part_of_its_own_changes_nothing():

@@ -127,6 +127,12 @@ def test_a_snippet_cut_in_or_before_its_link_is_rejected_not_misread(title_words
     assert [type(outcome) for outcome in read_again(rejected)] == [Rejected]
 
 
+def test_a_notification_whose_first_line_is_garbled_is_rejected_not_lost():
+    whole = body_of(notification("merged"))
+    found = outcomes("".join([whole[9:], whole, f"\x1b[31m{whole}", whole]))
+    assert [type(outcome) for outcome in found] == [Rejected, Parsed, Rejected, Parsed]
+
+
 def test_a_snippet_of_a_comment_with_no_id_counts_only_if_it_is_whole():
     short, long = (notification("comment", era="G1", text=text) for text in ("Fine.", LONG))
     assert ids(result_page([short])) == ids(short)

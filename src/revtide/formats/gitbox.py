@@ -4,6 +4,7 @@ import re
 
 from revtide.events import MAX_TEXT, Event, Kind, comment_token
 from revtide.formats.reading import COMMENT_ANCHORS, LINK, LOGIN, MalformedError, Reading, Thread, one_line
+from revtide.formats.senders import seems_notification
 from revtide.formats.subjects import title_in
 from revtide.mail.limits import MAX_PIECES
 from revtide.mail.message import Mail
@@ -21,15 +22,16 @@ _ACTIONS: dict[str, Kind] = {
     "closed": "closed",
 }
 OPENING = rf"(?P<actor>{LOGIN}) (?P<action>{'|'.join(_ACTIONS)}) (?:PR|pull request|issue),? #(?P<said>\d+):"
-FOOTER = r"\n(?:--+ ?\n\s{0,9}This is an automated|-{10}|_{10}|This is a PR merged from a fork)"
 
 _OPENING = re.compile(rf"[\s\ufeff]*+{OPENING}")
 _TITLE_AND_LINK = re.compile(rf"(?P<title>[^\n]*+(?:\n[^\n]*+){{0,4}}?)\n ?URL:\s{{1,9}}{LINK}(?!\S)")
-_FOOTER = re.compile(FOOTER)
+_FOOTER = re.compile(
+    r"\n(?:--[ \t]{0,9}\n\s{0,9}This is an automated|-{10}|_{10}|This is a PR merged from a fork)"
+)
 # Comments are indented and hunk lines have a sign, so only the notifier writes this rule at a line's start.
 # G2 puts a space before it, like a line of the hunk, but G2 has no batches.
-_FIRST_FILE = re.compile(r"\s*?\n ?#{10} ?\n ?([^\n]*+)\n ?#{10}")
-_NEXT_FILE = re.compile(r"\n########## ?\n([^\n]*+)\n#{10}")
+_FIRST_FILE = re.compile(r"\s*?\n ?#{10}[ \t]*+\n ?([^\n]*+)\n ?#{10}")
+_NEXT_FILE = re.compile(r"\n##########[ \t]*+\n([^\n]*+)\n#{10}")
 _COMMENT_LABEL = re.compile(r"\n ?Review [Cc]omment:")
 
 
@@ -40,7 +42,8 @@ def read(mail: Mail) -> Reading:
         return None
     link = _TITLE_AND_LINK.match(text, opening.end())
     if not link:
-        if mail.headers and "URL:" not in text[:2000] and "[GitHub]" not in mail.subject:
+        goes_on = text[opening.end() : opening.end() + 1] == " " and "URL:" not in text[:2000]
+        if goes_on and mail.headers and not seems_notification(mail):
             return None  # A person may well start a mail with "Alice merged PR #12: ...".
         raise MalformedError("no link to a pull request or issue follows the first line")
     if link["number"] != opening["said"]:

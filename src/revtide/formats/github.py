@@ -26,7 +26,7 @@ _WHAT_BY_ANCHOR = {
 }
 _LINK = re.compile(LINK)
 _FOOTER = re.compile(
-    r"(?:^|\n)(?:--|---|—) ?\n(?:You are receiving this|Reply to this email directly|View it on GitHub)"
+    r"\n(?:--|---|—) *+\n(?:You are receiving this|Reply to this email directly|View it on GitHub)"
 )
 _OPENING_END = re.compile(r"You can view, comment on, or merge this pull request online at:")
 _BYLINE = re.compile(
@@ -73,7 +73,7 @@ def _read_thread(mail: Mail, about: re.Match[str]) -> Reading:
 
 def _split(text: str) -> tuple[str, str]:
     """The text and the footer. The last footer is GitHub's; an earlier one is quoted."""
-    start = max((footer.start() for footer in _FOOTER.finditer(text)), default=len(text))
+    start = max((footer.start() for footer in _FOOTER.finditer("\n" + text)), default=len(text))
     return text[:start], text[start:]
 
 

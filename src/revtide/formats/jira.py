@@ -11,7 +11,7 @@ _RELAY = re.compile(
     r"\s*+(?:\[[^\]]{0,1000}+\]\s*+)?ASF GitHub Bot "
     r"(?:commented on \S++\s*+-++|logged work on (?s:.{0,1000}?)Work Description:)\s*+"
 )
-_TICKET = re.compile(r"\n(?:> |Issue Time Tracking\n|-- ?\nThis message was sent by Atlassian)")
+_TICKET = re.compile(r"\n(?:> |Issue Time Tracking *+\n|-- *+\nThis message was sent by Atlassian)")
 
 
 def relayed_text(text: str) -> str | None:

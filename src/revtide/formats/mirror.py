@@ -25,13 +25,13 @@ _ACTIONS: dict[str, Kind] = {
     "commented on a diff in the pull request": "inline_comment",
 }
 OPENING = rf"Git[Hh]ub user (?P<actor>{LOGIN}) (?P<action>{'|'.join(_ACTIONS)}):"
-FOOTER = r"\n(?:---|_{10}|-- ?\n|You can merge this pull request into)"
 
 _OPENING = re.compile(rf"[\s\ufeff]*+{OPENING}")
 _LINK = re.compile(rf"\s*+{LINK}(?!\S)")
 _COMMIT_LINK = re.compile(r"\s*+https://github\.com/[^\s/]++/[^\s/]++/commit/")
-_FOOTER = re.compile(FOOTER)
+_FOOTER = re.compile(r"\n(?:---|_{10}|-- *+\n|You can merge this pull request into)")
 _PATH = re.compile(r"\s*+--- Diff: ([^\n]{1,5000}) ---")
+_BLANK_LINE = re.compile(r"\n[ \t]*+\n")
 _END_OF_HUNK = "--- End diff --"
 _DISGUISED_ADDRESS = re.compile(r"(?: at |\(a\))(?=[\w-]{1,63}\.\w)")
 
@@ -51,10 +51,10 @@ def read(mail: Mail) -> Reading:
     if kind == "closed":
         return [thread.event(kind)]
     if kind in ("opened", "reopened"):
-        whole_title, _, description = _indented(rest).partition("\n\n")
+        whole_title, *description = _BLANK_LINE.split(_indented(rest), 1)
         if whole_title:
             thread.title, thread.title_cut = one_line(whole_title), False
-        return [thread.event(kind, text=description.strip())]
+        return [thread.event(kind, text="".join(description).strip())]
     path = None
     if diff := _PATH.match(rest):
         path, rest = diff[1], rest.partition(_END_OF_HUNK)[2]

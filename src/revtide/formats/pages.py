@@ -4,14 +4,13 @@ A page is cut into entries, and ``snippets`` gives each the layout that its mail
 """
 
 import re
-import textwrap
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import UTC, date, datetime
 from itertools import chain, pairwise
 
 from revtide.formats import jira
-from revtide.formats.snippets import ANY_OPENING, WRAPPED_OPENING
+from revtide.formats.snippets import ANY_OPENING, URL_LINE, WRAPPED_OPENING
 from revtide.mail.times import parse_time
 
 _HEADING = re.compile(
@@ -23,6 +22,8 @@ _HEADING = re.compile(
 )
 _SUBJECT_START = re.compile(r"^[ \t]*+(?:Re: |\[(?:GitHub|PR|I|GH|D|jira)\])", re.MULTILINE)
 _LONGEST_SUBJECT = 600
+_QUOTED = 3
+"""The indent of a comment's lines."""
 _SPACES = {0xA0: " ", 0x202F: " ", 0x200B: None, 0xFEFF: None, 0x0C: "\n"}
 
 
@@ -40,7 +41,7 @@ class Entry:
 
 def page_entries(page: str) -> Iterator[Entry]:
     """Nothing for a text that shows no mail."""
-    page = textwrap.dedent(page.replace("\r", "" if "\n" in page else "\n").translate(_SPACES))
+    page = _plain(page)
     headings = list(_HEADING.finditer(page))
     after = [0, *(heading.end() for heading in headings)]
     starts = [_entry_start(page, heading, floor) for heading, floor in zip(headings, after, strict=False)]
@@ -49,6 +50,13 @@ def page_entries(page: str) -> Iterator[Entry]:
         for entry_start, entry_end, own_heading in _entries_in(page, heading, start, end):
             line, counted = line + page.count("\n", counted, entry_start), entry_start
             yield _entry(page, own_heading, entry_start, entry_end, line)
+
+
+def _plain(page: str) -> str:
+    """Undoes what browsers and editors do: odd spaces and line ends, and a margin."""
+    page = page.replace("\r", "" if "\n" in page else "\n").translate(_SPACES)
+    margin = min((len(opening["indent"]) for opening in WRAPPED_OPENING.finditer(page)), default=0)
+    return re.sub(rf"(?m)^[ \t]{{1,{margin}}}", "", page) if margin else page
 
 
 def _entry_start(page: str, heading: re.Match[str], floor: int) -> int:
@@ -69,19 +77,26 @@ def _entries_in(
 ) -> Iterator[tuple[int, int, re.Match[str] | None]]:
     """A heading's own entry, and those that follow without one, each from its first line.
 
-    What is indented further is quoted in a comment, and whatever a person's mail holds is quoted too.
+    What is indented is quoted in a comment, and whatever a person's mail holds is quoted too.
     """
-    if not heading:
-        found = list(WRAPPED_OPENING.finditer(page, start, end))
-        margin = min((len(opening["indent"]) for opening in found), default=0)
-    else:
-        own = ANY_OPENING.match(page, _body_start(page, heading, end), end)
-        found, margin = list(WRAPPED_OPENING.finditer(page, own.end(), end)) if own else [], 0
-    bounds = [*(opening.start() for opening in found if len(opening["indent"]) <= margin), end]
+    own = heading and ANY_OPENING.match(page, _body_start(page, heading, end), end)
+    found = WRAPPED_OPENING.finditer(page, own.end() if own else start, end) if own or not heading else ()
+    bounds = [*(opening.start() for opening in found if len(opening["indent"]) < _QUOTED), end]
     if heading:
         yield start, bounds[0], heading
+    if own or not heading:
+        yield from _orphans(page, own.end() if own else start, bounds[0], has_link=bool(own))
     for entry_start, entry_end in pairwise(bounds):
         yield entry_start, entry_end, None
+        yield from _orphans(page, entry_start, entry_end, has_link=True)
+
+
+def _orphans(page: str, start: int, end: int, *, has_link: bool) -> Iterator[tuple[int, int, None]]:
+    """Notifications whose first line was lost or garbled, which must not pass for part of another."""
+    links = list(URL_LINE.finditer(page, start, end))[has_link:]
+    starts = [link.start() for link in links if link.start() == 0 or page[link.start() - 1] == "\n"]
+    for orphan_start, orphan_end in pairwise([*starts, end]):
+        yield orphan_start, orphan_end, None
 
 
 def _body_start(page: str, heading: re.Match[str], end: int) -> int:

@@ -9,7 +9,7 @@ _EITHER = re.sub(r"\(\?P<\w+>", "(?:", f"(?:{mirror.OPENING}|{gitbox.OPENING})")
 ANY_OPENING = re.compile(rf"\s*+{_EITHER}")
 WRAPPED_OPENING = re.compile(rf"^(?P<indent>[ \t]{{0,80}}+){_EITHER}", re.MULTILINE)
 
-_URL_LINE = re.compile(rf"\sURL:\s{{1,20}}+{LINK}(?!\S)")
+URL_LINE = re.compile(rf"URL:\s{{1,20}}+{LINK}(?!\S)")
 _BARE_LINK = re.compile(rf"\s*+{LINK}(?!\S)")
 _LONGEST_TITLE = 1500
 _SNIPPET_LENGTH = 250
@@ -19,9 +19,10 @@ _FIRST_FILE = re.compile(
     r"\s*+#{2,10}\s++(File\s++path:\s[\s\S]{1,1000}?|[\s\S]{1,1000}?:)\s{1,20}#{1,10}(?!\S)"
 )
 _NEXT_FILE = re.compile(r"\n#{2,10} ?\n++((?:[^\n#][^\n]{0,1000}+\n++){1,4}?)#{2,10}(?!\S)")
+_LABEL_LINE = re.compile(r"\n ?Review [Cc]omment: ?\n")
 _DIFF = re.compile(r"\s*+---\s++Diff:\s([\s\S]{1,1000}?)\s---")
 _FLAT_END = re.compile(r"\s---(?:\s*+\Z|\s++(?:If your project|-{20}))")
-_INSERTED_BREAK = re.compile(r"(?<=\S) \n(?=\S)(?!##|--|Review [Cc]omment:|You can merge)")
+_INSERTED_BREAK = re.compile(r" (?<=\S )(?<!\n-- )\n(?=\S)(?!##|--|Review [Cc]omment:|You can merge)")
 _RULE = "#" * 10
 
 
@@ -29,6 +30,8 @@ def as_mailed(body: str) -> str:
     """The text of a flattened snippet is dropped: it is cut, and would displace the whole one in a merge."""
     opening = ANY_OPENING.match(body)
     if not opening:
+        if URL_LINE.match(body):
+            raise MalformedError("the line above the link, which says who did what, is missing or garbled")
         return body
     first_line = one_line(opening[0]) or ""
     link = _own_link(body, opening.end(), first_line)
@@ -48,7 +51,7 @@ def _own_link(body: str, start: int, first_line: str) -> re.Match[str] | None:
     """A title can hold a link too, but hardly one with the same number."""
     if "#" not in first_line:
         return _BARE_LINK.match(body, start) or None
-    links = _URL_LINE.finditer(body, start, start + _LONGEST_TITLE)
+    links = URL_LINE.finditer(body, start, start + _LONGEST_TITLE)
     return next((link for link in links if first_line.endswith(f"#{link['number']}:")), None)
 
 
@@ -59,7 +62,7 @@ def _gitbox_rest(link: re.Match[str], rest: str, *, laid_out: bool) -> str:
     if not first:
         return ""
     blocks = _NEXT_FILE.sub(_next_file, rest[first.end() :])
-    return _file(first[1]) + (_unwrapped(blocks) if laid_out or "\nReview " in blocks else "")
+    return _file(first[1]) + (_unwrapped(blocks) if laid_out or _LABEL_LINE.search(blocks) else "")
 
 
 def _next_file(found: re.Match[str]) -> str:

@@ -15,14 +15,14 @@ from revtide.intake.texts import read_page, read_record
 from revtide.mail.archives import Unpacker
 from revtide.mail.folders import files_under
 from revtide.mail.limits import MAX_MAIL_BYTES, TOO_LARGE
-from revtide.mail.mbox import SEPARATOR, mbox_batches
+from revtide.mail.mbox import MAIL_HEADER, SEPARATOR, mbox_batches
 from revtide.mail.streams import Tap, lines, read_up_to
 
 _HEAD_BYTES = 16 * 1024
+_STRAY_NULS = 8
 _OTHER_HEADERS = rb"(?:[!-9;-~]++:[^\n]*+\n(?:[ \t][^\n]*+\n)*+)*?"
-_HEADERS = rb"(?i:From|To|Date|Subject|Received|Return-Path|Message-ID|List-Id|Content-Type|MIME-Version):"
-_MAIL = re.compile(rb"\s*+" + _OTHER_HEADERS + _HEADERS)
-_MBOX = re.compile(rb"\s*+From [^\n]*+\n" + _OTHER_HEADERS + _HEADERS)
+_MAIL = re.compile(rb"\s*+" + _OTHER_HEADERS + MAIL_HEADER)
+_MBOX = re.compile(rb"\s*+From [^\n]*+\n" + _OTHER_HEADERS + MAIL_HEADER)
 _EVENTS = re.compile(rb'\s*+\{(?=[^\n]*"kind" ?:)(?=[^\n]*"id" ?:)|\{"id":"[^"\n]+#\d+/')
 _HTML = re.compile(rb"\s*+<(?:!doctype html|html)", re.IGNORECASE)
 
@@ -50,7 +50,7 @@ def read_again(rejected: Rejected) -> list[Outcome]:
         return [rejected]  # Its start alone could give part of a batch.
     if rejected.origin == "record":
         return [read_record(raw, place)]
-    if not _MAIL.match(raw) and not _MBOX.match(raw):
+    if not _is_mail(raw[:_HEAD_BYTES]):
         entries = list(read_page(raw, place))
         if any(isinstance(entry, Parsed) for entry in entries):
             return entries
@@ -68,10 +68,16 @@ def input_size(paths: Iterable[Path]) -> int | None:
         return None
 
 
+def _is_mail(head: bytes) -> bool:
+    return bool(_MAIL.match(head) or _MBOX.match(head))
+
+
 def _read_plain(tap: Tap, place: str) -> Iterator[Outcome]:
     mark = len(tap.read(3)) if tap.head(3) == codecs.BOM_UTF8 else 0
     head = tap.head(_HEAD_BYTES)
-    if _MAIL.match(head):
+    if b"\r" in head and b"\n" not in head and _is_mail(head.replace(b"\r", b"\n")):
+        yield Unreadable(place, "its lines end in carriage returns alone; save it with LF or CRLF line ends")
+    elif _MAIL.match(head):
         yield from read_mail(read_up_to(tap.stream, MAX_MAIL_BYTES), place)
     elif _MBOX.match(head) or SEPARATOR.search(b"\n" + head):
         for batch in mbox_batches(tap.stream):
@@ -82,7 +88,7 @@ def _read_plain(tap: Tap, place: str) -> Iterator[Outcome]:
                 yield read_record(line, f"{place}, line {number}")
     elif _HTML.match(head):
         yield Ignored("a web page saved as HTML; copy its text into a file instead", place)
-    elif b"\x00" in head and tap.seekable():
+    elif head.count(0) > _STRAY_NULS and tap.seekable():
         yield Ignored("not text", place)
     else:
         yield from _read_text(read_up_to(tap.stream, MAX_MAIL_BYTES), place)

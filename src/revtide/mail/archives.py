@@ -76,7 +76,7 @@ class Unpacker(Generic[T]):
         if wrapper := next((opener for magic, opener in _WRAPPERS.items() if re.match(magic, head)), None):
             yield from descend(partial(wrapper, tap), place)
         elif head.startswith((b"PK\x03\x04", b"PK\x05\x06")):
-            for name, open_member in _zip_members(tap):
+            for name, open_member in _zip_members(tap, self._credit if not depth else lambda _: None):
                 yield from descend(open_member, f"{place}/{name}")
         elif head[257:263] in (b"ustar\x00", b"ustar ") and b"\x00" in head[:157]:
             for name, open_member in _tar_members(tap):
@@ -87,9 +87,12 @@ class Unpacker(Generic[T]):
             yield from self._read(tap, place)
 
     def _earn(self, amount: int) -> None:
-        self._allowance += amount * MAX_EXPANSION
+        self._credit(amount)
         if self._advance:
             self._advance(amount)
+
+    def _credit(self, amount: int) -> None:
+        self._allowance += amount * MAX_EXPANSION
 
     def _spend(self, amount: int) -> None:
         self._allowance -= amount
@@ -98,13 +101,14 @@ class Unpacker(Generic[T]):
             raise RefusedFileError(_EXPANDS)
 
 
-def _zip_members(tap: Tap) -> Iterator[tuple[str, Callable[[], IO[bytes]]]]:
+def _zip_members(tap: Tap, reread: Callable[[int], None]) -> Iterator[tuple[str, Callable[[], IO[bytes]]]]:
     """A zip file's index is at its end, so one that comes as a stream goes to disk first."""
     with ExitStack() as stack:
         source: IO[bytes] = tap.stream
         if not tap.seekable():
-            source = stack.enter_context(tempfile.TemporaryFile())
-            shutil.copyfileobj(tap.stream, source)
+            copy = stack.enter_context(tempfile.TemporaryFile())
+            shutil.copyfileobj(tap.stream, copy)
+            source = Tap(copy, reread, seekable=True).stream
         archive = stack.enter_context(zipfile.ZipFile(source))
         for member in archive.infolist():
             if not member.is_dir() and not member.filename.startswith("__MACOSX/"):

@@ -4,6 +4,7 @@ import re
 
 from revtide.mail.limits import MAX_PIECES
 from revtide.mail.message import Mail
+from revtide.mail.mime import attached_mails, content_of
 
 # RFC 1153: 70 hyphens end the list of topics, and 30 end each mail.
 _DIGEST_RULE = re.compile(rb"\n(?:-{70}|-{30})\r?\n(?:\r?\n){1,9}(?=[A-Za-z][!-9;-~]{0,60}: |End of )")
@@ -11,13 +12,9 @@ _DIGEST_RULE = re.compile(rb"\n(?:-{70}|-{30})\r?\n(?:\r?\n){1,9}(?=[A-Za-z][!-9
 
 def enclosed_mails(mail: Mail) -> list[bytes]:
     """Raises ``fast_mail_parser.DecodeError`` if one cannot be decoded."""
-    attached = [
-        part.content or b""
-        for part in mail.parts
-        if part.is_message or part.filename.lower().endswith(".eml")
-    ]
+    attached = attached_mails(mail.root) if mail.root else []
     body = mail.part("text/plain")
     if attached or not body or mail.undecodable or "digest" not in mail.subject.lower():
         return attached
-    _topics, *pieces = _DIGEST_RULE.split(body.content or b"", MAX_PIECES + 2)
+    _topics, *pieces = _DIGEST_RULE.split(content_of(body), MAX_PIECES + 2)
     return [piece for piece in pieces if not piece.startswith(b"End of ")]

@@ -7,6 +7,9 @@ from typing import BinaryIO
 from revtide.mail.limits import MAX_MAIL_BYTES
 from revtide.mail.streams import blocks
 
+MAIL_HEADER = rb"(?i:From|To|Date|Subject|Received|Return-Path|Message-ID|List-Id|Content-Type|MIME-Version):"
+"""Many a text has a line that starts with a word and a colon. Only a mail has these."""
+
 _WEEKDAY = rb"(?:Mon|Tue|Wed|Thu|Fri|Sat|Sun)"
 _ENVELOPE = (
     rb"From (?![0-9a-f]{40} Mon Sep 17 00:00:00 2001)"  # That is a patch from git, pasted into a mail.
@@ -16,7 +19,10 @@ _ENVELOPE = (
 FROM_LINE = re.compile(rb"^" + _ENVELOPE, re.MULTILINE)
 """A whole envelope line. Prose that starts with ``From`` is none, escaped or not."""
 
-SEPARATOR = re.compile(rb"\n" + _ENVELOPE + rb"(?=[!-9;-~]{1,100}:|>From )")
+SEPARATOR = re.compile(
+    rb"\n(?:" + _ENVELOPE + rb"(?=[!-9;-~]{1,100}:|>From )"
+    rb"|From [\w.-]{1,64}+ ?\r?\n(?=" + MAIL_HEADER + rb"))"
+)
 """Where a mail starts: an envelope line, with a header below it."""
 
 _LONGEST_SEPARATOR = 6000

@@ -9,8 +9,9 @@ from email.header import decode_header
 from email.parser import BytesHeaderParser
 from functools import lru_cache
 
-from fast_mail_parser import DecodeError, PyLazyMimePart, parse_email_tree
+from fast_mail_parser import DecodeError, PyLazyMimePart
 
+from revtide.mail.mime import mime_tree, own_part
 from revtide.mail.times import mail_time
 
 _HEADER_CHARACTERS = 4000
@@ -33,7 +34,7 @@ class Mail:
     via: str | None = None
     """What carried the text, where it did not come in a mail of its own."""
     headers: dict[str, list[str]] = field(default_factory=dict)
-    parts: list[PyLazyMimePart] = field(default_factory=list)
+    root: PyLazyMimePart | None = None
     undecodable: bool = False
 
     def header(self, name: str) -> str:
@@ -41,15 +42,12 @@ class Mail:
         return _first(self.headers, name)
 
     def part(self, content_type: str) -> PyLazyMimePart | None:
-        for part in self.parts:
-            if part.content_type == content_type:
-                return part
-        return None
+        return self.root and own_part(self.root, content_type)
 
 
 def parse_mail(raw: bytes) -> Mail:
     """Raises ``fast_mail_parser.ParseError`` if the structure is broken. There is no envelope line."""
-    root = parse_email_tree(raw, mode="lazy")
+    root = mime_tree(raw)
     headers = {name.lower(): values for name, values in root.headers.items()}
     message_id, subject = _first(headers, "message-id")[:998] or None, _first(headers, "subject")
     mail = Mail(
@@ -61,9 +59,9 @@ def parse_mail(raw: bytes) -> Mail:
         message_id,
         None,
         headers,
-        _leaves(root),
+        root,
     )
-    if body := mail.part("text/plain"):
+    if body := own_part(root, "text/plain"):
         try:
             mail.text = text_of(body, _first(headers, "content-type") if body is root else None)
         except DecodeError:
@@ -81,13 +79,6 @@ def text_of(part: PyLazyMimePart, content_type: str | None = None) -> str:
 def _first(headers: dict[str, list[str]], name: str) -> str:
     values = headers.get(name)
     return values[0][:_HEADER_CHARACTERS].strip() if values else ""
-
-
-def _leaves(part: PyLazyMimePart) -> list[PyLazyMimePart]:
-    """An enclosed mail is one leaf: its text is not the text of the mail around it."""
-    if part.is_message or not part.children:
-        return [part]
-    return [leaf for child in part.children for leaf in _leaves(child)]
 
 
 @lru_cache(maxsize=256)

@@ -11,7 +11,7 @@ _LEADS = (
     "/notifications/unsubscribe-auth/", "/notifications/unsubscribe/", "/notifications/beacon/",
 )  # fmt: skip
 _SOFT_BREAK = r"(?:=\r?\n)"
-_BASE64_BODY = re.compile(rb"(\n\r?\n)((?:[A-Za-z0-9+/]++={0,2}+(?:\r?\n|\Z))++)")
+_BASE64_BODY = re.compile(rb"(\n\r?\n)(?=[A-Za-z0-9+/]{16})((?:[A-Za-z0-9+/]++={0,2}+(?:\r?\n|\Z))++)")
 _ENCODED_HEADER = re.compile(rb"(?im)^(Reply-To|List-Unsubscribe):(?:[^\r\n]++|\r?\n[ \t])*+")
 _BLANK = bytes(byte if byte in b"=\r\n" else ord("x") for byte in range(256))
 
