@@ -189,6 +189,8 @@ def test_kafka_gives_the_same_export_and_report_as_the_embedded_store(command, e
     events = traffic(6, 300)
     embedded.write(events)
     kafka.write(shuffled(1, events))
+    before_any_worker = kafka.run("export", "events").stdout
+    assert before_any_worker == command("export", "events", "--as-of", "2025-01-01").out
     kafka.catch_up(AS_OF)
     command("export", "--as-of", AS_OF, "-o", "data")
     kafka.run("export", "-o", "data")

@@ -1,7 +1,7 @@
 """A report as blocks of plain text and links, which each format lays out and escapes in its own way."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 from revtide.events import pull_request_url
 
@@ -69,6 +69,7 @@ class Bar:
 class Chart:
     title: str
     bars: Sequence[Bar]
+    legend: str = ""
 
 
 @dataclass(frozen=True)
@@ -113,7 +114,7 @@ class Document:
     subtitle: str
     cautions: Sequence[str]
     sections: Sequence[Section]
-    headlines: Sequence[Headline] = field(default_factory=list)
+    headlines: Sequence[Headline] = ()
     """They repeat figures of the sections. Markdown goes without."""
 
 

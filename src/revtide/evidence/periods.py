@@ -51,12 +51,16 @@ class Period(NamedTuple):
 
     @property
     def name(self) -> str:
-        """``November 2017``, ``2024 Q2``, ``2023``, or else the days."""
+        return self.calendar_name or self.dates
+
+    @property
+    def calendar_name(self) -> str | None:
+        """``November 2017``, ``2024 Q2`` or ``2023``, if it is one of those."""
         months, year = self.months, self.first.year
         if self.is_whole_months and len(months) in (1, 3, 12) and months.start % len(months) == 0:
             names = {1: f"{month_name(self.first)} {year}", 3: f"{year} Q{self.first.month // 3 + 1}"}
             return names.get(len(months), str(year))
-        return self.dates
+        return None
 
     @property
     def dates(self) -> str:

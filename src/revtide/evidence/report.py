@@ -17,10 +17,11 @@ def compose(findings: Findings) -> Document:
         if findings.committers is not None:
             sections.append(not_yet_committers(findings, findings.committers))
         sections.append(longest_waits(findings))
+    days = f" · {findings.asked.dates}" if findings.asked.calendar_name else ""
     against = f" · against {findings.before.period.dates}" if findings.before_extent != "none" else ""
     return Document(
         title=f"Code review, {findings.asked.name}",
-        subtitle=f"{_scope(findings)} · {findings.asked.dates}{against}",
+        subtitle=f"{_scope(findings)}{days}{against}",
         cautions=list(cautions(findings)),
         headlines=_headlines(findings) if sections else [],
         sections=[*sections, coverage(findings)],

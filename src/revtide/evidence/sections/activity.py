@@ -112,8 +112,8 @@ def _compared(findings: Findings, measure: Callable[[Figures, Coverage], Measure
     marks = {"whole": "", "part": " (in part)", "none": ""}
     headings = [
         "Measure",
-        findings.asked.name + marks[findings.now_extent],
-        findings.before.period.name + marks[findings.before_extent],
+        (findings.asked.calendar_name or "This period") + marks[findings.now_extent],
+        (findings.before.period.calendar_name or "Period before") + marks[findings.before_extent],
         "Change",
     ]
     table = Table(headings, "wrrr", rows)

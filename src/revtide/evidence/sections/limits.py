@@ -63,7 +63,7 @@ def _facts(findings: Findings) -> list[Sequence[Cell]]:
     gaps = seen.gaps(range(start, now.period.months.stop))
     lists = list(largest(seen.lists, findings.limit))
     return [
-        ["Mail in the store", seen.span.dates if seen.span else "none with a date"],
+        ["Dates of the mail", seen.span.dates if seen.span else "none with a date"],
         ["Lists", ", ".join(lists) + (", …" if len(seen.lists) > len(lists) else "") or "not named"],
         ["Months without mail", ", ".join(map(_months, gaps)) or "none"],
         ["Events in the period", number(seen.events_in(now.period))],

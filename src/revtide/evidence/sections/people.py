@@ -41,7 +41,7 @@ def reviewers(findings: Findings) -> Section:
     counts = sorted((person.review_comments for person in people.values()), reverse=True)
     total = sum(counts)
     summary = (
-        f"{counted(len(counts), 'person', 'people')} wrote {counted(total, 'review comment')}, and"
+        f"{_people(len(counts))} wrote {counted(total, 'review comment')}, and"
         f" {absence_factor(counts)} of them wrote at least half (the contributor absence factor)."
         f" The busiest wrote {percent(counts[0] / total)}"
         + (f", the busiest three {percent(sum(counts[:3]) / total)}." if len(counts) > 3 else ".")
@@ -67,7 +67,7 @@ def _new(findings: Findings) -> list[Block]:
     if not known:
         return ["Cannot be told: there is no mail from before the period, so everyone would look new."]
     new = _busiest(now.people, now.people.keys() - now.earlier_reviewers)
-    text = f"{counted(len(new), 'person', 'people')} wrote their first review comment in the period."
+    text = f"{_people(len(new))} wrote their first review comment in the period."
     if new and known < LONG_ENOUGH_DAYS:
         text += f" The mail starts only {counted(known, 'day')} before it, so some may have reviewed earlier."
     return [text, *_table(findings, now, new, ["First review"])]
@@ -79,7 +79,7 @@ def _departed(findings: Findings) -> list[Block]:
     before = findings.before
     gone = _busiest(before.people, before.people.keys() - findings.now.people.keys())
     text = (
-        f"{counted(len(gone), 'person', 'people')} wrote review comments in the period before"
+        f"{_people(len(gone))} wrote review comments in the period before"
         f" ({before.period.name}) and none in this one."
     )
     if gone and findings.now_extent == "part":
@@ -97,14 +97,14 @@ def not_yet_committers(findings: Findings, committers: Collection[str]) -> Secti
     extra = ["Last review", "Period before"]
     blocks: list[Block] = [
         f"{counted(len(others), 'reviewer')} not on the list of committers wrote"
-        f" {counted(theirs, 'review comment')}. Of them, {len(sure) or 'none'} reviewed much of other"
-        f" people's work: at least {MUCH_PULL_REQUESTS} pull requests or {MUCH_COMMENTS} review comments.",
+        f" {counted(theirs, 'review comment')}. Of them, {len(sure) or 'none'} can be shown to review"
+        f" much: at least {MUCH_PULL_REQUESTS} pull requests or {MUCH_COMMENTS} review comments.",
         *_table(findings, findings.now, sure, extra),
     ]
     if unsure:
         blocks += [
             Heading("Cannot be judged from the mail"),
-            "These wrote as much, but only on pull requests whose author is unknown and may be themselves.",
+            "These wrote as much, but only where the author is unknown. The pull requests may be their own.",
             *_table(findings, findings.now, unsure, extra),
         ]
     seen = sum(login in findings.coverage.logins for login in committers)
@@ -113,6 +113,10 @@ def not_yet_committers(findings: Findings, committers: Collection[str]) -> Secti
         " is listed under any name but their GitHub login would appear here."
     )
     return Section("Reviewers who are not yet committers", [*blocks, note])
+
+
+def _people(count: int) -> str:
+    return counted(count, "person", "people") if count else "Nobody"
 
 
 def _reviews_much(person: Person) -> bool:

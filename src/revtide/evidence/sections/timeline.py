@@ -21,7 +21,10 @@ def timeline(findings: Findings, what: str, by_day: Counter[int]) -> Chart:
         # Weeks are counted from the period's start, so that none lies in both periods.
         begins = max(day - timedelta(days=(day - start).days % 7), first) if unit == "week" else day
         bars[_label(begins, unit), day < start] += by_day[day.toordinal()]
-    return Chart(f"{what} per {unit}", [Bar(label, n, earlier) for (label, earlier), n in bars.items()])
+    legend = "Grey: the period before. " if first < start else ""
+    legend += f"An end bar can be part of a {unit}." if unit != "day" else ""
+    drawn = [Bar(label, count, earlier) for (label, earlier), count in bars.items()]
+    return Chart(f"{what} per {unit}", drawn, legend.strip())
 
 
 def _label(day: date, unit: str) -> str:
