@@ -71,6 +71,7 @@ class Broker:
     """A single KRaft node that keeps its data and its log in ``folder``.
 
     ``listeners`` maps further listeners' names to their protocols, and ``ports`` then has a port for each.
+    ``advertised`` gives a listener another address to tell its clients.
     ``properties`` go into server.properties, and ``format_options`` to the tool that formats the storage.
     """
 
@@ -80,6 +81,7 @@ class Broker:
         *,
         port: int | None = None,
         listeners: Mapping[str, str] | None = None,
+        advertised: Mapping[str, str] | None = None,
         properties: Mapping[str, object] | None = None,
         format_options: Sequence[str] = (),
     ) -> None:
@@ -88,6 +90,7 @@ class Broker:
         self._protocols = {"PLAINTEXT": "PLAINTEXT", "CONTROLLER": "PLAINTEXT", **(listeners or {})}
         self.ports = {name: free_port() for name in self._protocols} | ({"PLAINTEXT": port} if port else {})
         self.address = f"{HOST}:{self.ports['PLAINTEXT']}"
+        self._advertised = advertised or {}
         self._properties = properties or {}
         self._format_options = format_options
         self._process: subprocess.Popen[bytes] | None = None
@@ -167,14 +170,16 @@ class Broker:
             time.sleep(0.1)
 
     def _configuration(self) -> dict[str, object]:
-        urls = {name: f"{name}://{HOST}:{port}" for name, port in self.ports.items()}
+        bound = {name: f"{HOST}:{port}" for name, port in self.ports.items()}
+        advertised = {**bound, **self._advertised}
+        del advertised["CONTROLLER"]
         return {
             "process.roles": "broker,controller",
             "node.id": 1,
             "controller.quorum.voters": f"1@{HOST}:{self.ports['CONTROLLER']}",
             "controller.listener.names": "CONTROLLER",
-            "listeners": ",".join(urls.values()),
-            "advertised.listeners": ",".join(url for name, url in urls.items() if name != "CONTROLLER"),
+            "listeners": ",".join(map("://".join, bound.items())),
+            "advertised.listeners": ",".join(map("://".join, advertised.items())),
             "listener.security.protocol.map": ",".join(map(":".join, self._protocols.items())),
             "log.dirs": (self.folder / "data").resolve(),
             "auto.create.topics.enable": "false",

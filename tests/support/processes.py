@@ -7,13 +7,15 @@ import subprocess
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from http.client import HTTPConnection
 from pathlib import Path
 
 import pytest
 
 ROOT = Path(__file__).resolve().parents[2]
 PROGRAM = (sys.executable, "-m", "revtide")
-PATIENCE = 120
+PATIENCE = float(os.environ.get("TEST_PATIENCE") or 120)
 """Seconds. Only a failing test waits this long, so it can suit the busiest machine."""
 
 
@@ -97,3 +99,14 @@ class Process(subprocess.Popen):
     def end(self):
         self.kill()
         self.wait()
+
+
+def fetch(port, path, headers=None):
+    """The status and text of a page on loopback; status None while nothing listens."""
+    with closing(HTTPConnection("127.0.0.1", port, timeout=PATIENCE)) as connection:
+        try:
+            connection.request("GET", path, headers=headers or {})
+            response = connection.getresponse()
+        except ConnectionError:
+            return None, ""
+        return response.status, response.read().decode()

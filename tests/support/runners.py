@@ -8,6 +8,8 @@ from datetime import date
 
 from revtide.runners import open_reader, open_sink
 from revtide.settings import Settings
+from revtide.topics import ROW_TOPICS
+from tests.support.broker import administer
 from tests.support.processes import PROGRAM, Process, complete, eventually, require, revtide
 
 __all__ = ["EmbeddedRunner", "KafkaRunner", "eventually", "require", "revtide"]
@@ -22,6 +24,7 @@ class Runner:
         folder.mkdir(parents=True, exist_ok=True)
         self.folder = folder
         self.flags = [word for key, value in store.items() for word in (f"--{key}", str(value))]
+        self.program = PROGRAM
         self.as_of = None
         self.processes = []
         self._store = store
@@ -36,12 +39,20 @@ class Runner:
 
     def run(self, command, *args, env=None, **options):
         """Run a command on this store to its end; the options are those of ``revtide``."""
-        return revtide(command, *self.flags, *args, env=self._variables(env), cwd=self.folder, **options)
+        options = {"env": self._variables(env), "cwd": self.folder, "program": self.program} | options
+        return revtide(command, *self.flags, *args, **options)
 
-    def spawn(self, command, *args, env=None, program=PROGRAM, **options):
+    def refusal(self, command, *args, **options):
+        """The one line with which a command fails."""
+        done = self.run(command, *args, check=False, **options)
+        assert done.returncode != 0
+        assert len(done.stderr.splitlines()) == 1, done.stderr
+        return done.stderr
+
+    def spawn(self, command, *args, env=None, program=None, **options):
         """Start a command on this store. The Process has its output so far in ``out`` and ``err``."""
         process = Process(
-            [*program, command, *self.flags, *args],
+            [*(program or self.program), command, *self.flags, *args],
             self.folder / f"{len(self.processes)}-{command}",
             env=self._variables(env),
             cwd=self.folder,
@@ -69,8 +80,12 @@ class Runner:
         """Key to row, once caught up."""
         return self.all_rows(as_of, [topic])[topic]
 
-    def all_rows(self, as_of=None, topics=("pull-requests", "reviewers", "repositories", "alerts")):
+    def all_rows(self, as_of=None, topics=ROW_TOPICS):
         self.catch_up(as_of)
+        return self.published(topics)
+
+    def published(self, topics=ROW_TOPICS):
+        """Topic to key to row as they stand, waiting for nothing."""
         return complete(self._read(topics))
 
     def show(self, topic, *args, as_of=None):
@@ -97,7 +112,10 @@ class Runner:
 
     async def _read(self, topics):
         rows = {topic: {} for topic in topics}
-        async with open_reader(self._reader_settings()) as reader, aclosing(reader.read(topics)) as batches:
+        async with (
+            open_reader(self._reader_settings(), live=True) as reader,
+            aclosing(reader.read(topics)) as batches,
+        ):
             async for batch in batches:
                 for topic, key, value in batch.changes:
                     if value is None:
@@ -131,6 +149,11 @@ class KafkaRunner(Runner):
 
     def topic(self, short_name):
         return f"{self.prefix}.{short_name}.v1"
+
+    def topics(self):
+        """Every topic of this prefix, the private ones too."""
+        names = administer(self.address, lambda admin: admin.list_topics())
+        return sorted(name for name in names if name.startswith(f"{self.prefix}."))
 
     def start(self, as_of):
         """Start a worker, unless one runs on this day. Those on another day are stopped first."""
