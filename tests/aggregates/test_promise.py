@@ -130,3 +130,9 @@ def test_a_huge_pull_request_is_exact_in_values_that_fit_a_record_and_can_shrink
     assert_same_rows(run.rows, expected_rows(comments, AS_OF, RULES))
     run.step(removals, AS_OF)
     assert_same_rows(run.rows, expected_rows(comments + removals, AS_OF, RULES))
+
+
+def test_a_copy_that_names_an_issue_adds_nothing_to_the_pull_requests_copy():
+    on_pull_request = event("comment", comment_id=1)
+    on_issue = event("comment", comment_id=1, target="issue", time=NOON - timedelta(days=9))
+    assert distinct([on_issue, on_pull_request]) == distinct([on_pull_request, on_issue]) == [on_pull_request]

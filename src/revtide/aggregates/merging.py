@@ -18,12 +18,13 @@ def merge_events(one: Event, other: Event) -> Event:
     """The two must share an id. The stages get the same from this event as from both copies."""
     if one == other:
         return one
+    if one.target != other.target:  # The stages never see the copy that names an issue.
+        return one if one.target == "pull_request" else other
     timed = min(one, other, key=lambda copy: (not copy.time, not copy.day, copy.time or copy.day))
     titled = min(one, other, key=lambda copy: title_rank(copy.title, copy.title_cut))
     return one.model_copy(
         update={
             "kind": min(one.kind, other.kind),
-            "target": max(one.target, other.target),  # A copy that says "pull request" gets it aggregated.
             "actor": min(one.actor, other.actor, key=lambda login: (login.lower(), login)),
             "time": timed.time,
             "day": timed.day,

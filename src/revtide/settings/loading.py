@@ -42,7 +42,7 @@ def load_settings(flags: Mapping[str, Any], command: str | None = None) -> Setti
         key = where.split(".")[0]
         for spelling, layer in reversed(layers):
             if key in layer:
-                name = spelling.replace("{key}", key).replace("{variable}", key.upper())
+                name = spelling.replace("{key}", key).replace("{variable}", key.rstrip("_").upper())
                 raise RevtideError(f"{name.replace('{flag}', flag_name(key))}: {problem}") from None
         raise RevtideError(first_problem(error)) from None
 
