@@ -76,7 +76,7 @@ def test_last_mail_waits_for_the_writers_lock(sink, path, looked, lock):
 def test_unlocked_writer_that_stalls_for_long_has_its_mail_read_again_whole(sink, path, monkeypatch):
     monkeypatch.setattr(mbox_feed, "DOUBTFUL_SECONDS", 0.05)
     data = mbox([comment(1, text="First part.\n\nSecond part.")])
-    path.write_bytes(data[: (cut := data.index(b"Second part"))])
+    path.write_bytes(data[: (cut := data.rindex(b"\n", 0, data.index(b"Second part")) + 1)])
     with Following(sink, path):
         eventually(lambda: sink.events or sink.rejected)
         append(path, data[cut:])

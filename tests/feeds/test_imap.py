@@ -102,6 +102,20 @@ def test_dropped_connection_is_reported_and_made_again(sink, dovecot, user, logi
     assert "s3cret" not in caplog.text
 
 
+def test_line_that_drops_after_every_few_mails_still_gets_through_the_mailbox(
+    sink, dovecot, user, login, monkeypatch
+):
+    def dropping(client, uids, fetch=imap._fetch):
+        yield from fetch(client, uids[:2])
+        if uids[2:]:
+            raise ConnectionResetError
+
+    monkeypatch.setattr(imap, "_fetch", dropping)
+    dovecot.add(user, *comments(1, 11))
+    assert once(sink, dovecot.url(user), **login).unreadable == []
+    assert sink.taken == list(range(1, 12))
+
+
 def test_new_uidvalidity_reads_the_mailbox_again(sink, dovecot, user, login, caplog):
     dovecot.add(user, *comments(1, 3), folder="Dev")
     with Following(sink, dovecot.url(user, "Dev"), poll_seconds=0.2, **login):

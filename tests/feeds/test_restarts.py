@@ -127,7 +127,7 @@ def test_every_source_killed_and_restarted_gives_the_rows_of_one_ingest(runner, 
 
 def test_postfix_pipe_keeps_mail_whose_delivery_failed_or_was_killed(runner, postfix, tmp_path):
     def killed(raw):
-        process = runner.spawn("deliver", stdin=subprocess.PIPE)
+        process = runner.spawn("deliver", stdin=subprocess.PIPE, bufsize=0)
         with process.stdin:
             process.stdin.write(raw[:100])
             process.end()

@@ -22,6 +22,7 @@ def saved(tmp_path):
 
 def test_many_files_go_in_batches_bounded_in_events_and_bytes(sink, saved, monkeypatch):
     monkeypatch.setattr(files, "BATCH_EVENTS", 4)
+    monkeypatch.setattr(files, "BATCH_SECONDS", 3600)
     monkeypatch.setattr(files, "BATCH_REJECTED_BYTES", len(unreadable()) + 50)
     paths = [saved(comment(number), name=f"{number}.mbox") for number in range(1, 9)]
     once(sink, *paths, saved(*map(unreadable, range(3))))

@@ -29,7 +29,7 @@ def ingest(
     sources: Annotated[
         list[str] | None,
         typer.Argument(
-            metavar="SOURCE...",
+            metavar="SOURCE",
             help="A file, a folder, - for standard input, a list's address, imaps://... or lmtp://...",
             show_default=False,
         ),

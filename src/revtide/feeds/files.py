@@ -4,6 +4,7 @@ import asyncio
 import errno
 import os
 import sys
+import time
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -19,18 +20,22 @@ STANDARD_INPUT = "-"
 BATCH_EVENTS = 4000
 """An event's text is cut, so this bounds their bytes too. A mail without events counts as one."""
 BATCH_REJECTED_BYTES = 8 * 1024 * 1024
+BATCH_SECONDS = 2
+"""So that a slow source saves its place often, and notices a stop."""
 
 
 class _Batch(NamedTuple):
     outcomes: list[Outcome]
     cursor: Cursor | None
     last: bool
+    failure: Exception | None = None
 
 
 async def pour(items: Iterator[Outcome | Cursor], inbox: Inbox) -> None:
     """Run a blocking reader in a thread, one batch ahead of the sink.
 
-    A cursor among the items is saved once all before it is durable. A stop ends it between batches.
+    A cursor among the items is saved once all before it is durable. A stop ends it between batches,
+    and a reader that fails has what it gave stored first.
     """
     batch = await in_thread(lambda: _next_batch(items))
     while not batch.last and not inbox.stop.is_set():
@@ -44,6 +49,8 @@ async def pour(items: Iterator[Outcome | Cursor], inbox: Inbox) -> None:
         finally:
             await writing
     await inbox.take(batch.outcomes, batch.cursor)
+    if batch.failure:
+        raise batch.failure
     if not batch.last:
         raise StoppedError
 
@@ -55,18 +62,26 @@ class StoppedError(Exception):
 def _next_batch(items: Iterator[Outcome | Cursor]) -> _Batch:
     outcomes: list[Outcome] = []
     cursor, events, rejected_bytes = None, 0, 0
-    for item in items:
-        if isinstance(item, Parsed):
-            events += len(item.events)
-        elif isinstance(item, Cursor):
-            cursor = item
-            continue
-        else:
-            events += 1
-            rejected_bytes += len(item.raw) if isinstance(item, Rejected) else 0
-        outcomes.append(item)
-        if events >= BATCH_EVENTS or rejected_bytes >= BATCH_REJECTED_BYTES:
-            return _Batch(outcomes, cursor, last=False)
+    deadline = time.monotonic() + BATCH_SECONDS
+    try:
+        for item in items:
+            if isinstance(item, Parsed):
+                events += len(item.events)
+            elif isinstance(item, Cursor):
+                cursor = item
+                continue
+            else:
+                events += 1
+                rejected_bytes += len(item.raw) if isinstance(item, Rejected) else 0
+            outcomes.append(item)
+            if (
+                events >= BATCH_EVENTS
+                or rejected_bytes >= BATCH_REJECTED_BYTES
+                or time.monotonic() > deadline
+            ):
+                return _Batch(outcomes, cursor, last=False)
+    except Exception as error:
+        return _Batch(outcomes, cursor, last=True, failure=error)
     return _Batch(outcomes, cursor, last=True)
 
 
@@ -74,7 +89,7 @@ class Files:
     """All the paths of one command, as one feed: a thousand small files still make large batches."""
 
     def __init__(self, paths: Sequence[str]) -> None:
-        self.name = paths[0] if len(paths) == 1 else f"{paths[0]} and other files"
+        self.name = ", ".join(paths[:3]) + (f" and {len(paths) - 3:,} more" if paths[3:] else "")
         self.advance: Callable[[int], None] | None = None
         """Is told the bytes read, from another thread."""
         self._paths = paths
@@ -87,8 +102,8 @@ class Files:
         for path in self._paths:
             if path == STANDARD_INPUT or os.access(path, os.R_OK):
                 return
-        reason = os.strerror(errno.EACCES if os.path.exists(self._paths[0]) else errno.ENOENT)
-        raise RevtideError(f"{reason}: {', '.join(self._paths)}" if len(self._paths) > 1 else reason)
+        numbers = {errno.EACCES if os.path.exists(path) else errno.ENOENT for path in self._paths}
+        raise RevtideError(", or ".join(map(os.strerror, sorted(numbers))))
 
     async def run(self, inbox: Inbox) -> None:
         await pour(self._outcomes(), inbox)

@@ -105,14 +105,13 @@ class _Tail:
 def _mails(file: BinaryIO, path: Path, cursor: MboxCursor, *, final: bool) -> Iterator[Outcome | Cursor]:
     """Each whole mail after the cursor. Unless ``final``, the last may still be being written."""
     state = os.fstat(file.fileno())
-    file.seek(cursor.offset)
-    if not (ahead := file.read(SAMPLE_BYTES).lstrip(b"\r\n")):
+    if not (ahead := os.pread(file.fileno(), SAMPLE_BYTES, cursor.offset).lstrip(b"\r\n")):
         return
     if b"\n" not in ahead and len(ahead) < SAMPLE_BYTES and b"From ".startswith(ahead[:5]):
         return
     start = cursor.offset if FROM_LINE.match(ahead) else cursor.last_mail
     held: tuple[int, bytes] | None = None
-    with open(os.dup(file.fileno()), "rb") as stream:
+    with open(os.dup(file.fileno()), "rb") as stream:  # An earlier buffer may hold what has been replaced.
         stream.seek(start)
         for distance, raw in split_mbox(stream):
             if held:

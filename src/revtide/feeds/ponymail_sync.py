@@ -107,7 +107,8 @@ class Sync:
                     await self._inbox.take(await self._fetch(entry))
                     taken[_key(entry)] = entry.epoch
                 if max(len(listed), count + len(lacking)) < expected:
-                    return await self._set_aside(month)
+                    await self._set_aside(month)
+                    return
                 break
         self._cursor.months[month] = max(expected, count)
         self._cursor.recent.update(taken)

@@ -111,12 +111,11 @@ async def _persist(feed: Feed, inbox: Inbox) -> None:
         except StoppedError:
             raise
         except Exception as error:
-            if not inbox.follow and not isinstance(error, OutageError):
+            if not inbox.follow:
                 if isinstance(feed, Files) or not _blames_the_source(error):
                     raise
-                return await inbox.offer([Unreadable(feed.name, _reason(error))])
-            if not inbox.follow and inbox.failures + 1 == ATTEMPTS:
-                return await inbox.offer([Unreadable(feed.name, _reason(error))])
+                if not isinstance(error, OutageError) or inbox.failures + 1 == ATTEMPTS:
+                    return await inbox.offer([Unreadable(feed.name, _reason(error))])
             await _wait_to_retry(error, inbox)
 
 
