@@ -24,7 +24,7 @@ def parse(
     paths: Annotated[
         list[str],
         typer.Argument(
-            metavar="PATH...", help="Files or folders of mail, in any container. - is standard input."
+            metavar="PATH", help="Files or folders of mail, in any container. - is standard input."
         ),
     ],
 ) -> None:

@@ -18,7 +18,7 @@ _BLANK = bytes(byte if byte in b"=\r\n" else ord("x") for byte in range(256))
 
 def text_without_tokens(text: str) -> str:
     """Someone who answers GitHub by mail often quotes its footer, and so publishes their own tokens."""
-    if "/notifications/" in text or "@reply.github" in text or "email_token" in text:
+    if "github" in text and ("/notifications/" in text or "@reply." in text or "email_token" in text):
         return _blanked(text.encode(errors="replace")).decode(errors="replace")
     return text
 
