@@ -1,0 +1,1 @@
+"""Measures revtide beside its peers. docs/performance.md has the method."""

@@ -1,0 +1,90 @@
+"""Runs a program that is being measured."""
+
+import contextlib
+import os
+import re
+import subprocess
+import sys
+import tempfile
+import threading
+import time
+from pathlib import Path
+
+import psutil
+
+from bench.results import BenchError
+
+REVTIDE = (sys.executable, "-m", "revtide")
+PATIENCE = 900
+"""Seconds after which a program counts as hung."""
+
+
+class Program:
+    """Starts at once, and is ended on leaving the ``with``."""
+
+    def __init__(self, *command):
+        self._command = list(map(str, command))
+        self._output = tempfile.TemporaryFile()  # noqa: SIM115 (closed on exit)
+        self._peaks = {}
+        self._ended = threading.Event()
+        self.started = time.time()
+        self._process = subprocess.Popen(
+            self._command, stdin=subprocess.DEVNULL, stdout=self._output, stderr=self._output
+        )
+        threading.Thread(target=self._watch_memory, daemon=True).start()
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        self._ended.set()
+        self._process.terminate()
+        with contextlib.suppress(subprocess.TimeoutExpired):
+            self._process.wait(15)
+        self._process.kill()
+        self._process.wait()
+        self._output.close()
+
+    @property
+    def peak_megabytes(self):
+        """Resident memory at its highest, summed over the process and its children."""
+        return sum(self._peaks.values()) / 1e6
+
+    @property
+    def cpu_seconds(self):
+        times = psutil.Process(self._process.pid).cpu_times()
+        return times.user + times.system
+
+    @property
+    def output(self):
+        return os.pread(self._output.fileno(), 10**7, 0).decode(errors="replace")
+
+    def finish(self):
+        """Seconds from its start to its successful end."""
+        if self._process.wait():
+            raise self._failure(f"exited {self._process.returncode}")
+        return time.time() - self.started
+
+    def require_running(self):
+        if self._process.poll() is not None:
+            raise self._failure(f"exited {self._process.returncode}")
+        if time.time() - self.started > PATIENCE:
+            raise self._failure(f"was not done after {PATIENCE} s")
+
+    def _failure(self, what):
+        return BenchError(f"{' '.join(self._command)} {what}:\n{self.output[-3000:]}")
+
+    def _watch_memory(self):
+        """wait4 would be simpler, but its figure includes the memory of whoever started the process."""
+        while not self._ended.wait(0.1):
+            with contextlib.suppress(psutil.Error, OSError):
+                parent = psutil.Process(self._process.pid)
+                for process in (parent, *parent.children(recursive=True)):
+                    self._peaks[process.pid] = max(self._peaks.get(process.pid, 0), _resident(process))
+
+
+def _resident(process):
+    """Linux remembers the peak between two looks."""
+    status = Path(f"/proc/{process.pid}/status")
+    peak = status.exists() and re.search(r"VmHWM:\s*(\d+) kB", status.read_text())
+    return int(peak[1]) * 1024 if peak else process.memory_info().rss

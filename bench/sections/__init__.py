@@ -1,0 +1,1 @@
+"""A file per measurement. Each has ``measure(run)``, which yields its figures."""
