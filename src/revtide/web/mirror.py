@@ -126,12 +126,12 @@ class Mirror:
         async with aclosing(reader.read(ROW_TOPICS, follow=True)) as batches:
             async for batch in batches:
                 for chunk in _chunks(batch.changes):
-                    await self.catalog.run(self._put_rows, chunk)
+                    await self.catalog.run(self._put_rows, chunk, self._readings)
                 if batch.current and not caught_up.is_set():
                     published = await reader.published()
                     if published.rules.differences(rules):
                         return
-                    await self.catalog.run(self._finish_reading, rules.windows)
+                    await self.catalog.run(self._finish_reading, rules.windows, self._readings)
                     self.published, self.rows_loaded, self.problem = published, True, None
                     self.events_loaded = False
                     caught_up.set()
@@ -169,13 +169,13 @@ class Mirror:
     async def _note_newest_event(self) -> None:
         self.newest_event = await self.catalog.run(history.newest, self.published.as_of)
 
-    def _put_rows(self, db: Connection, changes: Sequence[Change]) -> None:
-        rows.put(db, changes, self._readings)
+    def _put_rows(self, db: Connection, changes: Sequence[Change], reading: int) -> None:
+        rows.put(db, changes, reading)
         if self._indexed:
             self._index(db, self._indexed[0])
 
-    def _finish_reading(self, db: Connection, windows: tuple[str, ...]) -> None:
-        rows.sweep(db, self._readings)
+    def _finish_reading(self, db: Connection, windows: tuple[str, ...], reading: int) -> None:
+        rows.sweep(db, reading)
         self._index(db, windows)
 
     def _index(self, db: Connection, windows: tuple[str, ...]) -> None:

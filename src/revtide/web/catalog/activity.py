@@ -10,8 +10,9 @@ from statistics import median
 from pydantic import BaseModel, Field
 
 from revtide.web.catalog.history import COUNTS_AS, IS_COMMENT, IS_SHOWN, WITH_PULL_REQUEST
+from revtide.web.catalog.listings import LISTINGS
 
-MOST_STEPS = 30
+MOST_STEPS = 10
 """In one window."""
 LEAST_DAYS = 14
 RANKED = 100
@@ -48,6 +49,9 @@ class Activity(BaseModel):
     )
     reviewers: list[Trend] = Field(description=f"The {RANKED} with the most review comments in the window.")
     backlog: int = Field(description="Open on the as-of day.")
+    first_event_day: date | None = Field(
+        description="In any repository. Earlier days are unknown, not quiet."
+    )
 
 
 @dataclass
@@ -84,6 +88,7 @@ def activity(db: Connection, as_of: date, days: int, repo: str | None, login: st
         for back in range((tally.last_day - tally.first_day).days + 1):
             by_day[str(tally.last_day - timedelta(back))].append(tally)
     values = {"first_day": str(steps[0].first_day), "as_of": str(as_of), "repo": repo, "actor": login}
+    values["facet"] = f"repo:{repo}" if repo else ""
 
     for what, day, seconds in _milestones(db, values):
         for tally in by_day.get(day, ()):
@@ -114,11 +119,8 @@ def activity(db: Connection, as_of: date, days: int, repo: str | None, login: st
             )
             for name in ranked
         ],
-        backlog=db.execute(
-            f"SELECT count(*) FROM pull_requests WHERE lane IN ('open:author', 'open:reviewer') "
-            f"{_only(values, 'repo')}",
-            values,
-        ).fetchone()[0],
+        backlog=_backlog(db, values),
+        first_event_day=db.execute("SELECT min(day) FROM events WHERE day > ''").fetchone()[0],
     )
 
 
@@ -129,6 +131,11 @@ def _tally(as_of: date, days: int, back: int) -> _Tally:
 
 def _only(values: dict[str, str | None], *columns: str) -> str:
     return " ".join(f"AND {column} = :{column}" for column in columns if values[column])
+
+
+def _backlog(db: Connection, values: dict[str, str | None]) -> int:
+    query = "SELECT count(*) FROM pull_requests WHERE facet = :facet AND lane GLOB 'open:*'"
+    return int(db.execute(query, values).fetchone()[0])
 
 
 def _comments(db: Connection, values: dict[str, str | None]) -> Iterator[tuple[str, str, str, str, int]]:
@@ -154,7 +161,7 @@ def _milestones(db: Connection, values: dict[str, str | None]) -> Iterator[tuple
             SELECT rows.key, "by opened_at" AS opened_at, "by first_response_seconds" AS response,
                 json_extract(value, '$.state') AS state, json_extract(value, '$.closed_at') AS closed_at
             FROM pull_requests JOIN rows USING (id)
-            WHERE "by last_day" >= :first_day {_only(values, "repo")}
+            WHERE facet = :facet AND lane IN {LISTINGS["pull-requests"].lanes} AND "by last_day" >= :first_day
         ) AS item""",
         values,
     )

@@ -1,7 +1,7 @@
 """What each list can be filtered, searched and sorted by, as SQL over a row's JSON."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import get_args
 
 from revtide.rows import Rule
@@ -17,15 +17,13 @@ class Listing:
     table: str
     sorts: tuple[str, ...]
     """Fields of the row. The first is the default."""
+    filters: Mapping[str, str]
+    """A filter's name, and the field whose keys, items or value it looks in. The narrowest comes first."""
     window_sorts: tuple[str, ...] = ()
     lane: str = "''"
     lanes: tuple[str, ...] = ("",)
     """The few classes that rows fall into. Each sort's index keeps them apart, and a page merges
     those that were asked for, so choosing among them costs nothing."""
-    by_repo: bool = False
-    """Whether each row has one repository, which then leads a second index for each sort."""
-    links: Mapping[str, str] = field(default_factory=dict)
-    """A filter's name, and the field whose keys, items or value it looks in."""
     text: str = "rows.key"
     """What a search looks in."""
 
@@ -48,8 +46,7 @@ LISTINGS: dict[RowTopic, Listing] = {
         window_sorts=("comments",),
         lane=f"{_field('state')} || ':' || coalesce({_field('waiting_on')}, '')",
         lanes=("open:author", "open:reviewer", "merged:", "closed:", "unknown:"),
-        by_repo=True,
-        links={"author": "author", "reviewer": "reviewers"},
+        filters={"author": "author", "reviewer": "reviewers", "repo": "repo"},
         text=f"rows.key || ' ' || coalesce({_field('author')}, '') || ' ' || coalesce({_field('title')}, '')",
     ),
     "reviewers": Listing(
@@ -58,20 +55,20 @@ LISTINGS: dict[RowTopic, Listing] = {
         window_sorts=("review_comments", "pull_requests", "median_response_seconds"),
         lane=f"iif({_field('is_bot')}, 'bot', 'person')",
         lanes=("person", "bot"),
-        links={"repo": "repos"},
+        filters={"repo": "repos"},
     ),
     "repositories": Listing(
         "repositories",
         sorts=("pull_requests", "backlog", "unanswered", "repo"),
         window_sorts=("opened", "merged", "review_comments", "median_first_response_seconds"),
-        by_repo=True,
+        filters={"repo": "repo"},
     ),
     "alerts": Listing(
         "alerts",
         sorts=("since", "subject"),
         lane=_field("rule"),
         lanes=get_args(Rule),
-        links={"repo": "repos", "subject": "subject"},
+        filters={"subject": "subject", "repo": "repos"},
         text=f"rows.key || ' ' || coalesce({_field('title')}, '')",
     ),
 }  # fmt: skip

@@ -1,12 +1,10 @@
 """One page of a list, at a cost that follows the page and not the list."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from math import isqrt
 from sqlite3 import Connection
-from typing import NamedTuple
 
-from revtide.web.catalog.indexing import index_name
 from revtide.web.catalog.listings import Listing
 
 _TRIGRAM = 3
@@ -16,7 +14,6 @@ _TRIGRAM = 3
 class Wanted:
     lanes: Sequence[str]
     filters: Mapping[str, str]
-    """``repo`` and the listing's links, each with the name that a row must have."""
     search: str
     sort: str
     descending: bool
@@ -24,69 +21,47 @@ class Wanted:
     limit: int
 
 
-class _Narrowing(NamedTuple):
-    """A condition that can be met two ways: by listing the rows that pass, or by testing a row."""
-
-    listed: str | None
-    test: str
-
-
 def page(db: Connection, listing: Listing, wanted: Wanted, size: int) -> list[str]:
-    """The rows' JSON. Nulls come last in either order, and ties go by key.
-
-    A condition that few rows meet is answered by sorting those rows; any other by walking the
-    sort's index until the page is full. The two cost the same near sqrt(page * size) rows.
-    """
+    """The rows' JSON. Nulls come last in either order, and ties go by key."""
     if not wanted.lanes:
         return []
-    values: dict[str, str | int] = {**wanted.filters, "limit": wanted.limit, "offset": wanted.offset}
-    narrowings = [*_links(listing, wanted), *_words(listing, wanted.search, values)]
-    by_repo = listing.by_repo and "repo" in wanted.filters
-    tests = [narrowing.test for narrowing in narrowings] + ["repo = :repo"] * by_repo
-    select = f'SELECT id, "by {wanted.sort}", key FROM {listing.table} AS item'
-    few = _few_rows(db, narrowings, values, isqrt((wanted.offset + wanted.limit) * size) // 2 + 100)
-    if few is not None:
-        tests.append("lane IN ({})".format(", ".join(f"'{lane}'" for lane in wanted.lanes)))
-        query = f"{select} NOT INDEXED WHERE id IN ({few}) AND {_all(tests)}"
+    table = listing.table
+    facet, *others = [
+        f"{name}:{wanted.filters[name]}" for name in listing.filters if name in wanted.filters
+    ] or [""]
+    words = wanted.search.replace("\0", " ").casefold().split()
+    phrases = " ".join('"{}"'.format(word.replace('"', '""')) for word in words if len(word) >= _TRIGRAM)
+
+    values: dict[str, str | int] = {"facet": facet, "phrases": phrases}
+    tests = ["facet = :facet"]
+    for n, other in enumerate(others):
+        values[f"facet{n}"] = other
+        tests.append(f"EXISTS (SELECT 1 FROM {table} WHERE id = item.id AND facet = :facet{n})")
+    for n, word in enumerate(words):
+        values[f"word{n}"] = word
+        tests.append(f"(SELECT instr(text, :word{n}) FROM {table}_texts WHERE id = item.id)")
+
+    select, where = f'SELECT id, "by {wanted.sort}", key FROM', " AND ".join(tests)
+    if phrases and _few_match(db, table, phrases, (wanted.offset + wanted.limit) * size):
+        lanes = ", ".join(f"'{lane}'" for lane in wanted.lanes)
+        query = f"""{select} {table}_search(:phrases) AS hit CROSS JOIN {table} AS item ON id = hit.rowid
+            WHERE +lane IN ({lanes}) AND {where}"""
     else:
-        index = index_name(listing, wanted.sort, by_repo=by_repo)
         query = " UNION ALL ".join(
-            f"{select} INDEXED BY {index} WHERE lane = '{lane}' AND {_all(tests)}" for lane in wanted.lanes
+            f"""{select} {table} AS item INDEXED BY "{table} by {wanted.sort}"
+            WHERE lane = '{lane}' AND {where}"""
+            for lane in wanted.lanes
         )
     order = "2 DESC, 3" if wanted.descending else "2 NULLS LAST, 3 DESC"
+    values.update(limit=wanted.limit, offset=wanted.offset)
     found = db.execute(f"{query} ORDER BY {order} LIMIT :limit OFFSET :offset", values).fetchall()
     return [db.execute("SELECT value FROM rows WHERE id = ?", row[:1]).fetchone()[0] for row in found]
 
 
-def _all(tests: Sequence[str]) -> str:
-    return " AND ".join(tests) or "true"
+def _few_match(db: Connection, table: str, phrases: str, page_by_size: int) -> bool:
+    """Whether to sort the matches, instead of walking the sort's index until the page is full.
 
-
-def _links(listing: Listing, wanted: Wanted) -> Iterator[_Narrowing]:
-    for link in listing.links:
-        if link in wanted.filters:
-            listed = f"SELECT id FROM {listing.table}_links WHERE link = '{link}' AND name = :{link}"
-            yield _Narrowing(listed, f"EXISTS ({listed} AND id = item.id)")
-
-
-def _words(listing: Listing, search: str, values: dict[str, str | int]) -> Iterator[_Narrowing]:
-    """Each word must occur somewhere in the row's text. Adds the words to ``values``."""
-    words = {f"word{n}": word for n, word in enumerate(search.replace("\0", " ").casefold().split())}
-    if not words:
-        return
-    phrases = ['"{}"'.format(word.replace('"', '""')) for word in words.values() if len(word) >= _TRIGRAM]
-    values.update(words, phrases=" ".join(phrases))
-    yield _Narrowing(
-        f"SELECT rowid FROM {listing.table}_text(:phrases)" if phrases else None,
-        _all([f"instr(text, :{name})" for name in words]),
-    )
-
-
-def _few_rows(
-    db: Connection, narrowings: Sequence[_Narrowing], values: Mapping[str, str | int], most: int
-) -> str | None:
-    """A query for the rows that pass some condition, if there is one that at most ``most`` rows pass."""
-    for listed, _ in narrowings:
-        if listed and not db.execute(f"{listed} LIMIT 1 OFFSET {most}", values).fetchone():
-            return listed
-    return None
+    The first costs as many steps as there are matches, the second page * size / matches.
+    """
+    most = isqrt(page_by_size) // 2
+    return not db.execute(f"SELECT 1 FROM {table}_search(?) LIMIT 1 OFFSET ?", (phrases, most)).fetchone()

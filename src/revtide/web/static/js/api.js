@@ -31,7 +31,7 @@ export const rowPath = (list, key) => `${list}/${encodeURIComponent(key)}`;
 export async function* statuses(connection) {
   const response = await request("status/stream", connection.signal);
   const reader = response.body.pipeThrough(new TextDecoderStream()).getReader();
-  for (let rest = ""; ; ) {
+  for (let rest = ""; ;) {
     const watchdog = setTimeout(() => connection.abort(), SILENCE_MS);
     const { done, value } = await reader.read().finally(() => clearTimeout(watchdog));
     if (done) return;

@@ -6,11 +6,17 @@ import { duration, number, period, shortDay } from "./words.js";
 const drawn = new Map();
 const DURATION_TICKS = [1, 60, 600, 3600, 6 * 3600, 86_400, 7 * 86_400, 30 * 86_400, 365 * 86_400];
 
-/** A plot is {kind: "bars" | "stack" | "durations" | "spark", steps, since, series: [{label, colour, values}]}. */
-export function chart(label, plot) {
+/** The kind is "stack", "durations" or "spark". A series is {label, colour, values}, with a value for each step. */
+export function chart(label, kind, { steps, window, first_event_day }, series) {
+  const known = steps.filter((step) => step.last_day >= first_event_day || step.last_day >= window.first_day);
   const canvas = h("canvas", { role: "img", "aria-label": label });
-  canvas.plot = plot;
-  return h(plot.kind === "spark" ? "div.spark" : "div.chart", canvas);
+  canvas.plot = {
+    kind,
+    steps: known,
+    since: window.first_day,
+    series: series.map((one) => ({ ...one, values: one.values.slice(-known.length) })),
+  };
+  return h(kind === "spark" ? "div.spark" : "div.chart", canvas);
 }
 
 export function drawCharts() {
@@ -44,7 +50,9 @@ function configuration(plot) {
       interaction: { mode: "index", intersect: false },
       ...(spark && { events: [] }),
       plugins: { legend: { display: false }, tooltip: tooltip(plot) },
-      scales: spark ? { x: { display: false }, y: { display: false, min: 0, suggestedMax: 1 } } : scales(plot),
+      scales: spark
+        ? { x: { display: false }, y: { display: false, min: 0, suggestedMax: 1 } }
+        : scales(plot),
     },
   };
 }
@@ -55,11 +63,29 @@ function dataset(plot, { label, colour: name, values }) {
   const shades = plot.steps.map((step) => (step.last_day < plot.since ? `${solid}59` : solid));
   const common = { label, data: values, backgroundColor: shades };
   if (plot.kind === "durations") {
-    const line = { borderColor: `${solid}59`, borderWidth: 1.5, spanGaps: true };
-    return { ...common, ...line, data: values.map((v) => v && Math.max(v, 1)), pointRadius: 3, pointBorderWidth: 0 };
+    const line = {
+      borderColor: `${solid}59`,
+      borderWidth: 2,
+      spanGaps: true,
+      cubicInterpolationMode: "monotone",
+    };
+    return {
+      ...common,
+      ...line,
+      data: values.map((v) => v && Math.max(v, 1)),
+      pointRadius: 3.5,
+      pointBorderWidth: 0,
+    };
   }
   const floor = plot.kind === "spark" && { minBarLength: 1 };
-  return { ...common, ...floor, borderRadius: 1.5, categoryPercentage: 0.86, barPercentage: 0.92 };
+  return {
+    ...common,
+    ...floor,
+    borderRadius: 2,
+    maxBarThickness: 28,
+    categoryPercentage: 0.84,
+    barPercentage: 0.92,
+  };
 }
 
 function tooltip(plot) {
@@ -91,8 +117,18 @@ function scales(plot) {
     },
     y:
       plot.kind === "durations"
-        ? { ...y, ...durationScale(plot.series[0].values), ticks: { ...ticks, padding: 8, callback: duration } }
-        : { ...y, stacked, min: 0, suggestedMax: 2, ticks: { ...ticks, padding: 8, precision: 0, maxTicksLimit: 5 } },
+        ? {
+            ...y,
+            ...durationScale(plot.series[0].values),
+            ticks: { ...ticks, padding: 8, callback: duration },
+          }
+        : {
+            ...y,
+            stacked,
+            min: 0,
+            suggestedMax: 2,
+            ticks: { ...ticks, padding: 8, precision: 0, maxTicksLimit: 5 },
+          },
   };
 }
 

@@ -19,7 +19,11 @@ export function outward(address, label) {
   if (url?.protocol !== "https:") return null;
   const text = url.hostname === "github.com" ? "GitHub" : url.hostname;
   const name = label && `${label} on ${text}`;
-  return h("a.outward", { href: url.href, target: "_blank", rel: "noopener noreferrer", "aria-label": name }, text);
+  return h(
+    "a.outward",
+    { href: url.href, target: "_blank", rel: "noopener noreferrer", "aria-label": name },
+    text,
+  );
 }
 
 /** Make an element's children equal to these, in place, so that focus, selection and charts survive. */
@@ -54,7 +58,8 @@ function update(present, node) {
 }
 
 function setAttribute(element, name, value) {
-  if (name === "style") element.style.cssText = value; // The Content-Security-Policy forbids the attribute.
+  if (name === "style")
+    element.style.cssText = value; // The Content-Security-Policy forbids the attribute.
   else element.setAttribute(name, value === true ? "" : value);
 }
 

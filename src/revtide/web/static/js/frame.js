@@ -10,9 +10,14 @@ export function drawPickers({ status, window, repo }, repositories) {
   const names = repositories.map((row) => row.repo);
   if (repo && !names.includes(repo)) names.unshift(repo);
   const all = names.length === 1 && !repo ? [] : [h("option", { value: "" }, "All repositories")];
-  patch(byId("repo"), all, names.sort().map((name) => h("option", { value: name }, name)));
+  patch(
+    byId("repo"),
+    all,
+    names.sort().map((name) => h("option", { value: name }, name)),
+  );
   byId("repo").value = repo ?? (all.length ? "" : names[0]);
-  const choice = (name) => h("a", { href: here({ window: name }), "aria-current": name === window && "true" }, name);
+  const choice = (name) =>
+    h("a", { href: here({ window: name }), "aria-current": name === window && "true" }, name);
   patch(byId("windows"), status.windows.map(choice));
   byId("home").href = view();
   if (document.activeElement !== byId("search")) byId("search").value = place().q ?? "";
@@ -21,7 +26,9 @@ export function drawPickers({ status, window, repo }, repositories) {
 export function drawFreshness({ status, window }, connected) {
   const [state, label] = !connected
     ? ["down", "Reconnecting"]
-    : { ok: ["live", "Live"], loading: ["busy", "Loading"], unavailable: ["down", "Not updating"] }[status.status];
+    : { ok: ["live", "Live"], loading: ["busy", "Loading"], unavailable: ["down", "Not updating"] }[
+        status.status
+      ];
   patch(
     byId("freshness"),
     h(`span.signal.${state}`, label),
@@ -34,7 +41,8 @@ export function drawFreshness({ status, window }, connected) {
 function notice(status, window, connected) {
   const stale = status?.rows_loaded && " The figures below may be out of date.";
   if (!connected) return h("p.notice.bad", "The server does not answer; trying again.", stale);
-  if (status.problem) return h("p.notice.bad", `The store is unavailable: ${status.problem}. Trying again.`, stale);
+  if (status.problem)
+    return h("p.notice.bad", `The store is unavailable: ${status.problem}. Trying again.`, stale);
   const quiet = status.newest_event && status.as_of ? daysBetween(status.newest_event, status.as_of) : 0;
   if (quiet < Math.max(parseInt(window), 7)) return null;
   return h(

@@ -17,9 +17,11 @@ const TYPING_MS = 200;
 const main = document.getElementById("main");
 const searchBox = document.getElementById("search");
 const pause = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
-const once = (target, type) => new Promise((resolve) => target.addEventListener(type, resolve, { once: true }));
+const once = (target, type) =>
+  new Promise((resolve) => target.addEventListener(type, resolve, { once: true }));
 
 let status = null;
+let connected = false;
 let drawings = 0;
 let drawnSubject = subject();
 let stale = false;
@@ -44,7 +46,10 @@ async function draw() {
   const drawing = ++drawings;
   const asked = context();
   const listed = status.rows_loaded ? get("repositories", { limit: 200 }) : { items: [] };
-  asked.repositories = Promise.resolve(listed).then((page) => page.items, () => []);
+  asked.repositories = Promise.resolve(listed).then(
+    (page) => page.items,
+    () => [],
+  );
   const { title, content } = await compose(asked).catch((error) => {
     if (error instanceof Refusal && error.status < 500) return { content: failure(error) };
     setTimeout(refresh, RETRY_MS);
@@ -54,6 +59,7 @@ async function draw() {
   if (drawing !== drawings || !status || !content) return;
   document.title = title ? `${title} · revtide` : "revtide";
   drawPickers(asked, repositories);
+  drawFreshness(context(), connected);
   patch(main, content);
   drawCharts();
   if (drawnSubject !== subject()) {
@@ -95,7 +101,8 @@ async function listen() {
     if (error?.status === 401) await askForToken();
     else if (document.hidden) await once(document, "visibilitychange");
     else if (error?.name !== "AbortError") {
-      drawFreshness(context(), false);
+      connected = false;
+      drawFreshness(context(), connected);
       await pause(RETRY_MS);
     }
   }
@@ -104,7 +111,8 @@ async function listen() {
 async function follow(connection) {
   let revision = null;
   for await (status of statuses(connection)) {
-    drawFreshness(context(), true);
+    connected = true;
+    drawFreshness(context(), connected);
     if (status.revision !== revision) refresh();
     revision = status.revision;
   }
@@ -144,7 +152,10 @@ document.getElementById("repo").addEventListener("change", ({ target }) => {
 let typing;
 searchBox.addEventListener("input", () => {
   clearTimeout(typing);
-  typing = setTimeout(() => go(view({ q: searchBox.value.trim() }), { replace: Boolean(place().q) }), TYPING_MS);
+  typing = setTimeout(
+    () => go(view({ q: searchBox.value.trim() }), { replace: Boolean(place().q) }),
+    TYPING_MS,
+  );
 });
 
 listen();

@@ -8,12 +8,14 @@ const CLOCK = inUtc({ hour: "2-digit", minute: "2-digit" });
 
 export const number = (value) => value?.toLocaleString("en-GB") ?? UNKNOWN;
 export const percent = (share) => `${Math.round(share * 100)}%`;
-export const counted = (count, noun, plural = `${noun}s`) => `${number(count)} ${count === 1 ? noun : plural}`;
+export const counted = (count, noun, plural = `${noun}s`) =>
+  `${number(count)} ${count === 1 ? noun : plural}`;
 
 export const day = (iso) => (iso ? DAY.format(new Date(iso)) : UNKNOWN);
 export const shortDay = (iso) => SHORT_DAY.format(new Date(iso));
 export const moment = (iso) => (iso.includes("T") ? `${day(iso)}, ${CLOCK.format(new Date(iso))}` : day(iso));
-export const daysBetween = (from, to) => (new Date(to.slice(0, 10)) - new Date(from.slice(0, 10))) / 86_400_000;
+export const daysBetween = (from, to) =>
+  (new Date(to.slice(0, 10)) - new Date(from.slice(0, 10))) / 86_400_000;
 
 export function period({ first_day, last_day }) {
   return first_day === last_day ? day(last_day) : `${shortDay(first_day)} – ${day(last_day)}`;

@@ -24,18 +24,31 @@ function ruleCard([rule, title, meaning, allClear], { items, next }, { status, m
   const [shown, toggle] = folded(rule, items, 3, more);
   return h(
     `div.card.alert.${items.length ? rule : "clear"}`,
-    h("div.alert-head", h("span.figure", items.length, next && "+"), h("div", h("h3", title), h("span.meta", meaning))),
-    items.length ? h("ul", shown.map((alert) => line(alert, status.as_of))) : nothing(allClear),
+    h(
+      "div.alert-head",
+      h("span.figure", items.length, next && "+"),
+      h("div", h("h3", title), h("span.meta", meaning)),
+    ),
+    items.length
+      ? h(
+          "ul",
+          shown.map((alert) => line(alert, status.as_of)),
+        )
+      : nothing(allClear),
     toggle,
   );
 }
 
 function line(alert, asOf) {
   if (alert.rule === "overloaded") return h("li", h("div", person(alert.subject), h("p.why", alert.message)));
-  const facts = [alert.subject, alert.rule === "stalled" && turn(alert.waiting_on)].filter(Boolean).join(" · ");
+  const facts = [alert.subject, alert.rule === "stalled" && turn(alert.waiting_on)]
+    .filter(Boolean)
+    .join(" · ");
   return h(
     "li",
     h("div", titleLink(alert.subject, alert.title), h("span.meta", facts)),
-    alert.since && asOf && h("span.wait", { title: alert.message }, counted(daysBetween(alert.since, asOf), "day")),
+    alert.since &&
+      asOf &&
+      h("span.wait", { title: alert.message }, counted(daysBetween(alert.since, asOf), "day")),
   );
 }

@@ -5,7 +5,11 @@ import { here, pageNumber, view } from "../place.js";
 import { number, percent } from "../words.js";
 
 export function section(id, title, aside, ...content) {
-  const heading = h("div.section-head", h("h2", { id: `${id}-title` }, title), aside && h("div.aside", aside));
+  const heading = h(
+    "div.section-head",
+    h("h2", { id: `${id}-title` }, title),
+    aside && h("div.aside", aside),
+  );
   return h("section", { id, "aria-labelledby": `${id}-title` }, heading, content);
 }
 
@@ -16,8 +20,15 @@ export const back = () => h("a.back", { href: view() }, "Overview");
 
 /** Initials on a colour of the login's own: a real picture would tell GitHub who is looking. */
 export function avatar(login) {
-  const hue = [...login.toLowerCase()].reduce((sum, letter) => (sum * 31 + letter.charCodeAt(0)) % 360, 7);
-  return h("span.avatar", { style: `--hue: ${hue}`, "aria-hidden": "true", "data-initial": login[0] });
+  const hue = [...login.toLowerCase()].reduce(
+    (sum, letter) => (sum * 131 + 47 * letter.charCodeAt(0)) % 360,
+    7,
+  );
+  const initials = login
+    .match(/(?<![a-z0-9])[a-z0-9]/gi)
+    ?.slice(0, 2)
+    .join("");
+  return h("span.avatar", { style: `--hue: ${hue}`, "aria-hidden": "true", "data-initials": initials });
 }
 
 export function person(login) {
@@ -29,6 +40,9 @@ export const meter = (share) => h("span.meter", { style: `--share: ${percent(sha
 export function tile(label, value, note) {
   return h("div.tile", h("dt", label), h("dd", h("span.figure", value), note && h("span.note", note)));
 }
+
+/** Days before the first mail are unknown, not quiet, so nothing is compared with them. */
+export const comparable = ({ before, first_event_day }) => first_event_day <= before.first_day;
 
 /** How a figure differs from the window before. Whether more is better is the reader's to judge. */
 export function change(now, before, format = number) {
@@ -42,14 +56,22 @@ export function change(now, before, format = number) {
 export function table(columns, rows) {
   const shown = columns.filter(Boolean);
   const headings = shown.map(([heading, , kind]) => h("th", { scope: "col", class: kind }, heading));
-  const line = (row, index) => h("tr", shown.map(([, cell, kind]) => h("td", { class: kind }, cell(row, index))));
+  const line = (row, index) =>
+    h(
+      "tr",
+      shown.map(([, cell, kind]) => h("td", { class: kind }, cell(row, index))),
+    );
   return h("table", h("thead", h("tr", headings)), h("tbody", rows.map(line)));
 }
 
 /** Links that set one parameter of the URL. The first choice is the default. */
 export function choices(label, parameter, options, chosen) {
   const link = ([value, text], index) =>
-    h("a", { href: here({ [parameter]: index && value, page: null }), "aria-current": value === chosen && "true" }, text);
+    h(
+      "a",
+      { href: here({ [parameter]: index && value, page: null }), "aria-current": value === chosen && "true" },
+      text,
+    );
   return h("nav.segments", { "aria-label": label }, options.map(link));
 }
 
@@ -59,7 +81,11 @@ export function pager(page) {
   const at = pageNumber();
   if (at === 1 && !page.next) return null;
   const step = (text, to, exists) => h("a", { href: exists && here({ page: to > 1 && to }) }, text);
-  const steps = [step("Previous", at - 1, at > 1), h("span", `Page ${at}`), step("Next", at + 1, Boolean(page.next))];
+  const steps = [
+    step("Previous", at - 1, at > 1),
+    h("span", `Page ${at}`),
+    step("Next", at + 1, Boolean(page.next)),
+  ];
   return h("nav.pager", { "aria-label": "Pages" }, steps);
 }
 
@@ -74,11 +100,17 @@ export function folded(name, items, few, more) {
 /** Names with counts, largest first, each over a bar. */
 export function tally(counts, label) {
   const ranked = Object.entries(counts).sort((a, b) => b[1] - a[1]);
-  const line = ([name, count]) => h("li", label(name), h("span.count", number(count)), meter(count / ranked[0][1]));
+  const line = ([name, count]) =>
+    h("li", label(name), h("span.count", number(count)), meter(count / ranked[0][1]));
   return h("ol.tally", ranked.map(line));
 }
 
 export function filePath(path) {
   const cut = path.lastIndexOf("/") + 1;
-  return h("span.path", { title: path }, h("span.folder", path.slice(0, cut)), h("span.name", path.slice(cut)));
+  return h(
+    "span.path",
+    { title: path },
+    h("span.folder", path.slice(0, cut)),
+    h("span.name", path.slice(cut)),
+  );
 }

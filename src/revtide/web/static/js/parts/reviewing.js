@@ -3,7 +3,18 @@
 import { chart } from "../charts.js";
 import { h } from "../dom.js";
 import { counted, duration, number, percent, span } from "../words.js";
-import { card, change, folded, meter, nothing, person, section, stillLoading, table } from "./basics.js";
+import {
+  card,
+  change,
+  comparable,
+  folded,
+  meter,
+  nothing,
+  person,
+  section,
+  stillLoading,
+  table,
+} from "./basics.js";
 
 const NAMED_SHARES = 5;
 
@@ -14,7 +25,8 @@ export function reviewing(activity, rows, context) {
   const content = activity.reviewers.length
     ? h("div.load", ranking(activity, rows, context), spread(activity))
     : card(null, nothing(`Nobody wrote a review comment in the last ${span(context.window)}.`));
-  return section("reviewing", title, `Last ${span(context.window)}, against the ${span(context.window)} before`, content);
+  const against = comparable(activity) ? `, against the ${span(context.window)} before` : "";
+  return section("reviewing", title, `Last ${span(context.window)}${against}`, content);
 }
 
 function ranking(activity, rows, { window, repo, more }) {
@@ -27,8 +39,12 @@ function ranking(activity, rows, { window, repo, more }) {
     ["#", (_, index) => index + 1, "rank"],
     ["Reviewer", (one) => person(one.login), "who"],
     ["Comments", (one) => h("span.amount", number(one.review_comments), meter(one.review_comments / most))],
-    ["Change", (one) => change(one.review_comments, one.review_comments_before), "number"],
-    ["Trend", (one) => trend(one, activity), "optional"],
+    comparable(activity) && [
+      "Change",
+      (one) => change(one.review_comments, one.review_comments_before),
+      "number optional",
+    ],
+    ["Trend", (one) => trend(one, activity)],
     ["PRs", (one) => number(one.pull_requests), "number optional"],
     ["Awaiting", (one) => number(awaiting(one)), "number optional"],
     // A reviewer's median is published across repositories only.
@@ -37,10 +53,9 @@ function ranking(activity, rows, { window, repo, more }) {
   return card(null, table(columns, shown), toggle);
 }
 
-function trend(one, { steps, window }) {
-  const label = `${one.review_comments} review comments, after ${one.review_comments_before} in the window before`;
+function trend(one, activity) {
   const series = [{ label: "Review comments", colour: "accent", values: one.steps }];
-  return chart(label, { kind: "spark", steps, since: window.first_day, series });
+  return chart(`Review comments by ${one.login} over time`, "spark", activity, series);
 }
 
 function spread({ reviewers, window }) {
@@ -51,7 +66,8 @@ function spread({ reviewers, window }) {
   const rest = total - shares.reduce((named, [, count]) => named + count, 0);
   if (rest) shares.push([counted(window.active_reviewers - NAMED_SHARES, "other"), rest]);
   const slice = ([, count], index) => h(`span.share-${index}`, { style: `flex-grow: ${count}` });
-  const key = ([name, count], index) => h(`li.key.share-${index}`, h("span", name), h("span.count", percent(count / total)));
+  const key = ([name, count], index) =>
+    h(`li.key.share-${index}`, h("span", name), h("span.count", percent(count / total)));
   return card(
     "Is the load spread?",
     h(

@@ -4,7 +4,18 @@ import { get } from "../api.js";
 import { h, outward } from "../dom.js";
 import { here } from "../place.js";
 import { moment } from "../words.js";
-import { avatar, card, filePath, folded, nothing, pager, paging, person, stillLoading, tally } from "./basics.js";
+import {
+  avatar,
+  card,
+  filePath,
+  folded,
+  nothing,
+  pager,
+  paging,
+  person,
+  stillLoading,
+  tally,
+} from "./basics.js";
 import { keyOf, titleLink } from "./pull-requests.js";
 
 const PAGE = 50;
@@ -29,7 +40,8 @@ export async function timeline(path, { status, file, repo }, { personal }) {
   const events = page.items.map((event) => entry(event, personal));
   return card(
     "Timeline",
-    file && h("p.filter", "Only ", filePath(file), h("a", { href: here({ file: null, page: null }) }, "Show all")),
+    file &&
+      h("p.filter", "Only ", filePath(file), h("a", { href: here({ file: null, page: null }) }, "Show all")),
     events.length ? h("ol.timeline", events) : nothing("No events here."),
     pager(page),
   );
@@ -38,14 +50,24 @@ export async function timeline(path, { status, file, repo }, { personal }) {
 /** Choosing a file narrows the timeline to it. */
 export function files(counts, { file, more }) {
   const link = (path) =>
-    h("a", { href: here({ file: path !== file && path, page: null }), "aria-current": path === file && "true" }, filePath(path));
+    h(
+      "a",
+      { href: here({ file: path !== file && path, page: null }), "aria-current": path === file && "true" },
+      filePath(path),
+    );
   const [shown, toggle] = folded("files", Object.entries(counts), 10, more);
-  return card("Files", shown.length ? tally(Object.fromEntries(shown), link) : nothing("No comments on files."), toggle);
+  return card(
+    "Files",
+    shown.length ? tally(Object.fromEntries(shown), link) : nothing("No comments on files."),
+    toggle,
+  );
 }
 
 function entry(event, personal) {
   const when = event.time ?? event.day;
-  const link = outward(event.url, "This event") ?? outward(`https://github.com/${event.repo}/pull/${event.number}`, "The pull request");
+  const link =
+    outward(event.url, "This event") ??
+    outward(`https://github.com/${event.repo}/pull/${event.number}`, "The pull request");
   const heading = h(
     "div.happening",
     event.counts_as && !personal ? person(event.actor) : h("span.person", avatar(event.actor), event.actor),
@@ -58,6 +80,7 @@ function entry(event, personal) {
     `li.${event.kind}`,
     heading,
     personal && h("p.on", titleLink(keyOf(event), event.title), h("span.meta", keyOf(event))),
-    (text || event.path) && h("div.said", event.path && filePath(event.path), text && h("p", { dir: "auto" }, text)),
+    (text || event.path) &&
+      h("div.said", event.path && filePath(event.path), text && h("p", { dir: "auto" }, text)),
   );
 }

@@ -5,7 +5,12 @@ import { h } from "../dom.js";
 import { day } from "../words.js";
 
 const message = (title, ...content) =>
-  h("div.card.message", h("img", { src: "static/icon.svg", alt: "", width: 48, height: 48 }), h("h1", title), content);
+  h(
+    "div.card.message",
+    h("img", { src: "static/icon.svg", alt: "", width: 48, height: 48 }),
+    h("h1", title),
+    content,
+  );
 
 export const loading = () => message("Loading…", h("p", "The page fills in once every row has been read."));
 
@@ -13,7 +18,10 @@ export function empty({ as_of }) {
   const step = (text, command) => h("li", text, h("pre", h("code", command)));
   return message(
     "No pull requests yet",
-    h("p", "Give revtide some GitHub notification mail. This page fills in by itself as it arrives."),
+    h(
+      "p",
+      "This page fills in by itself as notification mail arrives. If no feed is running yet, start one.",
+    ),
     h(
       "ul.steps",
       step("Follow an Apache list", "revtide ingest --follow dev@maven.apache.org"),
@@ -21,8 +29,13 @@ export function empty({ as_of }) {
     ),
     h(
       "p.meta",
-      "Give it the same ", h("code", "--db"), " or ", h("code", "--broker"), " as this server. On Kafka, ",
-      h("code", "revtide worker"), " must be running too.",
+      "Give it the same ",
+      h("code", "--db"),
+      " or ",
+      h("code", "--broker"),
+      " as this server. On Kafka, ",
+      h("code", "revtide worker"),
+      " must be running too.",
       as_of && ` Events after ${day(as_of)} are left out.`,
     ),
   );
@@ -30,11 +43,21 @@ export function empty({ as_of }) {
 
 export function failure(error) {
   const title = error.status === 404 ? "Not found" : "This could not be shown";
-  return message(title, h("p", `${error.message[0]?.toUpperCase()}${error.message.slice(1)}.`), h("a.button", { href: "?" }, "Go to the overview"));
+  return message(
+    title,
+    h("p", `${error.message[0]?.toUpperCase()}${error.message.slice(1)}.`),
+    h("a.button", { href: "?" }, "Go to the overview"),
+  );
 }
 
 export function signIn() {
-  const field = { type: "password", required: true, pattern: "[ -~]+", autocomplete: "current-password", "aria-label": "Token" };
+  const field = {
+    type: "password",
+    required: true,
+    pattern: "[ -~]+",
+    autocomplete: "current-password",
+    "aria-label": "Token",
+  };
   return message(
     "This server needs its token",
     hasToken()

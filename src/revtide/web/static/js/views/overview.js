@@ -9,8 +9,17 @@ import { pullRequestTable } from "../parts/pull-requests.js";
 import { reviewing } from "../parts/reviewing.js";
 import { counted } from "../words.js";
 
-const STATES = [["", "All"], ["open", "Open"], ["merged", "Merged"], ["closed", "Closed"]];
-const SORTS = [["last_day", "Recent"], ["comments", "Most discussed"], ["idle_days", "Longest idle"]];
+const STATES = [
+  ["", "All"],
+  ["open", "Open"],
+  ["merged", "Merged"],
+  ["closed", "Closed"],
+];
+const SORTS = [
+  ["last_day", "Recent"],
+  ["comments", "Most discussed"],
+  ["idle_days", "Longest idle"],
+];
 
 export async function overview(context) {
   const { status, repo, window } = context;
@@ -21,7 +30,10 @@ export async function overview(context) {
     get("reviewers", { repo, sort: `windows.${window}.review_comments` }),
     pullRequests(context),
   ]);
-  const title = repositories.length === 1 ? repositories[0].repo : counted(status.rows.repositories, "repository", "repositories");
+  const title =
+    repositories.length === 1
+      ? repositories[0].repo
+      : counted(status.rows.repositories, "repository", "repositories");
   return {
     title,
     content: [

@@ -15,13 +15,21 @@ export async function pullRequest(context) {
     get("alerts", { subject: context.pr }),
     timeline(path, context, { personal: false }),
   ]);
-  const reviewers = Object.keys(row.reviewers).length ? tally(row.reviewers, person) : nothing("No review comments.");
+  const reviewers = Object.keys(row.reviewers).length
+    ? tally(row.reviewers, person)
+    : nothing("No review comments.");
   return {
     title: keyOf(row),
     content: [
       back(),
       h("h1", h("bdi", row.title ?? keyOf(row))),
-      h("p.byline", statePill(row), h("span", keyOf(row)), h("span", story(row)), outward(row.url, keyOf(row))),
+      h(
+        "p.byline",
+        statePill(row),
+        h("span", keyOf(row)),
+        h("span", story(row)),
+        outward(row.url, keyOf(row)),
+      ),
       alertNotices(alerts.items),
       figures(row, context.window),
       h("div.detail", events, h("div.side", card("Reviewers", reviewers), files(row.files, context))),
@@ -37,7 +45,8 @@ function story(row) {
 
 function figures(row, window) {
   const recent = row.windows[window]?.review_comments;
-  const verdicts = row.approved === null ? "not in these mails" : `${counted(row.changes_requested, "request")} for changes`;
+  const verdicts =
+    row.approved === null ? "not in these mails" : `${counted(row.changes_requested, "request")} for changes`;
   return h(
     "dl.card.tiles",
     tile("Review comments", number(row.review_comments), `${number(recent)} in the last ${span(window)}`),

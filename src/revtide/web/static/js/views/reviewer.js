@@ -21,7 +21,8 @@ export async function reviewer(context) {
     timeline(path, context, { personal: true }),
   ]);
   const [waiting, toggle] = folded("awaiting", awaiting.items, 5, context.more);
-  const comments = activity && !row.is_bot && overTime("Comments", "stack", ["review_comments", "author_replies"], activity);
+  const comments =
+    activity && !row.is_bot && overTime("Comments", "stack", ["review_comments", "author_replies"], activity);
   return {
     title: row.login,
     content: [
@@ -31,7 +32,11 @@ export async function reviewer(context) {
       alertNotices(alerts.items),
       figures(row, window),
       waiting.length > 0 && card("Awaiting a reviewer", pullRequestTable(waiting), toggle),
-      h("div.detail", events, h("div.side", comments, repositories(row, context), files(row.top_files, context))),
+      h(
+        "div.detail",
+        events,
+        h("div.side", comments, repositories(row, context), files(row.top_files, context)),
+      ),
     ],
   };
 }
@@ -42,7 +47,9 @@ function byline(row, repo) {
     "p.byline",
     row.is_bot && h("span.pill", "Bot"),
     row.first_day && h("span", `Seen from ${day(row.first_day)} to ${day(row.last_day)}`),
-    repo && Object.keys(row.repos).length > 1 && h("span", `Totals cover every repository; the timeline only ${repo}`),
+    repo &&
+      Object.keys(row.repos).length > 1 &&
+      h("span", `Totals cover every repository; the timeline only ${repo}`),
     outward(`https://github.com/${profile}`, row.login),
   );
 }
@@ -63,7 +70,12 @@ function figures(row, window) {
 
 function repositories(row, { more }) {
   const counts = Object.entries(row.repos).map(([name, figures]) => [name, figures.review_comments]);
-  const [shown, toggle] = folded("repositories", counts.sort((a, b) => b[1] - a[1]), 8, more);
+  const [shown, toggle] = folded(
+    "repositories",
+    counts.sort((a, b) => b[1] - a[1]),
+    8,
+    more,
+  );
   const link = (name) => h("a", { href: here({ repo: name, page: null }) }, name);
   return card("Review comments by repository", tally(Object.fromEntries(shown), link), toggle);
 }
