@@ -1,0 +1,87 @@
+"""Server-sent events: filters, resuming, and clients that do not keep up."""
+
+import asyncio
+import json
+from contextlib import closing
+from datetime import timedelta
+from itertools import islice
+
+import pytest
+
+from revtide.aggregates.pipeline import aggregate
+from revtide.ports import Change
+from revtide.rules import Rules
+from revtide.selection import Selection
+from revtide.web.catalog import rows
+from revtide.web.catalog.database import Catalog
+from revtide.web.mirror import Mirror
+from revtide.web.stream import row_events
+from tests.support.processes import complete, eventually
+from tests.support.traffic import AS_OF, NOON, event
+from tests.web.serving import serving
+
+
+@pytest.fixture
+def api(embedded):
+    embedded.write([event("comment", actor="bob", comment_id=1), event("comment", actor="eve", comment_id=2)])
+    with serving(embedded.settings()) as client:
+        yield client
+
+
+def test_resumed_stream_gives_only_what_was_missed_deletions_included(api, embedded):
+    with api.stream("topic=reviewers") as frames:
+        last = list(islice(frames, 2))[-1]
+    embedded.write([event("comment_removed", comment_id=2), event("comment", actor="zed", comment_id=3)])
+    eventually(lambda: [row["login"] for row in api.items("reviewers")] == ["bob", "zed"])
+    with api.stream("topic=reviewers", last.id) as frames:
+        missed = [frame.data for frame in islice(frames, 2)]
+    assert sorted(missed, key=len) == [{"key": "eve", "deleted": True}, api.get("reviewers/zed")]
+    with api.stream("topic=reviewers") as frames:
+        assert [frame.data["login"] for frame in islice(frames, 2)] == ["bob", "zed"]
+
+
+def test_id_from_another_run_leads_to_a_reset_and_every_row(api, embedded):
+    with serving(embedded.settings()) as earlier, earlier.stream() as frames:
+        foreign = list(islice(frames, 4))[-1].id
+    for last_id in (foreign, "17", "nonsense"):
+        with api.stream("topic=reviewers", last_id) as frames:
+            assert [frame.event for frame in islice(frames, 3)] == ["reset", "reviewers", "reviewers"]
+
+
+def test_stream_is_narrowed_by_topic_repository_and_key(api, embedded):
+    with api.stream("topic=pull-requests,alerts&repo=acme/gears") as gears, api.stream("key=Eve") as eve:
+        assert next(eve).data["login"] == "eve"
+        embedded.write([event("opened", repo="acme/gears", time=NOON - timedelta(8))])
+        assert sorted(frame.event for frame in islice(gears, 2)) == ["alerts", "pull-requests"]
+
+
+def test_closed_stream_is_let_go(api):
+    with api.stream() as frames:
+        next(frames)
+        assert "revtide_http_streams 1.0" in api.ask("/metrics").text
+    eventually(lambda: "revtide_http_streams 0.0" in api.ask("/metrics").text)
+
+
+def test_client_that_stops_reading_holds_up_nobody_and_then_gets_only_the_latest_value():
+    row = aggregate([event("comment")], AS_OF, Rules())["reviewers"]["alice"]
+
+    def counts(frames):
+        lines = [line for line in frames.decode().splitlines() if line.startswith("data: ")]
+        return [json.loads(line[6:])["review_comments"] for line in lines]
+
+    async def scenario():
+        with closing(Catalog()) as catalog:
+            mirror = Mirror(catalog, None)
+            mirror.rows_loaded = True
+            slow, quick = (row_events(mirror, ["reviewers"], Selection(), None) for _ in range(2))
+            await asyncio.gather(anext(slow), anext(quick))
+            for count in range(100):
+                value = row.model_copy(update={"review_comments": count}).model_dump_json(indent=1).encode()
+                await catalog.run(rows.put, [Change("reviewers", "alice", value)], 1)
+                mirror.revision += 1
+                assert counts(await anext(quick)) == [count]
+                if count == 0:
+                    assert counts(await anext(slow)) == [0]
+            assert counts(await anext(slow)) == [99]
+
+    complete(scenario())
