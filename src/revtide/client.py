@@ -4,7 +4,6 @@ import io
 import logging
 import os
 from collections.abc import AsyncGenerator, Callable, Iterator
-from contextlib import aclosing
 from dataclasses import dataclass
 from datetime import date
 from pathlib import Path
@@ -12,6 +11,7 @@ from typing import BinaryIO, Literal, TypedDict, Unpack, overload
 
 from pydantic import ValidationError
 
+from revtide.detached import Detached
 from revtide.errors import RevtideError, first_problem
 from revtide.events import Event
 from revtide.rejected import Rejected, RejectedPart
@@ -24,11 +24,9 @@ from revtide.topics import ROW_MODELS, Topic
 logger = logging.getLogger(__name__)
 
 Value = Row | Event | RejectedPart
-VALUE_MODELS: dict[Topic, type[Value]] = {
-    "events": Event,
-    **{topic: model for topic, model in ROW_MODELS.items()},  # noqa: C416 (widens the key's type)
-    "rejected": RejectedPart,
-}
+VALUE_MODELS: dict[Topic, type[Value]] = dict(
+    [("events", Event), *ROW_MODELS.items(), ("rejected", RejectedPart)]
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -96,7 +94,7 @@ async def subscribe(
     if unknown := sorted(options.keys() - Options.__optional_keys__):
         raise TypeError(f"subscribe() got an unexpected keyword argument {unknown[0]!r}")
     topic = topic_named(topic)
-    async with aclosing(batches(load_settings(options, "subscribe"), topic)) as read:
+    async with Detached(batches(load_settings(options, "subscribe"), topic)) as read:
         async for changes in read:
             for change in changes:
                 if change.value is None:
