@@ -3,11 +3,12 @@
 import asyncio
 import os
 import shutil
+import socket
 import subprocess
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
+from contextlib import closing, contextmanager
 from http.client import HTTPConnection
 from pathlib import Path
 
@@ -99,6 +100,14 @@ class Process(subprocess.Popen):
     def end(self):
         self.kill()
         self.wait()
+
+
+@contextmanager
+def dead_port():
+    """A port on loopback that refuses connections, and that nothing else can take meanwhile."""
+    with socket.socket() as holder:
+        holder.bind(("127.0.0.1", 0))
+        yield holder.getsockname()[1]
 
 
 def fetch(port, path, headers=None):
