@@ -48,10 +48,11 @@ def test_store_that_is_down_answers_451_to_each_recipient_until_it_is_back(sink,
     with connect("127.0.0.1", port) as client:
         sink.down = True
         assert hand_over(client, comment(1), ["a@x.test", "b@x.test"]) == [451, 451]
+        assert hand_over(client, comment(1)) == [451]
         sink.down = False
         assert hand_over(client, comment(1)) == [250]
     assert sink.taken == [1]
-    assert "the store is down; answered 451" in caplog.text
+    assert caplog.text.count("the store is down; answered 451") == 1
 
 
 def test_stop_lets_the_mail_in_flight_finish_and_its_250_waits_for_the_sink(sink, feed, port):

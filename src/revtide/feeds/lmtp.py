@@ -5,6 +5,7 @@ import logging
 import os
 import re
 import socket
+import time
 from contextlib import suppress
 from functools import partial
 from typing import AnyStr
@@ -24,6 +25,7 @@ log = logging.getLogger(__name__)
 
 PARSE_AT_ONCE_BYTES = 256 * 1024
 """Below this, parsing is quicker than the way to a thread and back."""
+REPEAT_WARNING_SECONDS = 60
 
 _TCP = re.compile(r"(?i)lmtp://(?:\[(?P<ipv6>[0-9a-f:]+)\]|(?P<host>[\w.-]+)):(?P<port>[0-9]{1,5})/?")
 _UNIX = re.compile(r"(?i)lmtp(?:\+unix://|:(?://)?unix:|://(?=/))(?P<path>.+)")
@@ -83,6 +85,7 @@ class _Desk:
     def __init__(self, inbox: Inbox) -> None:
         self.connections: WeakSet[_Connection] = WeakSet()
         self._inbox = inbox
+        self._quiet_until = 0.0
 
     async def handle_MAIL(
         self, _server: LMTP, _session: Session, envelope: Envelope, address: str, _options: list[str]
@@ -102,7 +105,10 @@ class _Desk:
 
     async def handle_exception(self, error: Exception) -> str:
         """aiosmtpd's own answer is 500, which would bounce the mail."""
-        self._inbox.failed(str(error) or type(error).__name__, "answered 451, so the mail server tries again")
+        if not self._inbox.failures or time.monotonic() > self._quiet_until:
+            self._quiet_until = time.monotonic() + REPEAT_WARNING_SECONDS
+            reason = str(error) or type(error).__name__
+            self._inbox.failed(reason, "answered 451, so the mail server tries again")
         return "451 4.3.0 Cannot store mail now; try again later"
 
     async def close(self) -> None:
