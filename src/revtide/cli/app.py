@@ -22,7 +22,10 @@ def _print_version(wanted: bool) -> None:
 
 def _about(
     _version: Annotated[
-        bool, typer.Option("--version", help="Print the version.", callback=_print_version, is_eager=True)
+        bool,
+        typer.Option(
+            "--version", metavar=" ", help="Print the version.", callback=_print_version, is_eager=True
+        ),
     ] = False,
 ) -> None:
     """Review comments from mailing lists, as events and exact rolling aggregates.

@@ -69,7 +69,7 @@ def _flag(key: str, description: str | None) -> inspect.Parameter:
         f"--{name}",
         *(["-o"] if key == "output" else []),
         help=escape(help_text),
-        metavar=None if field.annotation is bool else metavar,
+        metavar=" " if field.annotation is bool else metavar,
         show_default=False,
         rich_help_panel=_PANELS.get(key),
     )

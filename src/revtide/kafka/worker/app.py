@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import AsyncIterable
-from typing import Any
+from typing import Any, cast
 
 import faust
 
@@ -53,8 +53,8 @@ def build_app(
     for table in tables.values():
         app.tables.add(table)
 
-    async def collect(stream: faust.Stream[Any]) -> None:
-        events: AsyncIterable[faust.EventT[Any]] = stream.noack().events()
+    async def collect(stream: faust.StreamT[Any]) -> None:
+        events: AsyncIterable[faust.EventT[Any]] = cast("faust.Stream[Any]", stream).noack().events()
         async for event in events:
             inbox.put(run_of(event))
 
