@@ -16,7 +16,7 @@ import trustme
 from imapclient import IMAPClient
 
 from tests.support.broker import free_port
-from tests.support.processes import Process, eventually, missing, require
+from tests.support.processes import PATIENCE, Process, eventually, missing, require
 
 PASSWORD = 's3cret/"word'
 PASSWORDS = {"accented": "pässwörd"}
@@ -158,7 +158,7 @@ class Postfix(Server):
         self.command = [f"{daemons}/master", "-c", self.folder, "-d"]
         self._make_folders()
         (self.folder / "relay").write_text(
-            f"cd {self.folder}/pipe; cat > part; mv part mail; exit $(cat status)\n"
+            f"cd {self.folder}/pipe; cat > part; mv part mail; exit $(timeout {PATIENCE} cat status || echo 75)\n"
         )
         (self.folder / "main.cf").write_text(_unindented(f"""
             compatibility_level = 3.6
