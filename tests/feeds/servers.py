@@ -158,7 +158,8 @@ class Postfix(Server):
         self.command = [f"{daemons}/master", "-c", self.folder, "-d"]
         self._make_folders()
         (self.folder / "relay").write_text(
-            f"cd {self.folder}/pipe; cat > part; mv part mail; exit $(timeout {PATIENCE} cat status || echo 75)\n"
+            f"cd {self.folder}/pipe; cat > part; mv part mail\n"
+            f"exit $(timeout {PATIENCE} cat status || echo 75)\n"
         )
         (self.folder / "main.cf").write_text(_unindented(f"""
             compatibility_level = 3.6
