@@ -37,7 +37,7 @@ faults: $(VENV)/.dev ## Run the fault suite for ROUNDS seeds, from SEED on
 guards: $(VENV)/.dev ## Show that the fault suite fails without each guard
 	$(BIN)/python -m tests.faults.guards $(GUARDS)
 
-bench: $(VENV)/.bench ## Measure revtide beside its peers
+bench: $(VENV)/.dev ## Measure revtide beside its peers, which it installs apart from revtide
 	$(BIN)/python -m bench $(BENCH_ARGS)
 
 $(BIN)/pip:
@@ -51,7 +51,3 @@ $(VENV)/.runtime: pyproject.toml | $(BIN)/pip
 $(VENV)/.dev: pyproject.toml | $(BIN)/pip
 	$(INSTALL) --editable '.[dev]'
 	@touch $@ $(VENV)/.runtime
-
-$(VENV)/.bench: bench/requirements.txt $(VENV)/.dev
-	$(INSTALL) --requirement bench/requirements.txt
-	@touch $@
