@@ -25,6 +25,7 @@ class Corpus:
 
     def __init__(self, shape, *arguments):
         self._generate = lambda: shape(*arguments)
+        self._recomputed = {}
         code = b"".join(Path(file).read_bytes() for file in (__file__, mails.__file__, traffic.__file__))
         version = hashlib.sha256(code).hexdigest()[:8]
         self._folder = (
@@ -58,9 +59,11 @@ class Corpus:
         }
         require_same("revtide", found, self.totals["revtide"])
         if self.events <= ORACLE_EVENTS:
-            with self.jsonl.open("rb") as lines:
-                expected = expected_rows(map(Event.model_validate_json, lines), as_of, Rules())
-            if wrong := differences(rows, expected):
+            if as_of not in self._recomputed:
+                with self.jsonl.open("rb") as lines:
+                    events = map(Event.model_validate_json, lines)
+                    self._recomputed[as_of] = expected_rows(events, as_of, Rules())
+            if wrong := differences(rows, self._recomputed[as_of]):
                 raise BenchError(f"revtide differs from the oracle in {len(wrong):,} values: {wrong[:3]}")
 
     def _file(self, name, pieces):

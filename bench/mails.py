@@ -31,7 +31,7 @@ Reply-To: dev@example.org
 From: =?utf-8?q?=22{encoded_actor}_=28via_GitHub=29=22?= <git@apache.org>
 To: dev@example.org
 Subject: =?utf-8?q?{encoded_subject}?=
-Message-ID: <{message_id}>
+Message-ID: {message_id}
 Date: {date}
 Content-Type: text/plain; charset=utf-8
 Content-Transfer-Encoding: 8bit
@@ -98,7 +98,7 @@ def event(one):
         "url": _url(one),
         "path": one.path,
         "text": one.text,
-        "provenance": {"list": "dev.example.org", "message_id": _message_id(one), "format": "G5"},
+        "provenance": {"list": "dev.example.org", "message_id": _message_id(one), "format": "gitbox"},
     }
 
 
@@ -114,4 +114,4 @@ def _url(one):
 
 
 def _message_id(one):
-    return f"PR_{one.number:x}-{one.time:x}-{one.comment_id:x}@gitbox.apache.org"
+    return f"<PR_{one.number:x}-{one.time:x}-{one.comment_id:x}@gitbox.apache.org>"

@@ -24,11 +24,11 @@ class Figure:
 
     def __str__(self):
         if self.value is None:
-            return f"  {self.name:<58} {'too small to tell':>17}"
+            return f"  {self.name:<70} {'too small to tell':>17}"
         number = (
             f"{self.value:,.0f}" if isinstance(self.value, int) or self.value >= 1000 else f"{self.value:.2f}"
         )
-        line = f"  {self.name:<58} {number:>10} {self.unit:<6}"
+        line = f"  {self.name:<70} {number:>10} {self.unit:<6}"
         if self.met is None:
             return line.rstrip()
         target = f">= {self.at_least:,}" if self.at_most is None else f"<= {self.at_most:,}"
