@@ -23,7 +23,7 @@ from faust.transport.drivers.aiokafka import AIOKafkaConsumerThread, Consumer
         (AIOKafkaConsumerThread._create_consumer, "self._create_worker_consumer(transport)"),
         (AIOKafkaConsumerThread.getmany, "self._fetch_records,"),
         (AIOKafkaConsumerThread._seek_wait, "consumer.seek(tp, offset)"),
-        (AIOKafkaConsumerThread.seek_to_committed, "self._ensure_consumer().seek_to_committed"),
+        (Consumer.seek_to_committed, "self._thread.seek_to_committed()"),
         (Consumer._wait_next_records, "await self._getmany("),
         (Consumer._wait_next_records, "await self.sleep(1)"),
         (Consumer.getmany, "self._to_message"),

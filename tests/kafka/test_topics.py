@@ -1,7 +1,7 @@
 import json
 import random
 
-from aiokafka import AIOKafkaConsumer
+from aiokafka import AIOKafkaConsumer, AIOKafkaProducer
 
 from revtide.rejected import Rejected
 from revtide.runners import open_sink
@@ -60,3 +60,20 @@ def test_a_spare_worker_waits_and_takes_over(kafka):
         assert {"alice", actor} <= kafka.rows("reviewers").keys()
         leaving = kafka.workers.pop(0)
         assert (leaving.stop(), leaving.err) == (0, "")
+
+
+def test_a_transactional_producers_aborted_events_do_not_count_and_its_markers_leave_no_lag(kafka):
+    kafka.write([])
+
+    async def produce():
+        options = {"bootstrap_servers": kafka.address, "transactional_id": kafka.prefix}
+        async with AIOKafkaProducer(**options) as producer:
+            for actor, end in (("alice", producer.commit_transaction), ("bob", producer.abort_transaction)):
+                await producer.begin_transaction()
+                value = event("comment", actor=actor).model_dump_json().encode()
+                await producer.send_and_wait(kafka.topic("events"), value, b"acme/widgets#1")
+                await end()
+
+    complete(produce())
+    assert list(kafka.rows("reviewers", AS_OF)) == ["alice"]
+    assert json.loads(kafka.run("status", "--format", "jsonl").stdout)["caught_up"]

@@ -16,7 +16,10 @@ SOURCE = TP("topic", 0)
 
 def run(start, *offsets):
     return Run(
-        SOURCE, start, [SimpleNamespace(offset=n, key=b"owner\npart", value=b"%d" % n) for n in offsets]
+        SOURCE,
+        start,
+        offsets[-1] + 1,
+        [SimpleNamespace(offset=n, key=b"owner\npart", value=b"%d" % n) for n in offsets],
     )
 
 

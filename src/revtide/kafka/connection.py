@@ -70,8 +70,8 @@ async def answering(settings: Settings, seconds: float = ANSWER_SECONDS) -> Asyn
         ) from None
     except KafkaError as error:
         refused = isinstance(error, BrokerResponseError) and not error.retriable
-        problem = "refused a request" if refused else "is not available"
-        raise UnavailableError(f"the broker at {settings.broker} {problem}: {error}") from None
+        problem = f"refused a request: {error}" if refused else f"is not available ({type(error).__name__})"
+        raise UnavailableError(f"the broker at {settings.broker} {problem}") from None
 
 
 @asynccontextmanager
@@ -101,6 +101,7 @@ async def open_consumer(settings: Settings, group: str | None = None) -> AsyncIt
         group_id=group,
         enable_auto_commit=False,
         auto_offset_reset="earliest",
+        isolation_level="read_committed",
         fetch_max_wait_ms=100,  # Other requests queue behind a fetch that is waiting for records.
         fetch_max_bytes=4 * 2**20,
     )

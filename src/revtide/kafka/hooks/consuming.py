@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple, cast
 
 import faust
-from aiokafka import AIOKafkaConsumer, ConsumerRecord
+from aiokafka import AIOKafkaConsumer, ConsumerRecord, TopicPartition
 from aiokafka.protocol.group import HeartbeatRequest, SyncGroupRequest
 from faust.app.base import BootStrategy
 from faust.tables.manager import TableManager
@@ -27,11 +27,9 @@ class Run(NamedTuple):
     source: TP
     start: int
     """Where the consumer stood before it. Faust drops messages around a rebalance, and this shows the gap."""
+    end: int
+    """Where it stands now. Offsets in between may be compacted away, or mark a producer's transactions."""
     records: list[ConsumerRecord]
-
-    @property
-    def end(self) -> int:
-        return int(self.records[-1].offset) + 1
 
 
 @dataclass
@@ -58,6 +56,7 @@ class _Thread(driver.AIOKafkaConsumerThread):
         super().__post_init__()
         self.wiring: Wiring = cast(App, self.app).wiring
         self.positions: dict[TP, int] = {}
+        self.assigned: Any = None
 
     def _create_worker_consumer(self, transport: Any) -> AIOKafkaConsumer:
         return AIOKafkaConsumer(partition_assignment_strategy=[self.app.assignor], **self.wiring.options)
@@ -65,11 +64,7 @@ class _Thread(driver.AIOKafkaConsumerThread):
     async def on_start(self) -> None:
         await super().on_start()
         consumer = self._ensure_consumer()
-        send, seek, seek_to_committed = (
-            consumer._coordinator._send_req,
-            consumer.seek,
-            consumer.seek_to_committed,
-        )
+        send, seek = consumer._coordinator._send_req, consumer.seek
 
         async def watched(request: Any) -> Any:
             sent = self.wiring.now()
@@ -83,21 +78,52 @@ class _Thread(driver.AIOKafkaConsumerThread):
 
         def noted_seek(source: TP, offset: int) -> None:
             seek(source, offset)
+            self._assignment()
             self.positions[source] = offset
 
-        async def noted_seek_to_committed() -> Any:
-            committed = await seek_to_committed()
-            self.positions.update({source: max(offset or 0, 0) for source, offset in committed.items()})
+        consumer._coordinator._send_req, consumer.seek = watched, noted_seek
+
+    async def seek_to_committed(self) -> Mapping[TP, int]:
+        """aiokafka's own leaves a partition where it is if nothing was ever committed."""
+
+        async def seek_all() -> dict[TP, int]:
+            committed = await self.committed()
+            for source, offset in committed.items():
+                self._ensure_consumer().seek(TopicPartition(*source), offset)
             return committed
 
-        consumer._coordinator._send_req = watched
-        consumer.seek, consumer.seek_to_committed = noted_seek, noted_seek_to_committed
+        return cast(dict[TP, int], await self.call_thread(seek_all))
 
-    async def _fetch_records(self, *args: Any, **kwargs: Any) -> Any:
-        runs = {}
-        for source, records in (await super()._fetch_records(*args, **kwargs)).items():
-            run = Run(TP(*source), self.positions.get(source, records[0].offset), records)
-            self.positions[source], runs[source] = run.end, [run]
+    async def committed(self) -> dict[TP, int]:
+        """Of the agents' partitions."""
+        consumer, changelogs = self._ensure_consumer(), self.app.tables.changelog_topics
+        sources = [source for source in consumer.assignment() if source.topic not in changelogs]
+        found = await consumer._coordinator.fetch_committed_offsets(sources)
+        return {TP(*source): max(found[source].offset, 0) if source in found else 0 for source in sources}
+
+    def _assignment(self) -> Any:
+        """The noted positions hold for one assignment, and are forgotten with it."""
+        subscription = self._ensure_consumer()._subscription.subscription
+        assignment = subscription.assignment if subscription else None
+        if assignment is not self.assigned:
+            self.assigned, self.positions = assignment, {}
+        return assignment
+
+    async def _fetch_records(
+        self,
+        consumer: AIOKafkaConsumer,
+        active_partitions: set[TP],
+        timeout: float | None = None,
+        max_records: int | None = None,
+    ) -> Any:
+        fetched = await super()._fetch_records(consumer, active_partitions, timeout, max_records)
+        assignment, runs = self._assignment(), {}
+        for source in assignment.tps if assignment else ():
+            records, state = fetched.get(source, []), assignment.state_value(source)
+            start = self.positions.get(source, records[0].offset if records else None)
+            if start is not None and state.has_valid_position and state.position > start:
+                self.positions[source] = state.position
+                runs[source] = [Run(TP(*source), start, state.position, records)]
         return runs
 
     def verify_event_path(self, now: float, tp: TP) -> None:
@@ -157,9 +183,7 @@ class App(faust.App):
 
     async def committed_offsets(self) -> dict[TP, int]:
         thread = cast(_Thread, cast(_Consumer, self.consumer)._thread)
-        ask = thread._ensure_consumer()._coordinator.fetch_committed_offsets
-        found = await thread.call_thread(ask, list(thread._ensure_consumer().assignment()))
-        return {TP(*source): max(entry.offset, 0) for source, entry in found.items()}
+        return cast(dict[TP, int], await thread.call_thread(thread.committed))
 
     async def leave_group(self) -> None:
         """So that others take over at once. Faust's orderly stop can take longer than a supervisor waits."""

@@ -24,6 +24,7 @@ def build_app(
         "group_id": layout.prefix,
         "enable_auto_commit": False,
         "auto_offset_reset": "earliest",
+        "isolation_level": "read_committed",
         "session_timeout_ms": int(settings.session_seconds * 1000),
         "heartbeat_interval_ms": int(lease.heartbeat_seconds * 1000),
         "rebalance_timeout_ms": REBALANCE_SECONDS * 1000,

@@ -7,6 +7,7 @@ from contextlib import suppress
 from datetime import date
 from typing import Any
 
+from aiokafka.errors import IllegalStateError
 from faust.types import TP
 
 from revtide import clock
@@ -24,6 +25,7 @@ from revtide.kafka.worker.mill import Mill
 from revtide.settings import Settings
 
 COMMIT_SECONDS = 0.2
+STARVED_SECONDS = 10
 STALL_SECONDS = 150
 """Longer than any rebalance. Recovery may take longer still, as long as it keeps moving."""
 
@@ -42,9 +44,9 @@ class Worker:
         self._producer = new_producer(settings)
         self._health = Health(lambda: self._resumed, self._lag)
         self._mill = Mill(settings, layout, self._tables, outbox, self._producer, self._health)
-        self._inputs = layout.public("events"), layout.handoffs
         self._working, self._committing = asyncio.Lock(), asyncio.Lock()
         self._resumed = self._stopping = False
+        self._fed_at = 0.0
         self._done: dict[TP, int] = {}
         self._committed: dict[TP, int] = {}
         self._app.on_partitions_revoked.connect(self._hand_over)
@@ -99,13 +101,11 @@ class Worker:
             committed = await self._app.committed_offsets()
         if rebalances != self._app.rebalancing_count:
             return
-        self._committed = {
-            at: committed.get(at, 0) for at in self._app.consumer.assignment() if at.topic in self._inputs
-        }
+        self._committed = committed
         self._done = dict(self._committed)
         self._inbox.reset(self._committed)
         self._mill.take_stock()
-        self._resumed = True
+        self._resumed, self._fed_at = True, time.monotonic()
         logger.info("at work on partitions %s", sorted(self._mill.shards))
 
     async def _bring_to(self, number: int, day: date) -> None:
@@ -121,10 +121,15 @@ class Worker:
         if runs:
             await self._mill.fold(runs)
             self._done.update({run.source: run.end for run in runs})
-        if gap and self._has_partitions:
+        if runs or not self._lag():
+            self._fed_at = time.monotonic()
+        # If the very last run was dropped, no later one shows the gap.
+        if (gap or time.monotonic() - self._fed_at > STARVED_SECONDS) and self._has_partitions:
+            self._fed_at = time.monotonic()
             logger.info("Faust dropped some records: going back to the committed offsets")
             await self._commit()
-            await self._app.consumer.perform_seek()
+            with suppress(IllegalStateError):  # A rebalance has begun, and ends with the same seek.
+                await self._app.consumer.perform_seek()
 
     async def _commit_often(self) -> None:
         while True:
