@@ -83,6 +83,17 @@ class Event(BaseModel):
         return self
 
 
+Packed = tuple[str, str, int | None, str | None, bytes]
+"""An event as stores take it, and cheap to pass between processes: key, id, day's ordinal, time, JSON."""
+
+
+def pack(event: Event | Packed) -> Packed:
+    if isinstance(event, tuple):
+        return event
+    day, time, value = event.day, event.time, event.__pydantic_serializer__.to_json(event)
+    return event.key, event.id, day.toordinal() if day else None, time.isoformat() if time else None, value
+
+
 def pull_request_url(key: str) -> str:
     return "https://github.com/" + key.replace("#", "/pull/")
 

@@ -4,7 +4,7 @@ from collections.abc import AsyncGenerator, Collection, Mapping, Sequence
 from datetime import date
 from typing import NamedTuple, Protocol
 
-from revtide.events import Event
+from revtide.events import Event, Packed
 from revtide.rejected import Rejected
 from revtide.rules import Rules
 from revtide.topics import Topic
@@ -15,7 +15,7 @@ class Sink(Protocol):
 
     async def write(
         self,
-        events: Sequence[Event],
+        events: Sequence[Event | Packed],
         rejected: Sequence[Rejected] = (),
         cursors: Mapping[str, str] | None = None,
     ) -> None:

@@ -7,7 +7,7 @@ from itertools import chain
 
 from revtide.aggregates.merging import distinct
 from revtide.aggregates.pipeline import in_batches
-from revtide.events import Event
+from revtide.events import Event, Packed, pack
 from revtide.rejected import Rejected, reassemble
 from revtide.rules import Rules
 
@@ -17,9 +17,9 @@ _MOST_AT_ONCE = 20_000
 Record = tuple[str, bytes, int | None, bytes]
 
 
-def record_of(event: Event) -> Record:
-    value, day = event.__pydantic_serializer__.to_json(event), event.day
-    return event.key, hashlib.sha256(value).digest()[:10], day.toordinal() if day else None, value
+def record_of(event: Event | Packed) -> Record:
+    key, _id, day, _time, value = pack(event)
+    return key, hashlib.sha256(value).digest()[:10], day, value
 
 
 class Log:

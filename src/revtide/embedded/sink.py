@@ -13,7 +13,7 @@ from revtide.embedded.log import Log, record_of
 from revtide.embedded.publisher import Publisher, position_of
 from revtide.embedded.thread import StoreThread
 from revtide.errors import RevtideError
-from revtide.events import Event
+from revtide.events import Event, Packed
 from revtide.rejected import Rejected
 from revtide.settings import Settings
 from revtide.settings.store import AsOf
@@ -44,7 +44,7 @@ class EmbeddedSink:
 
     async def write(
         self,
-        events: Sequence[Event],
+        events: Sequence[Event | Packed],
         rejected: Sequence[Rejected] = (),
         cursors: Mapping[str, str] | None = None,
     ) -> None:

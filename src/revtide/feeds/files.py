@@ -13,7 +13,9 @@ from revtide.errors import RevtideError
 from revtide.feeds.cursors import Cursor
 from revtide.feeds.inbox import Inbox
 from revtide.feeds.waiting import in_thread
-from revtide.intake import Outcome, Parsed, input_size, read_path, read_stream
+from revtide.intake import Outcome, Parsed, input_size
+from revtide.intake.files import Unparsed, split_path, split_stream
+from revtide.intake.parallel import parse_in_parallel
 from revtide.rejected import Rejected
 
 STANDARD_INPUT = "-"
@@ -66,7 +68,7 @@ def _next_batch(items: Iterator[Outcome | Cursor]) -> _Batch:
     try:
         for item in items:
             if isinstance(item, Parsed):
-                events += len(item.events)
+                events += item.count
             elif isinstance(item, Cursor):
                 cursor = item
                 continue
@@ -106,13 +108,13 @@ class Files:
         raise RevtideError(", or ".join(map(os.strerror, sorted(numbers))))
 
     async def run(self, inbox: Inbox) -> None:
-        await pour(self._outcomes(), inbox)
+        await pour(parse_in_parallel(self._contents()), inbox)
 
-    def _outcomes(self) -> Iterator[Outcome]:
+    def _contents(self) -> Iterator[Outcome | Unparsed]:
         for path in self._paths:
             if path == STANDARD_INPUT:
                 # Python aborts at exit if a thread is still waiting in sys.stdin itself.
                 with open(sys.stdin.fileno(), "rb", closefd=False) as stream:
-                    yield from read_stream(stream, "standard input")
+                    yield from split_stream(stream, "standard input")
             else:
-                yield from read_path(Path(path), self.advance)
+                yield from split_path(Path(path), self.advance)

@@ -70,7 +70,7 @@ class Inbox:
         """As ``take``, but try only once."""
         if not self._allowed.everything:
             outcomes = [self._allowed.screen(outcome) for outcome in outcomes]
-        events = [event for one in outcomes if isinstance(one, Parsed) for event in one.events]
+        events = [event for one in outcomes if isinstance(one, Parsed) for event in one.events or one.packed]
         rejected = [one for one in outcomes if isinstance(one, Rejected)]
         if events or rejected or cursor:
             position = cursor.model_dump_json() if cursor else None

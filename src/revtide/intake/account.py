@@ -24,7 +24,7 @@ class Account:
     def add(self, outcome: Outcome) -> None:
         if isinstance(outcome, Parsed):
             self.parsed += 1
-            self.events += len(outcome.events)
+            self.events += outcome.count
         elif isinstance(outcome, Rejected):
             self.rejected += 1
             _note(self._rejections, outcome.place, outcome.reason)

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import nullcontext
 from functools import partial
 from pathlib import Path
-from typing import BinaryIO
+from typing import BinaryIO, NamedTuple
 
 from revtide.intake.mails import OVERSIZED, read_mail, read_mails
 from revtide.intake.outcomes import Ignored, Outcome, Parsed, Rejected, Unreadable
@@ -27,8 +27,26 @@ _EVENTS = re.compile(rb'\s*+\{(?=[^\n]*"kind" ?:)(?=[^\n]*"id" ?:)|\{"id":"[^"\n
 _HTML = re.compile(rb"\s*+<(?:!doctype html|html)", re.IGNORECASE)
 
 
+class Unparsed(NamedTuple):
+    """Mails that were found, each with its place. Parsing them is the slow part, and can be shared out."""
+
+    mails: list[tuple[bytes, str]]
+
+
+def parse_all(items: Iterable[Outcome | Unparsed]) -> Iterator[Outcome]:
+    for item in items:
+        if isinstance(item, Unparsed):
+            yield from read_mails(item.mails)
+        else:
+            yield item
+
+
 def read_path(path: Path, advance: Callable[[int], None] | None = None) -> Iterator[Outcome]:
     """A file in any container, or every file below a folder. ``advance`` gets the bytes read from disk."""
+    return parse_all(split_path(path, advance))
+
+
+def split_path(path: Path, advance: Callable[[int], None] | None = None) -> Iterator[Outcome | Unparsed]:
     for file in files_under(path):
         if isinstance(file, Unreadable):
             yield file
@@ -40,6 +58,10 @@ def read_path(path: Path, advance: Callable[[int], None] | None = None) -> Itera
 
 def read_stream(stream: BinaryIO, place: str) -> Iterator[Outcome]:
     """Any container, from where the stream stands. It is left open."""
+    return parse_all(split_stream(stream, place))
+
+
+def split_stream(stream: BinaryIO, place: str) -> Iterator[Outcome | Unparsed]:
     return Unpacker(_read_plain, None).unpack(partial(nullcontext, stream), place, seekable=False)
 
 
@@ -72,16 +94,16 @@ def _is_mail(head: bytes) -> bool:
     return bool(_MAIL.match(head) or _MBOX.match(head))
 
 
-def _read_plain(tap: Tap, place: str) -> Iterator[Outcome]:
+def _read_plain(tap: Tap, place: str) -> Iterator[Outcome | Unparsed]:
     mark = len(tap.read(3)) if tap.head(3) == codecs.BOM_UTF8 else 0
     head = tap.head(_HEAD_BYTES)
     if b"\r" in head and b"\n" not in head and _is_mail(head.replace(b"\r", b"\n")):
         yield Unreadable(place, "its lines end in carriage returns alone; save it with LF or CRLF line ends")
     elif _MAIL.match(head):
-        yield from read_mail(read_up_to(tap.stream, MAX_MAIL_BYTES), place)
+        yield Unparsed([(read_up_to(tap.stream, MAX_MAIL_BYTES), place)])
     elif _MBOX.match(head) or SEPARATOR.search(b"\n" + head):
         for batch in mbox_batches(tap.stream):
-            yield from read_mails([(raw, f"{place}, byte {offset + mark}") for offset, raw in batch])
+            yield Unparsed([(raw, f"{place}, byte {offset + mark}") for offset, raw in batch])
     elif _EVENTS.match(head):
         for number, line in enumerate(lines(tap.stream, MAX_MAIL_BYTES), 1):
             if line.strip():

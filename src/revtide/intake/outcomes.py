@@ -1,8 +1,9 @@
 """What can become of a mail, or of a file."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
-from revtide.events import Event
+from revtide.events import Event, Packed
 from revtide.formats import Ignored
 from revtide.mail.archives import Unreadable
 from revtide.rejected import Rejected
@@ -17,6 +18,12 @@ class Parsed:
     """The From address, in lower case."""
     list_id: str | None = None
     """In lower case and without brackets, as in ``dev.maven.apache.org``."""
+    packed: Sequence[Packed] = ()
+    """In place of ``events``, if another process parsed the mail."""
+
+    @property
+    def count(self) -> int:
+        return len(self.events or self.packed)
 
 
 Outcome = Parsed | Ignored | Rejected | Unreadable

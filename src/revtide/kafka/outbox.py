@@ -9,9 +9,9 @@ from collections.abc import Iterable
 
 from aiokafka import AIOKafkaProducer
 
-from revtide.events import Event
+from revtide.events import Event, Packed, pack
 from revtide.kafka.connection import client_options
-from revtide.kafka.hooks.producing import GZIP, ZSTD, new_batch
+from revtide.kafka.hooks.producing import GZIP, PLAIN, ZSTD, new_batch
 from revtide.kafka.layout import Layout
 from revtide.ports import Change
 from revtide.rejected import Rejected
@@ -19,6 +19,8 @@ from revtide.settings import Settings
 from revtide.topics import ROW_TOPICS, TOPICS, Topic
 
 BATCH_BYTES = 512 * 1024
+_WORTH_COMPRESSING = 4
+"""Records. Setting up a compressor for fewer only adds to the delay of live mail."""
 
 Header = tuple[str, bytes]
 Record = tuple[bytes, bytes | None, list[Header] | None]
@@ -44,8 +46,13 @@ class Envelopes:
             ]
             for topic in TOPICS
         }
-        # Every client can read gzip. The busy topics need something that costs less to write.
-        self.codecs = {layout.public(topic): GZIP for topic in ROW_TOPICS}
+        self._events, self._rows = layout.public("events"), set(map(layout.public, ROW_TOPICS))
+
+    def codec(self, topic: str, records: int) -> int:
+        """Every client can read gzip; the busy topics need something that costs less to write."""
+        if records < _WORTH_COMPRESSING and topic != self._events:
+            return PLAIN
+        return GZIP if topic in self._rows else ZSTD
 
     def headers(self, topic: Topic, key: bytes, identity: bytes | None = None) -> list[Header]:
         identity = identity or b"%s-%d" % (self._run, next(self._numbers))
@@ -57,15 +64,14 @@ class Outbox:
         self._envelopes, self._layout = envelopes, envelopes.layout
         self.records: dict[Place, list[Record]] = defaultdict(list)
 
-    def add_events(self, events: Iterable[Event]) -> None:
-        topic, to_json = self._layout.public("events"), Event.__pydantic_serializer__.to_json
-        for event in events:
-            key = event.key
+    def add_events(self, events: Iterable[Event | Packed]) -> None:
+        topic = self._layout.public("events")
+        for key, identity, _day, instant, value in map(pack, events):
             raw_key = key.encode()
-            headers = self._envelopes.headers("events", raw_key, event.id.encode())
-            if event.time:
-                headers.append(("ce_time", event.time.isoformat().encode()))
-            self.records[topic, self._layout.partition_of(key)].append((raw_key, to_json(event), headers))
+            headers = self._envelopes.headers("events", raw_key, identity.encode())
+            if instant:
+                headers.append(("ce_time", instant.encode()))
+            self.records[topic, self._layout.partition_of(key)].append((raw_key, value, headers))
 
     def add_rejected(self, rejected: Iterable[Rejected]) -> None:
         parts = (part for one in rejected for part in one.parts())
@@ -100,7 +106,7 @@ class Outbox:
         """One batch at a time, so that a failure leaves a beginning and never a hole."""
         (topic, partition), now, done, last = place, int(time.time() * 1000), 0, -1
         while done < len(records):
-            batch = new_batch(BATCH_BYTES, self._envelopes.codecs.get(topic, ZSTD))
+            batch = new_batch(BATCH_BYTES, self._envelopes.codec(topic, len(records) - done))
             append = batch.append
             for key, value, headers in itertools.islice(records, done, None):
                 if append(timestamp=now, key=key, value=value, headers=headers) is None:

@@ -7,7 +7,7 @@ from contextlib import asynccontextmanager
 from aiokafka import AIOKafkaProducer
 
 from revtide.errors import RevtideError
-from revtide.events import Event
+from revtide.events import Event, Packed
 from revtide.kafka.connection import answering, open_admin, open_consumer
 from revtide.kafka.hooks.producing import abandon
 from revtide.kafka.layout import Layout, ensure_layout
@@ -30,7 +30,7 @@ class KafkaSink:
 
     async def write(
         self,
-        events: Sequence[Event],
+        events: Sequence[Event | Packed],
         rejected: Sequence[Rejected] = (),
         cursors: Mapping[str, str] | None = None,
     ) -> None:

@@ -9,6 +9,7 @@ from aiokafka.errors import ProducerClosed
 from aiokafka.producer.message_accumulator import BatchBuilder
 from aiokafka.record.default_records import DefaultRecordBatch
 
+PLAIN: int = DefaultRecordBatch.CODEC_NONE
 GZIP: int = DefaultRecordBatch.CODEC_GZIP
 ZSTD: int = DefaultRecordBatch.CODEC_ZSTD
 

@@ -1,0 +1,116 @@
+"""Parses a large input on several cores, in order. Run as a program, this module is one helper."""
+
+import os
+import pickle
+import subprocess
+import sys
+from collections import deque
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, suppress
+from itertools import chain
+
+from revtide.events import pack
+from revtide.intake.files import Unparsed, parse_all
+from revtide.intake.outcomes import Outcome, Parsed
+
+ALONE_BYTES = 8 * 2**20
+"""So much is parsed in the time that helpers take to start."""
+JOB_BYTES = 2**19
+MOST_HELPERS = 4
+"""The one process that splits the input and writes the events keeps no more than these busy."""
+
+Job = list[Outcome | Unparsed]
+
+
+def parse_in_parallel(items: Iterable[Outcome | Unparsed]) -> Iterator[Outcome]:
+    """As ``parse_all``, except that events from a helper come in ``Parsed.packed``."""
+    jobs, alone = _jobs(items), 0
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    for job, size in jobs:
+        yield from parse_all(job)
+        if (alone := alone + size) > ALONE_BYTES and cores > 1 and (following := next(jobs, None)):
+            yield from _share_out((job for job, _ in chain([following], jobs)), min(cores, MOST_HELPERS))
+
+
+def _jobs(items: Iterable[Outcome | Unparsed]) -> Iterator[tuple[Job, int]]:
+    """Each with the bytes of mail in it. What is parsed already passes through in jobs of none."""
+    job: Job = []
+    size = 0
+    for item in items:
+        job.append(item)
+        size += sum([len(raw) for raw, _ in item.mails]) if isinstance(item, Unparsed) else 0
+        if size >= JOB_BYTES or not isinstance(item, Unparsed):
+            yield job, size
+            job, size = [], 0
+    if job:
+        yield job, size
+
+
+def _share_out(jobs: Iterable[Job], count: int) -> Iterator[Outcome]:
+    with ExitStack() as stack:
+        helpers = deque(stack.enter_context(_Helper()) for _ in range(count))
+        for job in jobs:
+            if isinstance(job[0], Unparsed):
+                done = helpers[0].take()
+                helpers[0].give(job)
+                helpers.rotate(-1)
+                yield from done
+            else:
+                yield from chain(*(helper.take() for helper in helpers), parse_all(job))
+        yield from chain(*(helper.take() for helper in helpers))
+
+
+class _Helper:
+    """It has one job at a time, and ends when its input closes, as it does if this process is killed.
+
+    A pool's own threads would wait for the interpreter's lock longer than a job takes.
+    """
+
+    def __init__(self) -> None:
+        self._job: Job = []
+        self._process = subprocess.Popen(
+            [sys.executable, "-P", "-m", __name__],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.DEVNULL,
+            start_new_session=True,
+        )
+
+    def __enter__(self) -> "_Helper":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._process.kill()
+        with suppress(OSError), self._process:
+            pass
+
+    def give(self, job: Job) -> None:
+        assert self._process.stdin
+        self._job = job
+        with suppress(OSError):
+            self._process.stdin.write(pickle.dumps(job))
+            self._process.stdin.flush()
+
+    def take(self) -> list[Outcome]:
+        """If the helper has died, its job is done here."""
+        assert self._process.stdout
+        job, self._job = self._job, []
+        try:
+            return list(pickle.load(self._process.stdout)) if job else []
+        except (EOFError, pickle.UnpicklingError):
+            return list(parse_all(job))
+
+
+def _help() -> None:
+    with suppress(EOFError):
+        while True:
+            outcomes = list(parse_all(pickle.load(sys.stdin.buffer)))
+            for outcome in outcomes:
+                if isinstance(outcome, Parsed):
+                    outcome.packed, outcome.events = [pack(event) for event in outcome.events], []
+            sys.stdout.buffer.write(pickle.dumps(outcomes))
+            sys.stdout.buffer.flush()
+
+
+if __name__ == "__main__":
+    _help()
