@@ -45,9 +45,11 @@ $(BIN)/pip:
 	$(PYTHON) -m venv $(VENV)
 
 $(VENV)/.runtime: pyproject.toml | $(BIN)/pip
+	@echo 'Installing into $(VENV). The first time, this takes a minute or two.'
 	$(INSTALL) --editable .
 	@touch $@
 
 $(VENV)/.dev: pyproject.toml | $(BIN)/pip
+	@echo 'Installing into $(VENV). The first time, this takes a minute or two.'
 	$(INSTALL) --editable '.[dev]'
 	@touch $@ $(VENV)/.runtime

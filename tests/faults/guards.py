@@ -13,7 +13,7 @@ TESTS = {
     "late_commit": "test_kill_9_before_a_write_arrives",
     "merge_by_id": "test_kill_9_between_a_write_and_its_acknowledgement",
     "repeats_resend": "test_the_broker_refuses and rows-and-handoffs",
-    "fatal_refusal": "test_the_broker_refuses and changelog",
+    "fatal_refusal": "test_the_broker_refuses and rows-and-handoffs",
     "pending_marks": "test_the_broker_refuses and alerts",
     "late_day": "test_the_broker_refuses and new-day",
     "hand_over": "test_workers_join_and_leave",

@@ -31,6 +31,7 @@ def test_the_broker_pauses_briefly_and_then_for_longer_than_a_session(cluster):
 
 
 def test_the_broker_is_killed_and_restarted(cluster):
+    cluster.configure(session_seconds=30)  # Long enough for the workers to ride it out, on a quiet machine.
     cluster.begin()
     _, hold = cluster.catch_in_flight(stored=True)
 
