@@ -1,5 +1,6 @@
 """Parses a large input on several cores, in order. Run as a program, this module is one helper."""
 
+import gc
 import os
 import pickle
 import subprocess
@@ -96,19 +97,22 @@ class _Helper:
         assert self._process.stdout
         job, self._job = self._job, []
         try:
-            return list(pickle.load(self._process.stdout)) if job else []
+            results = pickle.load(self._process.stdout) if job else []
         except (EOFError, pickle.UnpicklingError):
             return list(parse_all(job))
+        return [Parsed([], *result) if type(result) is tuple else result for result in results]
 
 
 def _help() -> None:
+    gc.freeze()
+    gc.set_threshold(50_000)
     with suppress(EOFError):
         while True:
-            outcomes = list(parse_all(pickle.load(sys.stdin.buffer)))
-            for outcome in outcomes:
-                if isinstance(outcome, Parsed):
-                    outcome.packed, outcome.events = [pack(event) for event in outcome.events], []
-            sys.stdout.buffer.write(pickle.dumps(outcomes))
+            results = [  # Plain tuples are pickled several times as fast as objects.
+                (one.sender, one.list_id, list(map(pack, one.events))) if isinstance(one, Parsed) else one
+                for one in parse_all(pickle.load(sys.stdin.buffer))
+            ]
+            sys.stdout.buffer.write(pickle.dumps(results))
             sys.stdout.buffer.flush()
 
 

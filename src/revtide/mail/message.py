@@ -9,9 +9,9 @@ from email.header import decode_header
 from email.parser import BytesHeaderParser
 from functools import lru_cache
 
-from fast_mail_parser import DecodeError, PyLazyMimePart
+from fast_mail_parser import DecodeError
 
-from revtide.mail.mime import mime_tree, own_part
+from revtide.mail.mime import Part, mime_tree, own_part
 from revtide.mail.times import mail_time
 
 _HEADER_CHARACTERS = 4000
@@ -34,14 +34,14 @@ class Mail:
     via: str | None = None
     """What carried the text, where it did not come in a mail of its own."""
     headers: dict[str, list[str]] = field(default_factory=dict)
-    root: PyLazyMimePart | None = None
+    root: Part | None = None
     undecodable: bool = False
 
     def header(self, name: str) -> str:
         """The first value of a header, by its lower-case name; empty if there is none."""
         return _first(self.headers, name)
 
-    def part(self, content_type: str) -> PyLazyMimePart | None:
+    def part(self, content_type: str) -> Part | None:
         return self.root and own_part(self.root, content_type)
 
 
@@ -69,7 +69,7 @@ def parse_mail(raw: bytes) -> Mail:
     return mail
 
 
-def text_of(part: PyLazyMimePart, content_type: str | None = None) -> str:
+def text_of(part: Part, content_type: str | None = None) -> str:
     """Raises ``fast_mail_parser.DecodeError`` if the transfer encoding is broken."""
     if content_type is None:
         content_type = _first({name.lower(): value for name, value in part.headers.items()}, "content-type")

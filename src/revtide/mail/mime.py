@@ -6,7 +6,9 @@ Where that matters, enclosures are *sealed*: renamed to a type that it does not 
 
 import re
 
-from fast_mail_parser import ParseError, PyLazyMimePart, parse_email_tree
+from fast_mail_parser import ParseError, PyLazyMimePart, PyMimePart, parse_email_tree
+
+Part = PyMimePart | PyLazyMimePart
 
 _SMALL_BYTES = 64 * 1024
 _SEAL = b"x-revtide-sealed-"
@@ -17,17 +19,17 @@ _SEALED_MAIL = f"message/{_SEAL.decode()}"
 _SEALED_DIGEST = f"multipart/{_SEAL.decode()}digest"
 
 
-def mime_tree(raw: bytes) -> PyLazyMimePart:
+def mime_tree(raw: bytes) -> Part:
     """Raises ``fast_mail_parser.ParseError`` if the structure is broken."""
     if len(raw) <= _SMALL_BYTES:
         try:
-            return parse_email_tree(raw, mode="lazy")
+            return parse_email_tree(raw)  # A lazy part reads its headers again to give its content.
         except ParseError:
-            pass  # The fault may lie in one enclosed mail, which should not cost the others.
+            pass  # The fault may lie in one part or enclosed mail, which should not cost the others.
     return parse_email_tree(_ENCLOSING.sub(rb"\g<0>" + _SEAL, raw), mode="lazy")
 
 
-def own_part(part: PyLazyMimePart, content_type: str) -> PyLazyMimePart | None:
+def own_part(part: Part, content_type: str) -> Part | None:
     """The first of this type. What an enclosed mail holds is not the outer mail's own."""
     if part.content_type == content_type:
         return part
@@ -36,7 +38,7 @@ def own_part(part: PyLazyMimePart, content_type: str) -> PyLazyMimePart | None:
     return next(filter(None, (own_part(child, content_type) for child in part.children)), None)
 
 
-def attached_mails(part: PyLazyMimePart) -> list[bytes]:
+def attached_mails(part: Part) -> list[bytes]:
     """Raises ``fast_mail_parser.DecodeError`` if one cannot be decoded."""
     if (
         part.is_message
@@ -52,10 +54,10 @@ def attached_mails(part: PyLazyMimePart) -> list[bytes]:
     ]
 
 
-def content_of(part: PyLazyMimePart) -> bytes:
+def content_of(part: Part) -> bytes:
     """As it was sent, with no seal."""
     return (part.content or b"").replace(_SEAL, b"")
 
 
-def _is_untyped(part: PyLazyMimePart) -> bool:
+def _is_untyped(part: Part) -> bool:
     return all(name.lower() != "content-type" for name in part.headers)
