@@ -4,6 +4,7 @@ Faust spends far longer on a message than revtide does on an event, so each fetc
 travels through it as one message. Faust's own acknowledgements count single offsets and are not used.
 """
 
+import logging
 import time
 from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass
@@ -18,6 +19,8 @@ from faust.transport.drivers import aiokafka as driver
 from faust.types import TP, EventT
 from faust.types.tuples import ConsumerMessage
 
+FAUST_LOGGER = logging.getLogger("faust")
+"""A subclass would log Faust's routine warnings under revtide's name, where they are shown."""
 _REBALANCE_IN_PROGRESS = 27
 
 
@@ -52,6 +55,8 @@ def run_of(event: EventT[Any]) -> Run:
 
 
 class _Thread(driver.AIOKafkaConsumerThread):
+    logger = FAUST_LOGGER
+
     def __post_init__(self) -> None:
         super().__post_init__()
         self.wiring: Wiring = cast(App, self.app).wiring
@@ -131,6 +136,8 @@ class _Thread(driver.AIOKafkaConsumerThread):
 
 
 class _Consumer(driver.Consumer):
+    logger = FAUST_LOGGER
+
     def _new_consumer_thread(self) -> _Thread:
         return _Thread(self, loop=self.loop, beacon=self.beacon)
 
@@ -157,6 +164,8 @@ class _Transport(driver.Transport):
 
 
 class _Tables(TableManager):
+    logger = FAUST_LOGGER
+
     async def on_start(self) -> None:
         """Without Faust's pause for tables that are declared late."""
         await self._update_channels()
@@ -169,6 +178,7 @@ class _Boot(BootStrategy):
 
 class App(faust.App):
     BootStrategy = _Boot
+    logger = FAUST_LOGGER
 
     def __init__(self, name: str, wiring: Wiring, **settings: Any) -> None:
         self.wiring = wiring
