@@ -1,6 +1,7 @@
 # Each target sets up what it needs in $(VENV). Python 3.11 or later is all that demo asks for.
 PYTHON ?= python3
 VENV ?= .venv
+JOBS ?= 2
 ROUNDS ?= 10
 BIN := $(VENV)/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check
@@ -18,8 +19,8 @@ demo: $(VENV)/.runtime ## Ingest the synthetic sample and show the result
 	@echo
 	@echo "For the dashboard: $(BIN)/revtide serve --db $(DEMO_DB)"
 
-test: $(VENV)/.dev ## Run the tests; those whose server is not installed are skipped
-	$(BIN)/python -m pytest -ra $(PYTEST_ARGS)
+test: $(VENV)/.dev ## Run the tests in JOBS processes; those whose server is not installed are skipped
+	$(BIN)/python -m pytest -ra --numprocesses $(JOBS) --dist worksteal $(PYTEST_ARGS)
 
 lint: $(VENV)/.dev ## Check style, types, import rules and schemas
 	$(BIN)/ruff check
