@@ -4,6 +4,7 @@ import itertools
 import os
 import random
 import sys
+import time
 
 from aiokafka.admin.config_resource import ConfigResource, ConfigResourceType
 
@@ -16,6 +17,8 @@ from tests.support.runners import KafkaRunner
 from tests.support.traffic import AS_OF, shuffled, traffic
 
 INSTALMENT = 400
+LINGER_SECONDS = 1
+"""How long a write stays in mid-air: time for its worker to fetch more, or to commit when it should not."""
 
 
 class Cluster(KafkaRunner):
@@ -70,6 +73,16 @@ class Cluster(KafkaRunner):
         self.feed()
         hold.wait()
         return worker, hold
+
+    def catch_wide_batch(self):
+        """The hold on a batch from all of one worker's partitions, which gathered behind an earlier one."""
+        worker, earlier = self.catch_in_flight()
+        self.feed()
+        time.sleep(LINGER_SECONDS)
+        hold = self._relay_of[worker].hold(self.topic("pull-requests"))
+        earlier.release()
+        hold.wait()
+        return hold
 
     def status(self):
         return self._ask(lambda progress: progress.status())

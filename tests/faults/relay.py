@@ -52,17 +52,16 @@ class Relay:
         self._server = socket.create_server((HOST, 0))
         self.address = f"{HOST}:{self._server.getsockname()[1]}"
         self.broker_port = None
-        self._hold = None
+        self._holds = []
         _in_background(self._accept)
 
     def hold(self, topic, **options):
-        self.clear()
-        self._hold = Hold(topic, **options)
-        return self._hold
+        self._holds.append(Hold(topic, **options))
+        return self._holds[-1]
 
     def clear(self):
-        hold, self._hold = self._hold, None
-        if hold:
+        holds, self._holds = self._holds, []
+        for hold in holds:
             hold.lose()
 
     def close(self):
@@ -82,7 +81,7 @@ class Relay:
         awaited = {}
 
         def on_request(frame):
-            if (hold := self._hold) and hold.takes(frame):
+            if hold := next((one for one in self._holds if one.takes(frame)), None):
                 if hold.stored:
                     awaited[frame[8:12]] = hold  # By its correlation id.
                 else:

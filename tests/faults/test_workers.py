@@ -8,13 +8,11 @@ from datetime import timedelta
 import pytest
 
 from revtide.settings import Settings
+from tests.faults.cluster import LINGER_SECONDS
 from tests.support.broker import records
 from tests.support.processes import PATIENCE, eventually
 
 pytestmark = pytest.mark.kafka
-
-LINGER_SECONDS = 1
-"""How long a write stays in mid-air before the blow: time enough for a commit that should not be made."""
 
 
 def test_kill_9_before_a_write_arrives_and_by_default_another_takes_over_in_30_seconds(cluster):
@@ -58,16 +56,17 @@ def test_sigterm_exits_0_within_10_seconds_even_if_the_write_in_hand_is_never_an
 
 def test_workers_join_and_leave(cluster):
     cluster.begin()
-    _, hold = cluster.catch_in_flight()
-    cluster.join()
-    eventually(lambda: cluster.status().workers == 3, interval=0.2)
+    hold = cluster.catch_wide_batch()
+    for _ in range(2):  # With a worker for each partition, the one that is held must give one up.
+        cluster.join()
+    eventually(lambda: cluster.status().workers == 4, interval=0.2)
     cluster.feed()
     with suppress(AssertionError):  # The group should wait for the held write. If not, let it run ahead.
-        eventually(cluster.is_done, timeout=4, interval=0.5)
+        eventually(cluster.is_done, timeout=5, interval=0.5)
     hold.release()
     cluster.assert_exact()
 
-    while len(cluster.workers) > 1:
+    for _ in cluster.relays:
         leaver, hold = cluster.catch_in_flight(stored=True)
         cluster.dismiss(leaver)
         leaver.terminate()
