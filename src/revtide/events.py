@@ -83,15 +83,23 @@ class Event(BaseModel):
         return self
 
 
-Packed = tuple[str, str, int | None, str | None, bytes]
+Packed = tuple[str, str, int | None, bytes | None, bytes]
 """An event as stores take it, and cheap to pass between processes: key, id, day's ordinal, time, JSON."""
 
 
 def pack(event: Event | Packed) -> Packed:
     if isinstance(event, tuple):
         return event
-    day, time, value = event.day, event.time, event.__pydantic_serializer__.to_json(event)
-    return event.key, event.id, day.toordinal() if day else None, time.isoformat() if time else None, value
+    day, value = event.day, event.__pydantic_serializer__.to_json(event)
+    # Cutting the time out of the JSON is ten times as fast as formatting it again.
+    start = value.find(b',"time":"') + 9 if event.time else 0
+    return (
+        event.key,
+        event.id,
+        day.toordinal() if day else None,
+        value[start : start + 20] if start else None,
+        value,
+    )
 
 
 def pull_request_url(key: str) -> str:

@@ -11,6 +11,8 @@ from faust.tables.manager import TableManager
 from faust.tables.recovery import Recovery
 from faust.transport.drivers.aiokafka import AIOKafkaConsumerThread, Consumer
 
+from revtide.kafka.hooks.producing import GZIP, compress_quickly, new_batch
+
 
 @pytest.mark.parametrize(
     ("caller", "call"),
@@ -37,3 +39,11 @@ from faust.transport.drivers.aiokafka import AIOKafkaConsumerThread, Consumer
 )
 def test_the_library_still_goes_through_the_hook(caller, call):
     assert call in inspect.getsource(caller)
+
+
+def test_the_compression_level_reaches_the_batches():
+    compress_quickly()
+    batch = new_batch(1000, GZIP)
+    batch.append(timestamp=0, key=b"", value=b"a" * 500)
+    built = bytes(batch._build())
+    assert built[built.index(b"\x1f\x8b") + 8] == 4  # gzip's mark for its fastest level

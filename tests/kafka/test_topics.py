@@ -27,7 +27,7 @@ def test_an_event_is_plain_json_under_its_key_with_cloudevents_headers_and_the_s
         "ce_source": f"/revtide/{kafka.prefix}",
         "ce_type": "revtide.events.v1",
         "ce_subject": "acme/widgets#1",
-        "ce_time": "2024-06-30T12:00:00+00:00",
+        "ce_time": "2024-06-30T12:00:00Z",
         "content-type": "application/json",
     }
 

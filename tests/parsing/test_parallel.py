@@ -13,6 +13,7 @@ from tests.support.processes import ROOT
 @pytest.fixture
 def folder(tmp_path, monkeypatch):
     """Mboxes, single mails, a rejected one and files that hold none, in many small jobs on two cores."""
+    monkeypatch.setattr(parallel, "START_BYTES", 1)
     monkeypatch.setattr(parallel, "ALONE_BYTES", 1)
     monkeypatch.setattr(parallel, "JOB_BYTES", 100)
     monkeypatch.setattr(os, "sched_getaffinity", lambda _process: {0, 1}, raising=False)

@@ -1,6 +1,6 @@
 """The pull-request stage: events in; rows, contributions and alerts out."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Callable, Collection, Iterable
 from typing import Any
 
 from revtide.aggregates import signals
@@ -19,6 +19,7 @@ from revtide.rules import Rules
 
 MAX_ENTRIES = 1000
 _QUIET = PullRequestWindow(comments=0, review_comments=0, reviewers=0)
+_validated: Callable[[dict[str, Any]], PullRequest] = PullRequest.__pydantic_validator__.validate_python
 
 Copies = dict[str, list[Fact]]
 """Newly arrived facts by pull request."""
@@ -108,7 +109,7 @@ def _row(key: str, history: History) -> PullRequest:
             reviewers[login] = voice.review_comments
     reviews, shows_verdicts = sum(reviewers.values()), history.shows_verdicts
     is_idle = history.state == "open" and history.last_act
-    return PullRequest.model_validate(
+    return _validated(
         {
             "repo": repo,
             "number": int(number),

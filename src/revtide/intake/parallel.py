@@ -14,8 +14,9 @@ from revtide.events import pack
 from revtide.intake.files import Unparsed, parse_all
 from revtide.intake.outcomes import Outcome, Parsed
 
-ALONE_BYTES = 8 * 2**20
-"""So much is parsed in the time that helpers take to start."""
+START_BYTES = 2 * 2**20
+ALONE_BYTES = 10 * 2**20
+"""Helpers start after the first of these, and have had time to load by the second."""
 JOB_BYTES = 2**19
 MOST_HELPERS = 4
 """The one process that splits the input and writes the events keeps no more than these busy."""
@@ -25,12 +26,22 @@ Job = list[Outcome | Unparsed]
 
 def parse_in_parallel(items: Iterable[Outcome | Unparsed]) -> Iterator[Outcome]:
     """As ``parse_all``, except that events from a helper come in ``Parsed.packed``."""
-    jobs, alone = _jobs(items), 0
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    for job, size in jobs:
-        yield from parse_all(job)
-        if (alone := alone + size) > ALONE_BYTES and cores > 1 and (following := next(jobs, None)):
-            yield from _share_out((job for job, _ in chain([following], jobs)), min(cores, MOST_HELPERS))
+    helpers: deque[_Helper] = deque()
+    seen = 0
+    with ExitStack() as stack:
+        for job, size in _jobs(items):
+            if seen > START_BYTES and cores > 1 and not helpers:
+                helpers += [stack.enter_context(_Helper()) for _ in range(min(cores, MOST_HELPERS))]
+            if helpers and seen > ALONE_BYTES and size:
+                done = helpers[0].take()
+                helpers[0].give(job)
+                helpers.rotate(-1)
+                yield from done
+            else:
+                yield from chain(*(helper.take() for helper in helpers), parse_all(job))
+            seen += size
+        yield from chain(*(helper.take() for helper in helpers))
 
 
 def _jobs(items: Iterable[Outcome | Unparsed]) -> Iterator[tuple[Job, int]]:
@@ -45,20 +56,6 @@ def _jobs(items: Iterable[Outcome | Unparsed]) -> Iterator[tuple[Job, int]]:
             job, size = [], 0
     if job:
         yield job, size
-
-
-def _share_out(jobs: Iterable[Job], count: int) -> Iterator[Outcome]:
-    with ExitStack() as stack:
-        helpers = deque(stack.enter_context(_Helper()) for _ in range(count))
-        for job in jobs:
-            if isinstance(job[0], Unparsed):
-                done = helpers[0].take()
-                helpers[0].give(job)
-                helpers.rotate(-1)
-                yield from done
-            else:
-                yield from chain(*(helper.take() for helper in helpers), parse_all(job))
-        yield from chain(*(helper.take() for helper in helpers))
 
 
 class _Helper:

@@ -11,7 +11,7 @@ from aiokafka import AIOKafkaProducer
 
 from revtide.events import Event, Packed, pack
 from revtide.kafka.connection import client_options
-from revtide.kafka.hooks.producing import GZIP, PLAIN, ZSTD, new_batch
+from revtide.kafka.hooks.producing import GZIP, PLAIN, ZSTD, compress_quickly, new_batch
 from revtide.kafka.layout import Layout
 from revtide.ports import Change
 from revtide.rejected import Rejected
@@ -28,6 +28,7 @@ Place = tuple[str, int]
 
 
 def new_producer(settings: Settings) -> AIOKafkaProducer:
+    compress_quickly()
     return AIOKafkaProducer(**client_options(settings), enable_idempotence=True, acks="all")
 
 
@@ -70,7 +71,7 @@ class Outbox:
             raw_key = key.encode()
             headers = self._envelopes.headers("events", raw_key, identity.encode())
             if instant:
-                headers.append(("ce_time", instant.encode()))
+                headers.append(("ce_time", instant))
             self.records[topic, self._layout.partition_of(key)].append((raw_key, value, headers))
 
     def add_rejected(self, rejected: Iterable[Rejected]) -> None:

@@ -1,13 +1,16 @@
 """Private parts of aiokafka's producer."""
 
 import asyncio
+import sys
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from aiokafka import AIOKafkaProducer
+from aiokafka.codec import gzip_encode, zstd_encode
 from aiokafka.errors import ProducerClosed
 from aiokafka.producer.message_accumulator import BatchBuilder
-from aiokafka.record.default_records import DefaultRecordBatch
+from aiokafka.record.default_records import DefaultRecordBatch, DefaultRecordBatchBuilder
 
 PLAIN: int = DefaultRecordBatch.CODEC_NONE
 GZIP: int = DefaultRecordBatch.CODEC_GZIP
@@ -17,6 +20,13 @@ ZSTD: int = DefaultRecordBatch.CODEC_ZSTD
 def new_batch(size: int, codec: int) -> Any:
     """What ``create_batch`` gives, with a codec for each batch rather than for the producer."""
     return BatchBuilder(size, codec)
+
+
+def compress_quickly() -> None:
+    """aiokafka has no setting for the level, and its gzip costs more than computing the row did."""
+    encoders = sys.modules[DefaultRecordBatchBuilder.__module__]
+    encoders.gzip_encode = partial(gzip_encode, compresslevel=1)  # type: ignore[attr-defined]
+    encoders.zstd_encode = partial(zstd_encode, level=1)  # type: ignore[attr-defined]
 
 
 def before_each_request(producer: AIOKafkaProducer, check: Callable[[], None]) -> None:
