@@ -19,6 +19,8 @@ async def measure(run):
             corpus.check(load.rows)
             label = f"{runner}, {corpus.events:,} events"
             costs.append(microseconds_per_event(load.seconds, start_up, corpus.events))
+            widest = max(row["pull_requests"] for row in load.rows["reviewers"].values() if row["is_bot"])
+            yield Figure(f"{label}: its busiest bot is on", widest, "pull requests")
             yield Figure(f"{label}: in all", load.seconds, "s")
             yield Figure(f"{label}: per event, less start-up", costs[-1], "µs")
             yield Figure(f"{label}: peak memory", load.peak_megabytes, "MB", at_most=MEGABYTES[runner])
