@@ -155,7 +155,7 @@ def test_store_is_never_overwritten_by_its_own_export(command, embedded):
 
 def test_parquet_without_its_extra_says_how_to_get_it(command, monkeypatch):
     monkeypatch.setattr("revtide.evidence.writers.find_spec", lambda _name: None)
-    with pytest.raises(RevtideError, match=r"pip install 'revtide\[parquet\]'"):
+    with pytest.raises(RevtideError, match="pip install pyarrow"):
         command("export", "events", "-o", "events.parquet")
 
 

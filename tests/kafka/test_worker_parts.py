@@ -44,6 +44,19 @@ def test_records_that_faust_dropped_are_noticed_and_compacted_ones_are_not():
     assert taken(inbox, run(5, 8, 9, 10, 11), run(12, 12, 13)) == ([10, 11, 12, 13], False)
 
 
+def test_held_runs_come_in_order_when_there_are_many_or_the_backfill_ends(monkeypatch):
+    monkeypatch.setattr("revtide.kafka.worker.inbox.MOST_HELD", 3)
+    inbox, other = Inbox(), run(0, 0)._replace(source=TP("events", 0))
+    first, second, third = run(0, 0, 1), run(2, 2), run(3, 3)
+    assert inbox.hold_back([first, other], "topic") == [other]
+    assert inbox.hold_back([second], "topic") == [first, second]
+    assert inbox.hold_back([third], "topic") == []
+    assert inbox.hold_back([], None) == [third]
+    inbox.hold_back([third], "topic")
+    inbox.reset()
+    assert inbox.hold_back([], None) == []
+
+
 def test_a_rebalance_empties_the_inbox():
     inbox = Inbox()
     inbox.put(run(0, 0))

@@ -20,7 +20,7 @@ Writer = Callable[[Table, BinaryIO], None]
 def writer_for(file_format: str) -> Writer:
     """Fails before any work is done if the format needs what is not installed."""
     if file_format == "parquet" and find_spec("pyarrow") is None:
-        raise RevtideError("Parquet needs pyarrow: run pip install 'revtide[parquet]', or use --format csv")
+        raise RevtideError("Parquet needs the parquet extra: run pip install pyarrow, or use --format csv")
     return {"csv": _write_csv, "jsonl": _write_jsonl, "parquet": _write_parquet}[file_format]
 
 

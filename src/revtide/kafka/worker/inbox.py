@@ -9,11 +9,13 @@ from faust.types import TP
 from revtide.kafka.hooks.consuming import Run
 
 MOST_RECORDS = 20_000
+MOST_HELD = 60_000
 
 
 class Inbox:
     def __init__(self) -> None:
         self._runs: list[Run] = []
+        self._held: list[Run] = []
         self._expected: dict[TP, int] | None = None
         self._arrived, self._room = asyncio.Event(), asyncio.Event()
         self._room.set()
@@ -39,7 +41,7 @@ class Inbox:
     def reset(self, committed: Mapping[TP, int] | None = None) -> None:
         """Forget the runs at a rebalance, and learn afterwards where each partition must go on."""
         if committed is None:
-            self._runs.clear()
+            self._runs, self._held = [], []
             self._room.set()
         self._expected = None if committed is None else dict(committed)
 
@@ -62,3 +64,12 @@ class Inbox:
             )
             expected[run.source] = run.end
         return taken, gap
+
+    def hold_back(self, runs: list[Run], topic: str | None) -> list[Run]:
+        """Those to fold now, in order. The topic's runs wait until there are many, or no topic is named."""
+        runs = self._held + runs
+        self._held = [run for run in runs if run.source.topic == topic]
+        if sum(len(run.records) for run in self._held) < MOST_HELD:
+            return [run for run in runs if run.source.topic != topic]
+        self._held = []
+        return runs

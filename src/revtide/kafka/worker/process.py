@@ -24,6 +24,7 @@ from revtide.kafka.worker.lease import Lease, halt
 from revtide.kafka.worker.mill import Mill
 from revtide.settings import Settings
 
+BACKFILL_EVENTS = 100_000
 COMMIT_SECONDS = 0.2
 STARVED_SECONDS = 10
 STALL_SECONDS = 150
@@ -38,7 +39,7 @@ def current_day(settings: Settings) -> date:
 
 class Worker:
     def __init__(self, settings: Settings, layout: Layout) -> None:
-        self._settings = settings
+        self._settings, self._layout = settings, layout
         self._inbox, self._lease, outbox = Inbox(), Lease(settings.session_seconds), Outbox(Envelopes(layout))
         self._app, self._tables = build_app(settings, layout, self._inbox, outbox, self._lease)
         self._producer = new_producer(settings)
@@ -117,11 +118,13 @@ class Worker:
         await self._mill.tick(number, day)
 
     async def _fold(self) -> None:
-        runs, gap = self._inbox.take()
-        if runs:
+        arrived, gap = self._inbox.take()
+        # In a backfill each batch of events touches most of the same reviewers: publish them less often.
+        backfill = self._lag(self._layout.public("events")) > BACKFILL_EVENTS
+        if runs := self._inbox.hold_back(arrived, self._layout.handoffs if backfill else None):
             await self._mill.fold(runs)
             self._done.update({run.source: run.end for run in runs})
-        if runs or not self._lag():
+        if arrived or not self._lag():
             self._fed_at = time.monotonic()
         # If the very last run was dropped, no later one shows the gap.
         if (gap or time.monotonic() - self._fed_at > STARVED_SECONDS) and self._has_partitions:
@@ -164,10 +167,11 @@ class Worker:
             elif time.monotonic() - moved_at > STALL_SECONDS + 4 * self._settings.session_seconds:
                 raise RevtideError("it has work to do and has made no progress for minutes")
 
-    def _lag(self) -> float:
+    def _lag(self, topic: str | None = None) -> float:
         if not (self._resumed and self._has_partitions):
             return float("nan")
-        return sum(max((self._app.consumer.highwater(at) or 0) - done, 0) for at, done in self._done.items())
+        done = {at: offset for at, offset in self._done.items() if topic in (None, at.topic)}
+        return sum(max((self._app.consumer.highwater(at) or 0) - offset, 0) for at, offset in done.items())
 
 
 async def work(settings: Settings, stop: asyncio.Event) -> None:
