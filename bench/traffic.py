@@ -112,6 +112,15 @@ def one_comment_each(seed, count, logins):
     return told
 
 
+def one_bot_throughout(seed, count):
+    """Ordinary traffic on about ``count`` pull requests, and one more bot that comments on each."""
+    world = World(seed, 10 * count)
+    told = _stories(world, 10 * count, START, END, first_number=1, abandoned=1 / 30)
+    for opening in [one for one in told if one.kind == "opened"]:
+        told += world.remark(opening, min(opening.time + 60, END - 1), "checker[bot]")
+    return _in_order(told)
+
+
 def long_threads(seed, threads, comments):
     """Pull requests that are still open after this many comments each, over the last 120 days."""
     world, told = World(seed, 0), []

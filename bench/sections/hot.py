@@ -12,6 +12,7 @@ async def measure(run):
     count = run.options.hot_pull_requests
     cases = {
         "ordinary": run.corpus(traffic.ordinary, count),
+        "a bot amid traffic": run.corpus(traffic.one_bot_throughout, count),
         "one bot": run.corpus(traffic.one_comment_each, count, 1),
         "many bots": run.corpus(traffic.one_comment_each, count, 1000),
         "long threads": run.corpus(traffic.long_threads, THREADS, run.options.hot_comments),
@@ -25,12 +26,16 @@ async def measure(run):
             corpus.check(load.rows)
             costs[case] = microseconds_per_event(load.seconds, start_up, corpus.events)
             yield Figure(f"{runner}: {case}, per event", costs[case], "µs")
+            if case == "a bot amid traffic":
+                reach = load.rows["reviewers"]["checker[bot]"]["pull_requests"]
+                yield Figure(f"{runner}: {case} is on", reach, "pull requests")
             if runner == "kafka" and case in ("one bot", "long threads"):
                 largest = await store.largest_record()
                 yield Figure(
                     f"{runner}: {case}, largest record", largest, "bytes", at_most=KAFKA_RECORD_BYTES
                 )
         for case, other, target in (
+            ("a bot amid traffic", "ordinary", 2),
             ("one bot", "ordinary", 2),
             ("one bot", "many bots", None),
             ("long threads", "ordinary", 2),
