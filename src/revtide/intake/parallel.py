@@ -18,7 +18,7 @@ START_BYTES = 2 * 2**20
 ALONE_BYTES = 10 * 2**20
 """Helpers start after the first of these, and have had time to load by the second."""
 JOB_BYTES = 2**19
-MOST_HELPERS = 4
+MOST_HELPERS = 3
 """The one process that splits the input and writes the events keeps no more than these busy."""
 
 Job = list[Outcome | Unparsed]
