@@ -1,4 +1,4 @@
-"""Shows that each guard is needed: without it, a test of the fault suite must find wrong rows.
+"""Shows that each guard is needed: without it, a test of the fault suite must find wrong rows or stale writes.
 
 Run ``make guards``, or ``python -m tests.faults.guards GUARD...`` for some of them.
 """
@@ -22,13 +22,13 @@ TESTS = {
 }
 
 
-def wrong_values(guard):
-    """None if the test passed, or failed for any reason but wrong rows."""
+def harm(guard):
+    """None if the test passed, or failed for any reason but wrong rows or stale writes."""
     command = [sys.executable, "-m", "pytest", "tests/faults", "-q", "--tb=short", "-k", TESTS[guard]]
     variables = environment({"FAULT_WITHOUT": guard, "FAULT_ROUNDS": 1})
     output = subprocess.run(command, cwd=ROOT, env=variables, capture_output=True, text=True).stdout
-    if found := re.search(r"(\d+) values differ", output):
-        return int(found[1])
+    if found := re.search(r"\d+ (?:values differ|stale records were written)", output):
+        return found[0]
     print(output[-3000:], file=sys.stderr)
     return None
 
@@ -38,11 +38,8 @@ def main(guards):
         sys.exit(f"there is no guard {min(unknown)!r}; choose from {', '.join(TESTS)}")
     results = []
     for guard in guards or TESTS:
-        results.append(wrong := wrong_values(guard))
-        print(
-            f"without {guard:<16}{f'{wrong:,} wrong values' if wrong else 'NOT SHOWN to be needed'}",
-            flush=True,
-        )
+        results.append(harm(guard))
+        print(f"without {guard:<16}{results[-1] or 'NOT SHOWN to be needed'}", flush=True)
     sys.exit(not all(results))
 
 

@@ -92,7 +92,8 @@ def test_a_worker_frozen_past_its_session_wakes_after_its_successor_has_caught_u
 
     eventually(lambda: sleeper.poll() or cluster.status().workers == 2, interval=0.2)
     cluster.assert_exact()
-    assert cluster.records_written() == written
+    stale = sum(cluster.records_written().values()) - sum(written.values())
+    assert not stale, f"{stale} stale records were written"
     assert sleeper.wait(PATIENCE) != 0
 
 
