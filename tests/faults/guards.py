@@ -1,4 +1,4 @@
-"""Shows that each guard is needed: without it, a test of the fault suite must find wrong rows or stale writes.
+"""Shows that each guard is needed: without it, the fault suite must find wrong rows or stale writes.
 
 Run ``make guards``, or ``python -m tests.faults.guards GUARD...`` for some of them.
 """
