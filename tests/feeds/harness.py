@@ -6,12 +6,20 @@ from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime, timedelta
 
 from revtide.errors import UnavailableError
-from revtide.feeds import run_feeds
+from revtide.feeds import Feeds
+from revtide.feeds.waiting import unless_stopped
 from revtide.settings import Settings
 from tests.support.mails import notification
 from tests.support.processes import PATIENCE, complete, eventually
 
 LIST = "dev@acme.example.org"
+
+
+async def run_feeds(sources, settings, sink, *, follow, stop):
+    """Check the sources, then run them into a sink that is already open."""
+    feeds = Feeds(sources, settings, follow=follow)
+    await unless_stopped(feeds.check(), stop)
+    return await feeds.run(sink, stop)
 
 
 def comment(number, *, age=timedelta(hours=1), **fields):

@@ -9,8 +9,9 @@ import typer
 
 from revtide.cli.options import RULES, STORE, with_settings
 from revtide.cli.running import run, stop_signal
-from revtide.cli.terminal import progress, say
+from revtide.cli.terminal import say
 from revtide.errors import RevtideError
+from revtide.progress import progress
 from revtide.settings import Settings
 
 LIMIT_FLAGS = ("allow_senders", "allow_lists")

@@ -10,8 +10,9 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from revtide.cli.options import with_settings
-from revtide.cli.terminal import progress, say
+from revtide.cli.terminal import say
 from revtide.events import Event
+from revtide.progress import progress
 from revtide.settings import Settings
 
 if TYPE_CHECKING:

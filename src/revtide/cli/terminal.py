@@ -1,12 +1,9 @@
-"""Standard error: messages, logs and progress. Other people's text is made harmless first."""
+"""Standard error: messages and logs. Other people's text is made harmless first."""
 
 import logging
 import sys
 
-from revtide.progress import progress
 from revtide.text import harmless
-
-__all__ = ["progress", "say", "start_logging"]
 
 
 def say(message: str) -> None:

@@ -139,12 +139,3 @@ def _reason(error: Exception) -> str:
     if isinstance(error, OSError) and error.strerror:
         return error.strerror
     return str(error) if isinstance(error, RevtideError) else f"{type(error).__name__}: {error}"
-
-
-async def run_feeds(
-    sources: Sequence[str], settings: Settings, sink: Sink, *, follow: bool, stop: asyncio.Event
-) -> Account:
-    """Check the sources, then run them into a sink that is already open. See ``Feeds``."""
-    feeds = Feeds(sources, settings, follow=follow)
-    await unless_stopped(feeds.check(), stop)
-    return await feeds.run(sink, stop)
