@@ -16,9 +16,9 @@ from revtide.advice.acts import last_second
 from revtide.advice.backtest import result_of, trials
 from revtide.advice.bots import BotFinder
 from revtide.advice.suggestions import Suggester
-from revtide.intake import Parsed, read_mail, read_path
 from revtide.model.events import Event
 from revtide.model.rules import Rules
+from revtide.producer.intake import Parsed, read_mail, read_path
 from revtide.stages.pipeline import aggregate
 from revtide.stages.prose import ProseReader
 

@@ -3,13 +3,8 @@
 ``subscribe`` follows a topic and ``parse`` reads mail. Each name is loaded when it is first used.
 """
 
-import sys
 from importlib import import_module
 from typing import TYPE_CHECKING
-
-from revtide.support.moved import MovedModules
-
-sys.meta_path.append(MovedModules())
 
 __all__ = [
     "Alert",

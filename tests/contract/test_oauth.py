@@ -11,9 +11,9 @@ from urllib.parse import parse_qsl
 
 import pytest
 
+from revtide.kafka.login import security_options
 from revtide.model.rules import Rules
 from revtide.runners import open_reader, open_sink
-from revtide.runners.kafka.login import security_options
 from revtide.settings import Settings
 from revtide.support.errors import RevtideError, UnavailableError
 from tests.support.broker import started_broker

@@ -5,7 +5,7 @@ from contextlib import closing
 from datetime import timedelta
 
 from revtide.model.rules import Rules
-from revtide.runners.embedded.position import position_of
+from revtide.store.position import position_of
 from tests.support.false_clock import Calendar
 from tests.support.oracle import assert_same_rows, expected_rows
 from tests.support.runners import eventually

@@ -4,8 +4,8 @@ import pytest
 
 from revtide.model.rules import Rules
 from revtide.runners import open_sink
-from revtide.runners.embedded import read_ahead
-from revtide.runners.embedded.log import Log
+from revtide.store import read_ahead
+from revtide.store.log import Log
 from revtide.support.batches import in_batches
 from tests.support.oracle import assert_same_rows, expected_rows
 from tests.support.processes import complete

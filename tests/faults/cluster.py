@@ -8,7 +8,7 @@ import time
 
 from aiokafka.admin.config_resource import ConfigResource, ConfigResourceType
 
-from revtide.runners.kafka.progress import open_progress
+from revtide.kafka.progress import open_progress
 from revtide.support.errors import RevtideError
 from tests.support.broker import administer
 from tests.support.oracle import assert_same_rows, expected_rows

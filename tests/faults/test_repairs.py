@@ -2,10 +2,10 @@
 
 from datetime import timedelta
 
+from revtide.kafka.coordination import DAY, time_note
+from revtide.kafka.layout import Layout
+from revtide.kafka.sink import write_notes
 from revtide.model.rules import Rules
-from revtide.runners.kafka.coordination import DAY, time_note
-from revtide.runners.kafka.layout import Layout
-from revtide.runners.kafka.sink import write_notes
 from tests.support.broker import administer
 from tests.support.false_clock import Calendar
 from tests.support.oracle import assert_same_rows, expected_rows

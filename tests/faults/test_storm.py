@@ -17,7 +17,7 @@ def test_workers_come_go_and_die_under_steady_traffic(cluster, seed):
     cluster.begin()
     events, calm = shuffled(seed, traffic(seed + 1000, 6000)), threading.Event()
 
-    def pour():
+    def hand_over():
         """Until the storm is over and no longer, since later events would mend what it had broken."""
         for start in range(0, len(events), 60):
             cluster.write(events[start : start + 60])
@@ -26,7 +26,7 @@ def test_workers_come_go_and_die_under_steady_traffic(cluster, seed):
                 return
 
     with ThreadPoolExecutor(1) as thread:
-        pouring = thread.submit(pour)
+        pouring = thread.submit(hand_over)
         try:
             for blow in cluster.random.sample(BLOWS, len(BLOWS)):
                 time.sleep(cluster.random.uniform(1, 4))

@@ -6,7 +6,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from revtide.runners.kafka.connection import open_admin
+from revtide.kafka.connection import open_admin
 from tests.faults.cluster import Cluster
 from tests.support.broker import three_brokers
 from tests.support.processes import complete, eventually

@@ -8,13 +8,13 @@ from types import SimpleNamespace
 from msgspec.structs import replace as with_fields
 
 from revtide.__main__ import main
-from revtide.runners.kafka.lease import Lease
-from revtide.runners.kafka.private_records import ORIGIN
-from revtide.runners.kafka.worker.commit_step import CommitStep
-from revtide.runners.kafka.worker.faust_table import TablePartition
-from revtide.runners.kafka.worker.process import Worker
-from revtide.runners.kafka.worker.schedule import Schedule
-from revtide.runners.kafka.worker.shard import StagePartition
+from revtide.kafka.lease import Lease
+from revtide.kafka.private_records import ORIGIN
+from revtide.kafka.worker.commit_step import CommitStep
+from revtide.kafka.worker.faust_table import TablePartition
+from revtide.kafka.worker.process import Worker
+from revtide.kafka.worker.schedule import Schedule
+from revtide.kafka.worker.shard import StagePartition
 from revtide.stages import signals
 from revtide.stages.decoding import FactReader
 from revtide.stages.facts import from_parts

@@ -5,7 +5,7 @@ from subprocess import CompletedProcess
 import pytest
 
 from revtide.cli import app
-from revtide.feeds import mbox
+from revtide.producer.feeds import mbox
 from revtide.support import waiting
 from tests.feeds.foal import Foal, OpenSearch
 from tests.feeds.harness import LIST, WatchedSink
@@ -19,13 +19,13 @@ def short_waits(monkeypatch):
     monkeypatch.setattr(waiting, "FIRST_DELAY", 0.01)
     monkeypatch.setattr(mbox, "QUIET_SECONDS", 0.05)
     for module in ("mbox", "maildir", "growing"):
-        monkeypatch.setattr(f"revtide.feeds.{module}.LOOK_SECONDS", 0.01)
+        monkeypatch.setattr(f"revtide.producer.feeds.{module}.LOOK_SECONDS", 0.01)
 
 
 @pytest.fixture(autouse=True)
 def no_real_archive(monkeypatch):
     """A test that forgets to name its stand-in must fail without asking anyone."""
-    monkeypatch.setattr("revtide.feeds.ponymail.DEFAULT_ARCHIVE", "unnamed://archive")
+    monkeypatch.setattr("revtide.producer.feeds.ponymail.DEFAULT_ARCHIVE", "unnamed://archive")
 
 
 @pytest.fixture

@@ -5,9 +5,9 @@ import threading
 from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime, timedelta
 
-from revtide.feeds import Feeds
 from revtide.health.report import PREFIX
 from revtide.model.events import Event, pack
+from revtide.producer.feeds import Feeds
 from revtide.settings import Settings
 from revtide.support.errors import UnavailableError
 from revtide.support.waiting import unless_stopped

@@ -196,7 +196,7 @@ def test_list_with_nothing_new_is_not_taken_for_one_without_notifications(
 def test_followed_project_takes_up_a_list_that_starts_to_carry_notifications(
     sink, server, project, dev, now, monkeypatch
 ):
-    monkeypatch.setattr("revtide.feeds.asf_project.SURVEY_SECONDS", 0.1)
+    monkeypatch.setattr("revtide.producer.feeds.asf_project.SURVEY_SECONDS", 0.1)
     server.add(dev, comment(1, time=now))
     with Following(sink, f"asf:{project}", archive_url=server.url) as running:
         sink.await_exactly(1)

@@ -70,7 +70,9 @@ def test_mistake_is_one_line_and_leaves_no_store(command, embedded, archive, wor
 
 
 def test_stop_before_the_end_of_the_input_is_no_success(embedded):
-    script = "import revtide.feeds.running as r, revtide.__main__ as m; r.GRACE_SECONDS = 0.1; m.main()"
+    script = (
+        "import revtide.producer.feeds.running as r, revtide.__main__ as m; r.GRACE_SECONDS=0.1; m.main()"
+    )
     producer = embedded.spawn("ingest", "-", stdin=subprocess.PIPE, program=[sys.executable, "-c", script])
     eventually(embedded.db.exists)
     with producer.stdin:

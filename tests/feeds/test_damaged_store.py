@@ -8,8 +8,8 @@ from contextlib import closing
 import pytest
 
 from revtide.cli.deliver import _deliver
-from revtide.feeds import Feeds
-from revtide.feeds.outlet import Outlet
+from revtide.producer.feeds import Feeds
+from revtide.producer.feeds.outlet import Outlet
 from revtide.runners import open_reader, open_sink
 from revtide.settings import Settings
 from revtide.support.errors import UnavailableError

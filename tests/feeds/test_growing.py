@@ -8,8 +8,8 @@ from itertools import pairwise
 
 import pytest
 
-from revtide.feeds import maildir
-from revtide.feeds import mbox as mbox_feed
+from revtide.producer.feeds import maildir
+from revtide.producer.feeds import mbox as mbox_feed
 from tests.feeds.harness import Following, comment, comments
 from tests.support.mails import mbox
 from tests.support.processes import eventually

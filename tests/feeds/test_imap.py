@@ -3,8 +3,8 @@ import uuid
 
 import pytest
 
-from revtide.feeds import imap
-from revtide.feeds.imap_login import Mailbox, read_url
+from revtide.producer.feeds import imap
+from revtide.producer.feeds.imap_login import Mailbox, read_url
 from revtide.support.errors import RevtideError
 from tests.feeds.harness import Following, comment, comments, once
 from tests.feeds.servers import PASSWORD, PASSWORDS

@@ -5,7 +5,7 @@ from contextlib import closing
 
 import pytest
 
-from revtide.feeds import lmtp
+from revtide.producer.feeds import lmtp
 from revtide.support.errors import RevtideError
 from tests.feeds.harness import Following, comment, comments, once, unreadable
 from tests.feeds.servers import listening

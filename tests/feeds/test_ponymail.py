@@ -3,7 +3,7 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from revtide.feeds import ponymail_sync
+from revtide.producer.feeds import ponymail_sync
 from revtide.settings import Settings
 from revtide.support.errors import RevtideError
 from tests.feeds.harness import LIST, Following, comment, comments, once

@@ -4,7 +4,7 @@ import mailbox
 
 import pytest
 
-from revtide.feeds import read_once
+from revtide.producer.feeds import read_once
 from revtide.support.errors import RevtideError, UnavailableError
 from tests.feeds.harness import LIST, Following, comment, comments, once, unreadable
 from tests.support.mails import mbox

@@ -64,8 +64,8 @@ def test_archive_that_answers_503_is_a_problem_until_it_is_back(sink, archive):
 def test_archive_that_hangs_is_a_problem_long_before_the_request_ends(
     sink, archive, monkeypatch, from_the_start
 ):
-    monkeypatch.setattr("revtide.health.pulse.SLOW_ANSWER_SECONDS", 0.1)
-    monkeypatch.setattr("revtide.feeds.running.CHECK_SECONDS", 0.1)
+    monkeypatch.setattr("revtide.health.monitor.SLOW_ANSWER_SECONDS", 0.1)
+    monkeypatch.setattr("revtide.producer.feeds.running.CHECK_SECONDS", 0.1)
     if from_the_start:
         archive.answering.clear()
     with following(sink, archive):

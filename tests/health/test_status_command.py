@@ -9,7 +9,7 @@ import pytest
 
 from revtide.cli.deliver import _deliver
 from revtide.health import HealthWatch
-from revtide.intake import read_mail
+from revtide.producer.intake import read_mail
 from revtide.runners import open_reader, open_sink
 from tests.feeds.harness import LIST, comment, unreadable
 from tests.health.findings import report

@@ -5,9 +5,9 @@ from contextlib import asynccontextmanager
 
 import pytest
 
+from revtide.kafka.rebuild import rebuild
+from revtide.kafka.worker import admission
 from revtide.model.rules import Rules
-from revtide.runners.kafka.rebuild import rebuild
-from revtide.runners.kafka.worker import admission
 from tests.support.broker import administer
 from tests.support.oracle import assert_same_rows, expected_rows
 from tests.support.processes import complete, eventually

@@ -4,14 +4,14 @@ import os
 
 import pytest
 
+from revtide.kafka.hooks.decoding import _only_batch_in
+from revtide.kafka.hooks.producing import ZSTD, filled_batch
+from revtide.kafka.run import Run
+from revtide.kafka.worker import event_runs
+from revtide.kafka.worker.event_runs import EventRuns
 from revtide.model.events import pack
 from revtide.model.rules import Rules
 from revtide.privacy.register import NOBODY
-from revtide.runners.kafka.hooks.decoding import _only_batch_in
-from revtide.runners.kafka.hooks.producing import ZSTD, filled_batch
-from revtide.runners.kafka.run import Run
-from revtide.runners.kafka.worker import event_runs
-from revtide.runners.kafka.worker.event_runs import EventRuns
 from revtide.support.batches import in_batches
 from tests.support.oracle import assert_same_rows, expected_rows
 from tests.support.processes import eventually

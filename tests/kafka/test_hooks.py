@@ -1,4 +1,4 @@
-"""Fails when Faust or aiokafka changes something private that revtide.runners.kafka.hooks relies on."""
+"""Fails when Faust or aiokafka changes something private that revtide.kafka.hooks relies on."""
 
 import ast
 import inspect
@@ -20,8 +20,8 @@ from faust.tables.recovery import Recovery
 from faust.transport.drivers.aiokafka import AIOKafkaConsumerThread, Consumer
 from mode import Service
 
-from revtide.runners import kafka
-from revtide.runners.kafka.hooks.producing import GZIP, compress_quickly, filled_batch
+from revtide import kafka
+from revtide.kafka.hooks.producing import GZIP, compress_quickly, filled_batch
 
 RUNNER = Path(kafka.__file__).parent
 CALLS = [

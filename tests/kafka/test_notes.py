@@ -8,8 +8,8 @@ from aiokafka.admin import NewTopic
 from aiokafka.admin.config_resource import ConfigResource, ConfigResourceType
 from aiokafka.errors import PolicyViolationError
 
+from revtide.kafka.topic_settings import Wanted, create_topics
 from revtide.runners import open_sink
-from revtide.runners.kafka.topic_settings import Wanted, create_topics
 from tests.support.broker import administer, produce, records
 from tests.support.processes import complete, eventually
 

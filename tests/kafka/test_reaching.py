@@ -9,9 +9,9 @@ from aiokafka.errors import GroupLoadInProgressError, NotCoordinatorForGroupErro
 from aiokafka.protocol.admin import DescribeGroupsRequest
 from aiokafka.protocol.commit import OffsetFetchRequest
 
+from revtide.kafka import connection
+from revtide.kafka.progress import open_progress
 from revtide.runners import open_reader, open_sink
-from revtide.runners.kafka import connection
-from revtide.runners.kafka.progress import open_progress
 from revtide.settings import Settings
 from revtide.support.errors import UnavailableError
 from tests.support.broker import started_broker

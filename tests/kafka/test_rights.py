@@ -8,9 +8,9 @@ from contextlib import closing
 import pytest
 from aiokafka.protocol.admin import CreateAclsRequest, DescribeAclsRequest, DescribeAclsRequest_v1
 
+from revtide.kafka.worker.admission import admit
 from revtide.model.rejected import Rejected
 from revtide.runners import open_reader, open_sink
-from revtide.runners.kafka.worker.admission import admit
 from revtide.stages.topics import TOPICS
 from revtide.support.errors import RevtideError
 from tests.support.broker import administer, started_broker

@@ -3,13 +3,13 @@ from types import SimpleNamespace
 import pytest
 from faust.types import TP
 
-from revtide.runners.kafka.layout import Layout
-from revtide.runners.kafka.lease import Lease
-from revtide.runners.kafka.outbox import Envelopes, Outbox
-from revtide.runners.kafka.run import Run
-from revtide.runners.kafka.worker import faust_table
-from revtide.runners.kafka.worker.intake import Intake
-from revtide.runners.kafka.worker.schedule import Schedule
+from revtide.kafka.layout import Layout
+from revtide.kafka.lease import Lease
+from revtide.kafka.outbox import Envelopes, Outbox
+from revtide.kafka.run import Run
+from revtide.kafka.worker import faust_table
+from revtide.kafka.worker.intake import Intake
+from revtide.kafka.worker.schedule import Schedule
 from revtide.support.batches import in_batches
 
 SOURCE = TP("topic", 0)
@@ -51,7 +51,7 @@ def test_a_run_from_a_partition_that_went_to_another_worker_is_passed_over():
 
 
 def test_the_intake_is_full_until_what_was_absorbed_has_been_published(monkeypatch):
-    monkeypatch.setattr("revtide.runners.kafka.worker.intake.MOST_IN_HAND", 3)
+    monkeypatch.setattr("revtide.kafka.worker.intake.MOST_IN_HAND", 3)
     intake = Intake()
     intake.open({SOURCE: 5})
     assert not intake.is_ample

@@ -2,7 +2,7 @@
 
 import io
 
-from revtide.intake import Parsed, read_stream
+from revtide.producer.intake import Parsed, read_stream
 
 
 def outcomes(data):

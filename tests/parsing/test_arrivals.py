@@ -4,7 +4,7 @@ import random
 
 import pytest
 
-from revtide.intake import Ignored, Parsed, Rejected, read_again, read_mail, read_path
+from revtide.producer.intake import Ignored, Parsed, Rejected, read_again, read_mail, read_path
 from tests.parsing import arrivals
 from tests.parsing.arrivals import BANNERS, BREAKAGES, GATEWAYS
 from tests.parsing.outcomes import body_of, events, events_in, only, outcomes, refusal, with_body

@@ -10,9 +10,18 @@ import zipfile
 
 import pytest
 
-from revtide.intake import Ignored, Parsed, Rejected, Unreadable, input_size, read_again, read_mail, read_path
 from revtide.mail import archives
 from revtide.mail.limits import MAX_MAIL_BYTES, MAX_NESTING, MAX_PIECES, MIB
+from revtide.producer.intake import (
+    Ignored,
+    Parsed,
+    Rejected,
+    Unreadable,
+    input_size,
+    read_again,
+    read_mail,
+    read_path,
+)
 from tests.parsing.outcomes import events, events_in, ids, outcomes, refusal, with_body
 from tests.support.mails import digest, forwarded, mbox, notification, ordinary
 

@@ -3,8 +3,8 @@ from textwrap import indent
 
 import pytest
 
-from revtide.intake import Ignored, Rejected
 from revtide.model.events import GITHUB_FORMAT, MAX_TEXT
+from revtide.producer.intake import Ignored, Rejected
 from tests.parsing.outcomes import body_of, events, ids, only, outcomes, refusal, with_body
 from tests.support.mails import ERAS, KINDS, NOON, notification, ordinary
 

@@ -5,7 +5,7 @@ import quopri
 
 import pytest
 
-from revtide.intake import Ignored, Rejected
+from revtide.producer.intake import Ignored, Rejected
 from tests.parsing.outcomes import body_of, events, ids, only, outcomes, refusal
 from tests.support.mails import TOKEN, mail, notification
 

@@ -6,8 +6,8 @@ import sys
 
 import pytest
 
-from revtide.intake import Rejected, Unreadable, mails, read_again, read_mail
 from revtide.mail.limits import MAX_EVENTS, MAX_LINES, MAX_PARTS, MAX_PIECES, MIB
+from revtide.producer.intake import Rejected, Unreadable, mails, read_again, read_mail
 from tests.parsing.outcomes import events, events_in, only, outcomes, refusal
 from tests.support.mails import digest, mbox, notification, ordinary
 

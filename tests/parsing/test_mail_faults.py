@@ -9,10 +9,10 @@ from email.utils import format_datetime, parsedate_to_datetime
 
 import pytest
 
-from revtide.intake import Ignored, Parsed, Rejected, read_mail
 from revtide.mail import streams
 from revtide.mail.mbox import split_mbox
 from revtide.mail.times import parse_time
+from revtide.producer.intake import Ignored, Parsed, Rejected, read_mail
 from tests.parsing.outcomes import body_of, events, ids, only, outcomes, refusal, with_body
 from tests.support.mails import KINDS, NOON, mbox, notification, ordinary
 

@@ -5,7 +5,7 @@ from datetime import date
 
 import pytest
 
-from revtide.intake import Ignored, Parsed, Rejected, read_again
+from revtide.producer.intake import Ignored, Parsed, Rejected, read_again
 from tests.parsing.outcomes import body_of, events, events_in, ids, only, outcomes
 from tests.support.mails import ERAS, NOON, notification
 

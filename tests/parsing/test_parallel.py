@@ -4,11 +4,11 @@ from itertools import count
 import psutil
 import pytest
 
-from revtide.intake import Account, Parsed, parallel, read_path
-from revtide.intake.files import split_path
-from revtide.intake.records import Records
 from revtide.mail import streams
 from revtide.model.events import pack
+from revtide.producer.intake import Account, Parsed, parallel, read_path
+from revtide.producer.intake.files import split_path
+from revtide.producer.intake.records import Records
 from revtide.support import helper
 from revtide.support.helper import Helper
 from tests.support.processes import ROOT

@@ -3,7 +3,7 @@ import json
 import subprocess
 import sys
 
-from revtide.intake import Account, Rejected
+from revtide.producer.intake import Account, Rejected
 from tests.parsing.outcomes import events, with_body
 from tests.support.mails import mbox, notification, ordinary
 from tests.support.runners import revtide

@@ -8,10 +8,10 @@ from itertools import islice
 
 import pytest
 
-from revtide.formats.drafts import Draft
-from revtide.intake import Parsed, mails, read_path, records
-from revtide.intake.files import parse_all, split_path, split_stream
+from revtide.mail.formats.drafts import Draft
 from revtide.model.events import Event, pack
+from revtide.producer.intake import Parsed, mails, read_path, records
+from revtide.producer.intake.files import parse_all, split_path, split_stream
 from tests.parsing.outcomes import only, outcomes
 from tests.support.mails import KINDS, mbox, notification
 

@@ -6,7 +6,7 @@ from datetime import date
 
 import pytest
 
-from revtide.intake import Account, Parsed, read_mail, read_path
+from revtide.producer.intake import Account, Parsed, read_mail, read_path
 from tests.support.mails import mail
 
 

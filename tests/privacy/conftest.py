@@ -1,6 +1,6 @@
 import pytest
 
-from revtide.runners.kafka import screen
+from revtide.kafka import screen
 from tests.support.in_process import cli
 
 __all__ = ["cli"]

@@ -183,7 +183,7 @@ def test_a_running_subscriber_is_told_to_drop_the_person(embedded, own):
 
 
 def test_a_reader_that_pins_old_pages_is_reported_and_a_second_run_wipes_them(embedded, cli, monkeypatch):
-    monkeypatch.setattr("revtide.runners.embedded.forgetting._READERS_MAY_TAKE_SECONDS", 0)
+    monkeypatch.setattr("revtide.store.forgetting._READERS_MAY_TAKE_SECONDS", 0)
     embedded.write(STORY)
     with closing(sqlite3.connect(embedded.db, isolation_level=None)) as other:
         other.execute("BEGIN")

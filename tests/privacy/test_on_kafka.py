@@ -5,12 +5,12 @@ from contextlib import closing
 
 import pytest
 
+from revtide.kafka import forgetting, screen
+from revtide.kafka.connection import open_admin
+from revtide.kafka.coordination import TERMS
+from revtide.kafka.topic_settings import own_settings
 from revtide.model.events import pack
 from revtide.runners import forget_person, open_sink
-from revtide.runners.kafka import forgetting, screen
-from revtide.runners.kafka.connection import open_admin
-from revtide.runners.kafka.coordination import TERMS
-from revtide.runners.kafka.topic_settings import own_settings
 from revtide.support.errors import UnavailableError
 from tests.privacy.traces import renamed, rows_of, the_anonymous_login, traces, unordered
 from tests.support.broker import produce, records, started_broker
@@ -35,7 +35,7 @@ def events_settings(kafka):
 def test_killed_between_copying_and_deleting_it_loses_nothing_and_counts_nothing_twice(kafka, cli):
     kafka.write(EVENTS)
     settings = events_settings(kafka)
-    doomed = killed_at("revtide.runners.kafka.forgetting:remove_records", 2)
+    doomed = killed_at("revtide.kafka.forgetting:remove_records", 2)
 
     assert kafka.run("forget", "zelda", "--yes", program=doomed, check=False).returncode == -9
 

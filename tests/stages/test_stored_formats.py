@@ -39,7 +39,7 @@ def test_the_parts_of_each_stage_keep_their_form_and_hold_no_text():
         True,
         ["carol"],
     ]
-    assert COMPUTATION_VERSION == 2
+    assert COMPUTATION_VERSION == 3
     assert stored == {
         ("pull-requests", KEY): [fact],
         ("repositories", REPO): [activity, True, False, {(DAY, path): 1}],

@@ -11,6 +11,7 @@ from tests.stages.running import Run
 
 DIGESTS = {
     2: "bc101d4be9a5a530",
+    3: "bc101d4be9a5a530",
 }
 """For each version, what it makes of the fixed history. Never change the line of a released version."""
 

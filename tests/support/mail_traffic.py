@@ -1,6 +1,6 @@
 """Synthetic traffic as mail, for tests that begin at the producer."""
 
-from revtide.intake import read_mail
+from revtide.producer.intake import read_mail
 from tests.support.mails import mbox, notification
 from tests.support.traffic import traffic
 

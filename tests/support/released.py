@@ -56,7 +56,7 @@ def with_default(rule, value):
 def with_eager_helper():
     """This release, whose workers can read events only through their helpers."""
     return _altered(
-        "from revtide.runners.kafka.worker import event_runs",
+        "from revtide.kafka.worker import event_runs",
         "event_runs.LONG_RUN_RECORDS, event_runs.spare_cores = 1, lambda: 1",
         "event_runs.Helper.has_room, event_runs.EventRuns._read = lambda *_: True, None",
     )

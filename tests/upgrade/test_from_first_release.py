@@ -164,7 +164,7 @@ def test_a_prefix_that_it_left_unfinished_opens_whole(kafka, tmp_path, rebuild_c
 
 MIDWAY = ("revtide.stages.pipeline:Pipeline._pass_on", 3)
 """The rows of the pull requests and the repositories are out, and those of the reviewers are not."""
-JOB = "revtide.runners.kafka.recompute.job"
+JOB = "revtide.kafka.recompute.job"
 
 
 def upgrade_is_killed_and_goes_on(runner, folder, *moments):

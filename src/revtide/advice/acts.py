@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from revtide.advice.fading import SECONDS_A_DAY
 from revtide.model.events import Event
+from revtide.model.keys import number_of
 from revtide.model.rules import Rules
 from revtide.stages.facts import COMMENTS, NO_TIME, VERDICTS, Fact
 from revtide.stages.pull_request_state import PullRequestState
@@ -76,7 +77,7 @@ def lives_of(key: str, copies: Collection[Fact], rules: Rules) -> list[PullReque
 
 def acts_of(life: PullRequestState, descriptions: Mapping[str, Description]) -> Iterator[Act]:
     """Undated events have no place in a replay. A removal comes later, so it hides nothing here."""
-    number, is_bot = int(life.key.partition("#")[2]), life.rules.is_bot
+    number, is_bot = number_of(life.key), life.rules.is_bot
     opening = life.opening if life.opening and life.opening.day else None
     subject: Subject | None = None
     reviewers: set[str] = set()

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from contextlib import aclosing
 from functools import cache
 
+from revtide.model.keys import repo_of
 from revtide.model.rules import Rules
 from revtide.model.selection import Scope
 from revtide.runners.ports import Reader
@@ -17,7 +18,7 @@ def keys_in(scope: Scope, rules: Rules) -> Callable[[str], bool]:
     def covers(repo: str) -> bool:
         return present.covers(rules.renamed_repos.get(repo, repo))
 
-    return lambda key: covers(key.partition("#")[0])
+    return lambda key: covers(repo_of(key))
 
 
 async def read_events(

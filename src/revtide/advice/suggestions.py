@@ -15,6 +15,7 @@ from revtide.advice.bots import EarlySuspects
 from revtide.advice.published import read_events
 from revtide.advice.replay import Ranked, Replay
 from revtide.model.events import Event
+from revtide.model.keys import repo_of
 from revtide.model.rules import Rules
 from revtide.model.selection import Scope
 from revtide.runners.ports import Reader
@@ -93,7 +94,7 @@ class RepositoryHistory:
     def _story(self, life: PullRequestState) -> Story:
         acts = list(acts_of(life, self._descriptions.get(life.key, {})))
         start = next((act for act in acts if act.starts), None)
-        return Story(acts, start, frozenset([life.author] if life.author else life.voices))
+        return Story(acts, start, frozenset([life.author] if life.author else life.speakers))
 
 
 class Suggester:
@@ -110,7 +111,7 @@ class Suggester:
         values = list(values)
         self._suspects.add(values)
         for key, facts in self._reader.decode(values, lambda _position, _error: None).items():
-            self._history(key.partition("#")[0]).add_facts(key, facts)
+            self._history(repo_of(key)).add_facts(key, facts)
         for value in values:
             if b'"opened"' in value:
                 with suppress(ValidationError):
@@ -122,7 +123,7 @@ class Suggester:
 
     def suggest(self, key: str) -> list[Suggestion] | None:
         """Best first. None if no event of this pull request is known."""
-        history = self.repositories.get(key.partition("#")[0])
+        history = self.repositories.get(repo_of(key))
         if history is None or not (stories := history.stories().get(key)):
             return None
         return [

@@ -34,17 +34,17 @@ def deliver(settings: Settings) -> None:
 
 
 async def _deliver(raw: bytes, settings: Settings) -> None:
-    from revtide.feeds.outlet import Outlet
-    from revtide.health.pulse import Pulse, write_last_reports
-    from revtide.intake import Account, read_mail
+    from revtide.health.monitor import FeedMonitor, write_last_reports
+    from revtide.producer.feeds.outlet import Outlet
+    from revtide.producer.intake import Account, read_mail
     from revtide.runners import open_sink
 
-    outcomes, account, pulse = read_mail(raw, SOURCE), Account(), Pulse(SOURCE, "delivering")
+    outcomes, account, monitor = read_mail(raw, SOURCE), Account(), FeedMonitor(SOURCE, "delivering")
     async with open_sink(settings) as sink:
-        outlet = Outlet(SOURCE, settings, sink, account, asyncio.Event(), follow=False, pulse=pulse)
+        outlet = Outlet(SOURCE, settings, sink, account, asyncio.Event(), follow=False, monitor=monitor)
         await outlet.take(outcomes)
         outlet.working()
-        await write_last_reports([pulse], sink)
+        await write_last_reports([monitor], sink)
     if settings.verbose:
         for line in account.lines():
             say(line)

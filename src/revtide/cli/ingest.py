@@ -15,7 +15,7 @@ from revtide.support.errors import RevtideError
 from revtide.support.progress import progress
 
 if TYPE_CHECKING:
-    from revtide.feeds import Feeds
+    from revtide.producer.feeds import Feeds
 
 LIMIT_FLAGS = ("allow_senders", "allow_lists", "drop_text")
 FEED_FLAGS = (
@@ -56,7 +56,7 @@ def ingest(
 
 async def _ingest(sources: Sequence[str], settings: Settings) -> bool:
     """Whether all went well."""
-    from revtide.feeds import Feeds
+    from revtide.producer.feeds import Feeds
     from revtide.runners import open_sink
     from revtide.support.waiting import unless_stopped
 
@@ -84,6 +84,6 @@ async def _ingest(sources: Sequence[str], settings: Settings) -> bool:
 def _probes(feeds: "Feeds", settings: Settings) -> AbstractAsyncContextManager[None]:
     if not settings.port:
         return nullcontext()
-    from revtide.feeds.probes import producer_probes
+    from revtide.producer.feeds.probes import producer_probes
 
     return producer_probes(feeds, settings, settings.port)

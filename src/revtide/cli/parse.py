@@ -16,7 +16,7 @@ from revtide.settings import Settings
 from revtide.support.progress import progress
 
 if TYPE_CHECKING:
-    from revtide.intake import Outcome
+    from revtide.producer.intake import Outcome
 
 
 @with_settings()
@@ -40,7 +40,7 @@ def parse(
       revtide parse archives/ > events.jsonl
       revtide parse - < notification.eml
     """
-    from revtide.intake import Account, Parsed, input_size
+    from revtide.producer.intake import Account, Parsed, input_size
 
     account, output, on_terminal = Account(), sys.stdout.buffer, sys.stdout.isatty()
     encode = _for_terminal if on_terminal else Event.__pydantic_serializer__.to_json
@@ -60,7 +60,7 @@ def parse(
 
 
 def _read(paths: list[str], advance: Callable[[int], None] | None) -> Iterator["Outcome"]:
-    from revtide.intake import read_path, read_stream
+    from revtide.producer.intake import read_path, read_stream
 
     for path in paths:
         yield from (

@@ -23,15 +23,15 @@ def rebuild(settings: Settings) -> None:
 
 
 async def _on_kafka(settings: Settings) -> None:
-    from revtide.runners.kafka.rebuild import rebuild
+    from revtide.kafka.rebuild import rebuild
 
     events = counted(await rebuild(settings), "event")
     say(f"Now start the workers with these settings. They read {events} again, and publish what differs.")
 
 
 async def _embedded(settings: Settings) -> None:
-    from revtide.runners.embedded.sink import open_embedded_sink
-    from revtide.runners.embedded.status import status_of
+    from revtide.store.sink import open_embedded_sink
+    from revtide.store.status import status_of
 
     events = status_of(settings.db).events
     async with open_embedded_sink(settings) as sink:

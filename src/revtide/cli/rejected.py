@@ -81,7 +81,7 @@ async def _kept(settings: Settings) -> list[Rejected]:
 
 
 async def _retry(settings: Settings, wanted: str | None) -> None:
-    from revtide.feeds.retrying import retry
+    from revtide.producer.feeds.retrying import retry
     from revtide.runners import open_sink
 
     async with open_sink(settings) as sink:

@@ -70,7 +70,7 @@ async def _serve(
 
 async def _serve_with_feeds(sources: Sequence[str], settings: Settings, listener: socket.socket) -> None:
     """When either side ends, the other is stopped."""
-    from revtide.feeds import Feeds
+    from revtide.producer.feeds import Feeds
     from revtide.runners import open_sink
     from revtide.support.waiting import unless_stopped
 

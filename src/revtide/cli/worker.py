@@ -36,7 +36,7 @@ def worker(settings: Settings) -> None:
 
 
 async def _work(settings: Settings) -> None:
-    from revtide.runners.kafka.worker.process import work
+    from revtide.kafka.worker.process import work
 
     if await work(settings, stop_signal()):
         os.execv(sys.executable, [sys.executable, *sys.orig_argv[1:]])

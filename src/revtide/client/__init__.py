@@ -134,7 +134,7 @@ def parse(
     A notification that cannot be read goes whole to ``on_rejected``, which by default logs a warning.
     If a file cannot be read to its end, RevtideError follows the last event that could be.
     """
-    from revtide.intake import Parsed, Unreadable, read_path, read_stream
+    from revtide.producer.intake import Parsed, Unreadable, read_path, read_stream
 
     if isinstance(source, io.TextIOBase):
         raise TypeError("parse() reads bytes: open the file with 'rb', or pass its path")

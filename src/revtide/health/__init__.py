@@ -1,6 +1,6 @@
 """One account of health, from the feeds to the aggregates.
 
-A feed keeps a ``Pulse`` and writes its ``FeedReport`` to the store. A ``HealthWatch``, in any process,
+A feed keeps a ``FeedMonitor`` and writes its ``FeedReport`` to the store. A ``HealthWatch``, in any process,
 reads those reports and the runner's status, and judges them into a ``Health``.
 """
 

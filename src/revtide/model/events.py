@@ -114,10 +114,6 @@ def pack(event: Event | Packed) -> Packed:
     )
 
 
-def pull_request_url(key: str) -> str:
-    return "https://github.com/" + key.replace("#", "/pull/")
-
-
 def event_id(repo: str, number: int, kind: Kind, token: str) -> str:
     """``owner/repo#N/kind/token``, with a token from one of the three functions below."""
     return f"{repo}#{number}/{kind}/{token}"

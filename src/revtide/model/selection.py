@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable, Mapping
 
 from revtide.model.change import Change
 from revtide.model.events import REPO_PATTERN
+from revtide.model.keys import repo_of
 from revtide.model.setting_types import split_words
 from revtide.support.errors import RevtideError
 from revtide.support.wildcards import wildcards
@@ -74,7 +75,7 @@ class Selection:
         if not self.scope:
             return True
         if "/" in subject or change.topic not in ("reviewers", "alerts"):
-            return self.scope.covers(subject.partition("#")[0].partition("@")[0])
+            return self.scope.covers(repo_of(subject).partition("@")[0])
         if change.value is None:
             return True
         try:

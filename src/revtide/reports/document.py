@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from revtide.model.events import pull_request_url
+from revtide.model.keys import pull_request_url
 from revtide.privacy.register import is_anonymous
 
 UNKNOWN = "–"

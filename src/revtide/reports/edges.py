@@ -51,7 +51,7 @@ def _comments(pull_request: PullRequestState) -> Counter[tuple[str, str, str]]:
     """By month, reviewer and author."""
     found: Counter[tuple[str, str, str]] = Counter()
     if author := pull_request.author:
-        for login, voice in pull_request.reviewers.items():
-            for day, count in voice.days.items():
+        for login, speaker in pull_request.reviewers.items():
+            for day, count in speaker.days.items():
                 found[f"{date.fromordinal(day):%Y-%m}" if day else "", login, author] += count
     return found

@@ -2,6 +2,7 @@
 
 from typing import Generic, NamedTuple, TypeVar
 
+from revtide.model.keys import number_of
 from revtide.stages.pull_request_state import PullRequestState
 
 
@@ -13,7 +14,7 @@ class Cited(NamedTuple):
 
     @classmethod
     def of(cls, pull_request: PullRequestState) -> "Cited":
-        number = int(pull_request.key.partition("#")[2])
+        number = number_of(pull_request.key)
         return cls(pull_request.repo, number, pull_request.title, pull_request.author)
 
 

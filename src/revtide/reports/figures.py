@@ -58,11 +58,11 @@ class Figures:
         self._people.add(pull_request, cited)
         if self.organisations:
             self.organisations.add(pull_request)
-        for voice in pull_request.voices.values():
-            for day, comments in voice.days.items():
-                if day in days and voice.role == "review_comment":
+        for speaker in pull_request.speakers.values():
+            for day, comments in speaker.days.items():
+                if day in days and speaker.role == "review_comment":
                     self.reviews_by_day[day] += comments
-                elif day in days and voice.role == "bot_comment":
+                elif day in days and speaker.role == "bot_comment":
                     self.bot_comments += comments
         if pull_request.shows_verdicts:
             self.shows_verdicts, reviewers = True, pull_request.reviewers
@@ -152,7 +152,7 @@ class DetailedFigures(Figures):
         opening, response = pull_request.opening, pull_request.first_response
         seconds = pull_request.first_response_seconds
         if opening is None:
-            days = (entry for voice in pull_request.reviewers.values() for entry in voice.days.items())
+            days = (entry for speaker in pull_request.reviewers.values() for entry in speaker.days.items())
             self.without_opening.add(sum(comments for day, comments in days if day in self.days), cited)
         elif response and response.day in self.days and seconds is not None:
             self.slowest.add(seconds, Wait(cited, opening.day, [response.actor]))

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import date
 
+from revtide.model.keys import repo_of
 from revtide.model.rules import Rules
 from revtide.model.selection import Scope
 from revtide.reports.affiliations import Affiliations
@@ -110,7 +111,7 @@ def _read(
     key: str, copies: list[Fact], sides: Sequence[Figures], rules: Rules
 ) -> Iterator[tuple[Figures, PullRequestState]]:
     """The pull request as each side sees it, earliest first. A state holds until the next is asked for."""
-    repo, facts = key.partition("#")[0], merge_copies(copies).values()
+    repo, facts = repo_of(key), merge_copies(copies).values()
     days = [fact.day for fact in facts]
     sides = [side for side in sides if side.scope.covers(repo)]
     for coverage in {side.coverage for side in sides}:

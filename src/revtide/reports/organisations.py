@@ -38,7 +38,7 @@ class Organisations:
         self._directions: defaultdict[str, Counter[str]] = defaultdict(Counter)
 
     def add(self, pull_request: PullRequestState) -> None:
-        activity, of = activity_of(pull_request, pull_request.voices, milestones=True), self.affiliations.of
+        activity, of = activity_of(pull_request, pull_request.speakers, milestones=True), self.affiliations.of
         for login, days in activity.reviews.items():
             for day, comments in days.items():
                 if day in self._days:

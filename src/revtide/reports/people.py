@@ -38,10 +38,10 @@ class People:
 
     def add(self, pull_request: PullRequestState, cited: Cited) -> None:
         within, opening, ending = self._days, pull_request.opening, pull_request.ending
-        for login, voice in pull_request.reviewers.items():
-            if not (days := [day for day in voice.days if day in within]):
+        for login, speaker in pull_request.reviewers.items():
+            if not (days := [day for day in speaker.days if day in within]):
                 continue
-            person, count = self.by_login[login], sum([voice.days[day] for day in days])
+            person, count = self.by_login[login], sum([speaker.days[day] for day in days])
             person.review_comments += count
             person.pull_requests += 1
             person.first_day, person.last_day = min(person.first_day, days[0]), max(person.last_day, days[-1])
@@ -50,8 +50,8 @@ class People:
                 person.author_unknown += count
                 continue
             person.authors[opening.actor] += 1
-            seconds = seconds_between(opening, voice.first_comment)
-            if seconds is not None and voice.first_comment and voice.first_comment.day in within:
+            seconds = seconds_between(opening, speaker.first_comment)
+            if seconds is not None and speaker.first_comment and speaker.first_comment.day in within:
                 person.responses.append(seconds)
         if opening and opening.day in within:
             self.by_login[opening.actor].opened += 1

@@ -9,10 +9,10 @@ from revtide.settings import Settings
 def open_sink(settings: Settings, *, live: bool = False) -> AbstractAsyncContextManager[Sink]:
     """A live embedded sink publishes as mail arrives and days pass; any other does so when it closes."""
     if settings.broker:
-        from revtide.runners.kafka.sink import open_kafka_sink
+        from revtide.kafka.sink import open_kafka_sink
 
         return open_kafka_sink(settings)
-    from revtide.runners.embedded.sink import open_embedded_sink
+    from revtide.store.sink import open_embedded_sink
 
     return open_embedded_sink(settings, live=live)
 
@@ -20,10 +20,10 @@ def open_sink(settings: Settings, *, live: bool = False) -> AbstractAsyncContext
 def open_reader(settings: Settings, *, live: bool = False) -> AbstractAsyncContextManager[Reader]:
     """Unless told a day, a live embedded reader keeps to the day of a feed that follows the clock."""
     if settings.broker:
-        from revtide.runners.kafka.reader import open_kafka_reader
+        from revtide.kafka.reader import open_kafka_reader
 
         return open_kafka_reader(settings)
-    from revtide.runners.embedded.reader import open_embedded_reader
+    from revtide.store.reader import open_embedded_reader
 
     return open_embedded_reader(settings, live=live)
 
@@ -31,9 +31,9 @@ def open_reader(settings: Settings, *, live: bool = False) -> AbstractAsyncConte
 async def forget_person(settings: Settings, login: str, *, for_real: bool) -> Forgetting:
     """The login is in lower case. Unless it is ``for_real``, nothing is written."""
     if settings.broker:
-        from revtide.runners.kafka import forgetting as on_kafka
+        from revtide.kafka import forgetting as on_kafka
 
         return await on_kafka.forget(settings, login, for_real=for_real)
-    from revtide.runners.embedded import forgetting
+    from revtide.store import forgetting
 
     return await forgetting.forget(settings, login, for_real=for_real)

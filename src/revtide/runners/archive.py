@@ -31,6 +31,6 @@ def open_archive(settings: Settings) -> AbstractContextManager[Archive | None]:
     """None unless the store has the facts at hand: those of all its events, under the reader's rules."""
     if settings.broker:
         return nullcontext()
-    from revtide.runners.embedded.archive import open_embedded_archive
+    from revtide.store.archive import open_embedded_archive
 
     return open_embedded_archive(settings)

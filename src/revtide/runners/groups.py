@@ -4,6 +4,7 @@ from collections import defaultdict
 from contextlib import aclosing
 
 from revtide.model.change import Change
+from revtide.model.keys import repo_of
 from revtide.model.rows import Row
 from revtide.model.selection import Scope
 from revtide.runners.ports import Published, Reader
@@ -28,7 +29,7 @@ async def group_rows(
         async for batch in batches:
             values = [change.value for change in batch.changes if change.value]
             for key, some in facts.decode(values, invalid=lambda *_: None).items():
-                if scope.covers(key.partition("#")[0]):
+                if scope.covers(repo_of(key)):
                     copies[key] += some
     renumbered: Copies = {f"{_STAND_IN}#{number}": some for number, some in enumerate(copies.values(), 1)}
     pipeline = Pipeline(lambda _stage: MemoryTable(), published.rules, [topic])

@@ -8,6 +8,7 @@ from typing import Any
 
 import msgspec
 
+from revtide.model.keys import number_of
 from revtide.stages.days import UNDATED
 from revtide.stages.facts import seconds_between
 from revtide.stages.pull_request_state import PullRequestState
@@ -18,7 +19,7 @@ EARLY_NUMBERS = 1000
 
 
 def has_early_number(key: str) -> bool:
-    return int(key.partition("#")[2]) <= EARLY_NUMBERS
+    return number_of(key) <= EARLY_NUMBERS
 
 
 class Milestones(msgspec.Struct, array_like=True, gc=False):
@@ -46,11 +47,11 @@ def activity_of(pull_request: PullRequestState, logins: Iterable[str], *, milest
     """With the comments of these logins only."""
     reviews, replies = {}, {}
     for login in logins:
-        if (voice := pull_request.voices.get(login)) and voice.comments:
-            if voice.role == "review_comment":
-                reviews[login] = voice.days
-            elif voice.role == "author_reply":
-                replies = voice.days
+        if (speaker := pull_request.speakers.get(login)) and speaker.comments:
+            if speaker.role == "review_comment":
+                reviews[login] = speaker.days
+            elif speaker.role == "author_reply":
+                replies = speaker.days
     return Activity(
         _milestones(pull_request) if milestones and pull_request.events else None, reviews, replies
     )

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterable
 from urllib.parse import quote
 
-from revtide.model.events import pull_request_url
+from revtide.model.keys import pull_request_url
 from revtide.model.rows import Alert, Rule
 from revtide.model.rules import Rules
 from revtide.stages.days import as_date

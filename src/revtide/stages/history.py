@@ -48,7 +48,7 @@ def _contributions(pull_request: PullRequestState) -> Iterator[Contribution]:
         part = _Part(activity_of(pull_request, logins, milestones=is_first), {})
         for period in revised:
             then = pull_request.as_it_stood(period.last)
-            speakers = logins if is_long(pull_request) else then.voices
+            speakers = logins if is_long(pull_request) else then.speakers
             part.earlier[period.name] = _within(activity_of(then, speakers, milestones=is_first), period)
         if is_first and events:
             opened = opening.day if (opening := opening_of(events)) else None

@@ -3,7 +3,7 @@
 from datetime import UTC, datetime
 from typing import Any
 
-from revtide.model.events import pull_request_url
+from revtide.model.keys import number_of, pull_request_url
 from revtide.stages.days import as_date
 from revtide.stages.facts import NO_TIME, Fact
 from revtide.stages.pull_request_state import PullRequestState
@@ -20,21 +20,21 @@ def row_of(pull_request: PullRequestState) -> dict[str, Any]:
     key, opening, ending = pull_request.key, pull_request.opening, pull_request.ending
     comments = {"review_comment": 0, "author_reply": 0, "bot_comment": 0}
     reviewers, reviewed_by, endorsed_by, approved, changes_requested = {}, [], [], 0, 0
-    for login, voice in sorted(pull_request.voices.items()):
-        comments[voice.role] += voice.comments
-        if voice.role == "review_comment":
+    for login, speaker in sorted(pull_request.speakers.items()):
+        comments[speaker.role] += speaker.comments
+        if speaker.role == "review_comment":
             reviewed_by.append(login)
-            approved += voice.approved
-            changes_requested += voice.changes_requested
-            if voice.comments:
-                reviewers[login] = voice.comments
-            if voice.endorses:
+            approved += speaker.approved
+            changes_requested += speaker.changes_requested
+            if speaker.comments:
+                reviewers[login] = speaker.comments
+            if speaker.endorses:
                 endorsed_by.append(login)
     response, asked = pull_request.first_response, sorted(pull_request.asked)[:MAX_NAMED]
     is_idle = pull_request.state == "open" and pull_request.last_act
     return {
         "repo": pull_request.repo,
-        "number": int(key.partition("#")[2]),
+        "number": number_of(key),
         "title": pull_request.title,
         "url": pull_request_url(key),
         "as_of": as_date(pull_request.day),
@@ -84,12 +84,12 @@ def _windows(pull_request: PullRequestState) -> dict[str, dict[str, int]]:
     windows = {}
     for name, span in spans.items():
         before, comments, review_comments, reviewers = pull_request.day - span, 0, 0, 0
-        for voice in pull_request.voices.values():
-            if voice.last_day > before and (
-                count := sum([n for day, n in voice.days.items() if day > before])
+        for speaker in pull_request.speakers.values():
+            if speaker.last_day > before and (
+                count := sum([n for day, n in speaker.days.items() if day > before])
             ):
                 comments += count
-                if voice.role == "review_comment":
+                if speaker.role == "review_comment":
                     review_comments += count
                     reviewers += 1
         windows[name] = {"comments": comments, "review_comments": review_comments, "reviewers": reviewers}

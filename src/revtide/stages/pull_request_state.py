@@ -3,6 +3,7 @@
 from collections.abc import Collection
 from typing import Literal
 
+from revtide.model.keys import repo_of
 from revtide.model.rows import Needs, Party, State
 from revtide.model.rules import Rules
 from revtide.stages.days import UNDATED, next_crossing
@@ -28,7 +29,7 @@ _EVENT_KINDS = _STATE_CHANGES | COMMENTS | VERDICTS | {"comment_edited"}
 _OBJECTS, _REMARKS, _ENDORSES = -1, 0, 1
 
 
-class Voice:
+class Speaker:
     """What one login said on the pull request."""
 
     __slots__ = (
@@ -54,15 +55,41 @@ class Voice:
 
 class PullRequestState:
     __slots__ = (
-        "_closes", "_earlier", "_facts", "_first_act_of_another", "_last_reviewer", "_removed",
-        "_reviewer_spoke_last", "all_events", "asked", "author", "backlog_changes", "copies", "day",
-        "ending", "events", "files", "first_review", "key", "last_act", "logins", "number_reused",
-        "opening", "postponed", "recent_files", "repo", "revisions", "rounds", "rules", "shows_verdicts",
-        "state", "voices",
+        "_closes",
+        "_earlier",
+        "_facts",
+        "_first_act_of_another",
+        "_last_reviewer",
+        "_removed",
+        "_reviewer_spoke_last",
+        "all_events",
+        "asked",
+        "author",
+        "backlog_changes",
+        "copies",
+        "day",
+        "ending",
+        "events",
+        "files",
+        "first_review",
+        "key",
+        "last_act",
+        "logins",
+        "number_reused",
+        "opening",
+        "postponed",
+        "recent_files",
+        "repo",
+        "revisions",
+        "rounds",
+        "rules",
+        "shows_verdicts",
+        "speakers",
+        "state",
     )  # fmt: skip
 
     def __init__(self, key: str, copies: Collection[Fact], day: int, rules: Rules) -> None:
-        self.key, self.repo, self.day, self.rules = key, key.partition("#")[0], day, rules
+        self.key, self.repo, self.day, self.rules = key, repo_of(key), day, rules
         self.copies = list(copies)
         """Everything that is known, postponed events and losing copies included."""
         self.logins: dict[str, int] = {}
@@ -133,7 +160,7 @@ class PullRequestState:
             self.revisions.append((UNDATED, self.opening.day))
         self.state: State = "unknown"
         self.ending: Fact | None = None
-        self.voices: dict[str, Voice] = {}
+        self.speakers: dict[str, Speaker] = {}
         self.files: dict[str, int] = {}
         self.recent_files: dict[tuple[int, str], int] = {}
         """People's inline comments, by day and path, as far back as a window reaches."""
@@ -144,7 +171,7 @@ class PullRequestState:
         """The last day on which a person did something."""
         self.rounds = 0
         self.shows_verdicts = self._reviewer_spoke_last = False
-        self._last_reviewer: Voice | None = None
+        self._last_reviewer: Speaker | None = None
         self._first_act_of_another: Fact | None = None
         self._closes: dict[str, Fact] = {}
 
@@ -173,30 +200,30 @@ class PullRequestState:
     def _hear(self, fact: Fact) -> None:
         """A comment, or a verdict of someone other than the author."""
         actor, day, kind = fact.actor, fact.day, fact.kind
-        voice = self.voices.get(actor)
-        if voice is None:
-            voice = self.voices[actor] = Voice(self.role_of(actor))
-        role, voice.last_day = voice.role, day
-        if not voice.first_day:
-            voice.first_day = day
+        speaker = self.speakers.get(actor)
+        if speaker is None:
+            speaker = self.speakers[actor] = Speaker(self.role_of(actor))
+        role, speaker.last_day = speaker.role, day
+        if not speaker.first_day:
+            speaker.first_day = day
         if kind in COMMENTS:
-            if not voice.comments:
-                voice.first_comment = fact
+            if not speaker.comments:
+                speaker.first_comment = fact
                 if role == "review_comment" and self.first_review is None:
                     self.first_review = fact
-            voice.comments += 1
-            voice.days[day] = voice.days.get(day, 0) + 1
+            speaker.comments += 1
+            speaker.days[day] = speaker.days.get(day, 0) + 1
             if (path := fact.path) and kind == "inline_comment":
-                voice.files[path] = voice.files.get(path, 0) + 1
+                speaker.files[path] = speaker.files.get(path, 0) + 1
                 self.files[path] = self.files.get(path, 0) + 1
                 if role != "bot_comment" and day > self.day - self.rules.horizon:
                     self.recent_files[day, path] = self.recent_files.get((day, path), 0) + 1
             stance = _ENDORSES if fact.endorses else _REMARKS
         elif kind == "approved":
-            voice.approved += 1
+            speaker.approved += 1
             stance = _ENDORSES
         else:
-            voice.changes_requested += 1
+            speaker.changes_requested += 1
             stance = _OBJECTS
         if role == "bot_comment":
             return
@@ -206,9 +233,9 @@ class PullRequestState:
         if role == "author_reply":
             self._reviewer_spoke_last = False
             return
-        if voice.spoke_at == fact.time != NO_TIME:  # One review: its verdict and comments share a second.
-            stance = _OBJECTS if _OBJECTS in (stance, voice.stance) else max(stance, voice.stance)
-        voice.stance, voice.spoke_at, self._last_reviewer = stance, fact.time, voice
+        if speaker.spoke_at == fact.time != NO_TIME:  # One review: its verdict and comments share a second.
+            stance = _OBJECTS if _OBJECTS in (stance, speaker.stance) else max(stance, speaker.stance)
+        speaker.stance, speaker.spoke_at, self._last_reviewer = stance, fact.time, speaker
         if not self._reviewer_spoke_last:
             self._reviewer_spoke_last = True
             self.rounds += 1
@@ -279,9 +306,11 @@ class PullRequestState:
         return first_day_of(self.events)
 
     @property
-    def reviewers(self) -> dict[str, Voice]:
+    def reviewers(self) -> dict[str, Speaker]:
         """People other than the author with a comment or a verdict."""
-        return {login: voice for login, voice in self.voices.items() if voice.role == "review_comment"}
+        return {
+            login: speaker for login, speaker in self.speakers.items() if speaker.role == "review_comment"
+        }
 
     @property
     def answered(self) -> bool:
@@ -308,8 +337,10 @@ class PullRequestState:
     def _spoke_before(self, opening: Fact, *, bots: bool) -> bool:
         """A comment before the opening shows that it was really a reopening."""
         return self.events[0] is not opening and any(
-            voice.first_comment and voice.first_comment < opening and (bots or voice.role != "bot_comment")
-            for voice in self.voices.values()
+            speaker.first_comment
+            and speaker.first_comment < opening
+            and (bots or speaker.role != "bot_comment")
+            for speaker in self.speakers.values()
         )
 
     @property
@@ -359,5 +390,5 @@ class PullRequestState:
             return self.day + 1
         if not self.is_recent:
             return self.postponed or None
-        days = {self.postponed}.union(*(voice.days for voice in self.voices.values()))
+        days = {self.postponed}.union(*(speaker.days for speaker in self.speakers.values()))
         return next_crossing(days, self.day, self.rules.spans.values())

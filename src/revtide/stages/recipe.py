@@ -8,7 +8,7 @@ from revtide.model.rules import Rules
 from revtide.stages.topology import STAGES
 from revtide.support.errors import RevtideError
 
-COMPUTATION_VERSION = 2
+COMPUTATION_VERSION = 3
 """Raise it whenever the same events give other rows, or a stage stores its parts in another form."""
 
 _FIRST_RELEASE_BOTS = "a7f8f45bbd7bd853"

@@ -6,6 +6,7 @@ from typing import Any
 
 import msgspec
 
+from revtide.model.keys import repo_of
 from revtide.model.rows import Repository, RepositoryWindow
 from revtide.model.rules import Rules
 from revtide.stages import reviewers
@@ -75,7 +76,7 @@ class RepositoryTally(Tally):
 
     def include(self, pull_request: PullRequestState) -> None:
         """For a reader that sums a period itself. It leaves out the files."""
-        activity = activity_of(pull_request, pull_request.voices, milestones=True)
+        activity = activity_of(pull_request, pull_request.speakers, milestones=True)
         self._add(pull_request.key, _Part(activity, pull_request.answered, pull_request.dormant), 1)
 
     def _add(self, name: str, part: _Part, sign: int) -> None:
@@ -90,7 +91,7 @@ class RepositoryTally(Tally):
             for sums in self._on(next(iter(days))):
                 bump(sums.first_reviews, login, sign)
         if part.activity.milestones:
-            bump(self._numbered, (name.partition("#")[0], has_early_number(name)), sign)
+            bump(self._numbered, (repo_of(name), has_early_number(name)), sign)
             self._add_state(part, part.activity.milestones, sign)
 
     def _add_state(self, part: _Part, milestones: Milestones, sign: int) -> None:

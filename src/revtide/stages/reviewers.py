@@ -6,13 +6,14 @@ from typing import Any
 
 import msgspec
 
+from revtide.model.keys import repo_of
 from revtide.model.rows import Reviewer
 from revtide.model.rules import Rules
 from revtide.stages.alerts import ALERTS, reviewer_alerts
 from revtide.stages.days import UNDATED, as_date, next_crossing, widening
 from revtide.stages.encoding import pack
 from revtide.stages.facts import COMMENTS, VERDICTS, seconds_between
-from revtide.stages.pull_request_state import PullRequestState, Voice
+from revtide.stages.pull_request_state import PullRequestState, Speaker
 from revtide.stages.rollup import Tally, summed_by
 from revtide.stages.stage import Contribution, RowTopic, Stage
 from revtide.stages.statistics import bump, largest, median
@@ -56,13 +57,13 @@ _unpack = msgspec.msgpack.Decoder(_Part).decode
 def _contributions(pull_request: PullRequestState) -> Iterator[Contribution]:
     key, merge, long = pull_request.key, pull_request.merge_for_another, is_long(pull_request)
     for login, copies in pull_request.logins.items():
-        voice = pull_request.voices.get(login)
-        part = _part_of(voice, pull_request) if voice else None
+        speaker = pull_request.speakers.get(login)
+        part = _part_of(speaker, pull_request) if speaker else None
         if merge and merge.actor == login:
             part = part or _Part()
             part.merged_on = merge.day
         if long:
-            for name, some in in_slices(pull_request, voice.files if voice else {}, copies):
+            for name, some in in_slices(pull_request, speaker.files if speaker else {}, copies):
                 yield login, name, pack(_Part(files=some)) if some else None
             if part:
                 part.files = {}
@@ -78,25 +79,25 @@ def _may_have_had_a_part(login: str, pull_request: PullRequestState) -> bool:
     return any(fact.kind in _GIVE_A_PART for fact in pull_request.copies if fact.name in names)
 
 
-def _part_of(voice: Voice, pull_request: PullRequestState) -> _Part:
-    reviews = voice.role != "author_reply"
+def _part_of(speaker: Speaker, pull_request: PullRequestState) -> _Part:
+    reviews = speaker.role != "author_reply"
     awaiting = reviews and pull_request.waiting_on == "reviewer"
-    is_recent = reviews and voice.last_day > pull_request.day - pull_request.rules.horizon
+    is_recent = reviews and speaker.last_day > pull_request.day - pull_request.rules.horizon
     return _Part(
         True,
-        voice.comments * reviews,
-        voice.comments * (not reviews),
-        voice.approved,
-        voice.changes_requested,
+        speaker.comments * reviews,
+        speaker.comments * (not reviews),
+        speaker.approved,
+        speaker.changes_requested,
         pull_request.shows_verdicts,
         pull_request.opening is None,
         awaiting,
         awaiting and pull_request.alerts_on(pull_request.day),
-        voice.first_day,
-        voice.last_day,
-        seconds_between(pull_request.opening, voice.first_comment) if is_recent else None,
-        voice.days if is_recent else {},
-        voice.files,
+        speaker.first_day,
+        speaker.last_day,
+        seconds_between(pull_request.opening, speaker.first_comment) if is_recent else None,
+        speaker.days if is_recent else {},
+        speaker.files,
     )
 
 
@@ -140,7 +141,7 @@ class ReviewerTally(Tally):
         return next_crossing(days, self.day, self.rules.spans.values())
 
     def add(self, name: str, value: bytes, sign: int) -> None:
-        part, repo = _unpack(value), name.partition("#")[0]
+        part, repo = _unpack(value), repo_of(name)
         for path, count in part.files.items():
             bump(self._files, intern(path), sign * count)
         if part.dominant:

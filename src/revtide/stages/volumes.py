@@ -23,7 +23,7 @@ def by_speaker(pull_request: PullRequestState) -> Iterator[tuple[str, list[str]]
         for login in pull_request.logins:
             yield f"{pull_request.key}@{login}", [login]
     else:
-        yield pull_request.key, list(pull_request.voices)
+        yield pull_request.key, list(pull_request.speakers)
 
 
 def in_slices(

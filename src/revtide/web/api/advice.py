@@ -9,6 +9,7 @@ from pydantic import BaseModel, Field
 from revtide.advice.attention import Attention, attention_of
 from revtide.advice.inbox import Inbox, inbox_of, main_login, to_suggest
 from revtide.advice.suggestions import Suggestion
+from revtide.model.keys import repo_of
 from revtide.model.selection import Scope
 from revtide.settings import Settings
 from revtide.stages.topics import RowTopic
@@ -73,7 +74,7 @@ async def get_inbox(
         table.entries(table.having("repo", *theirs)),
         lambda: inbox_of(
             login, rows, repositories, rules,
-            lambda who, key: key.partition("#")[0] in theirs and suggestions.suggester.is_match(who, key),
+            lambda who, key: repo_of(key) in theirs and suggestions.suggester.is_match(who, key),
         ),
     )  # fmt: skip
     is_known = person or any(table.having(field, login) for field in ("author", "asked", "ended_by"))

@@ -45,7 +45,7 @@ class Standings(Recount):
 
     def take(self, key: str, values: list[bytes]) -> None:
         state = self.archive.state(key, values, self._day)
-        self._standings[key] = _Standing(activity_of(state, state.voices, milestones=True), state.author)
+        self._standings[key] = _Standing(activity_of(state, state.speakers, milestones=True), state.author)
 
     async def fill(self, periods: Sequence[Days], pull_requests: list[Entry], login: str | None) -> None:
         """Add these pull requests to the sums of the periods."""

@@ -10,6 +10,7 @@ import msgspec
 from pydantic import Field
 
 from revtide.model.events import Event
+from revtide.model.keys import repo_of
 from revtide.model.selection import Scope
 from revtide.stages.decoding import moment_of
 from revtide.stages.facts import RANKS
@@ -70,9 +71,7 @@ class Actors(Recount):
         """The first ``count`` events. It reads only the pull requests that can hold one of them."""
         sign, spans = -1 if wanted.descending else 1, self._spans.get(login, {})
         soonest = sorted(
-            (sign * span[wanted.descending], key)
-            for key, span in spans.items()
-            if scope.covers(key.partition("#")[0])
+            (sign * span[wanted.descending], key) for key, span in spans.items() if scope.covers(repo_of(key))
         )
         found: list[tuple[Any, CountedEvent]] = []
         for day, key in soonest:

@@ -1,5 +1,0 @@
-"""Brings mail to a sink: a file per kind of source, listed in ``sources``."""
-
-from revtide.feeds.running import Feeds
-
-__all__ = ["Feeds"]

@@ -1,0 +1,232 @@
+"""Takes a person out of a prefix. Any step may be cut short, and a second run then does all that is left.
+
+1. It notes who is forgotten, and calls for a rebuild. From then on producers clean what they write, and
+   workers what they read, so the rows are right however far the rest has got.
+2. It copies each partition that names the person to that partition's end, cleaned.
+3. Only then does it delete the records that it has copied.
+"""
+
+import asyncio
+from collections.abc import AsyncIterator, Collection
+from contextlib import AsyncExitStack
+from datetime import datetime
+
+from aiokafka import ConsumerRecord, TopicPartition
+from pydantic import ValidationError
+
+from revtide.kafka import screen
+from revtide.kafka.connection import open_consumer
+from revtide.kafka.coordination import CURSOR, FORGETTING, FORGOTTEN, TERMS, Terms
+from revtide.kafka.outbox import Outbox
+from revtide.kafka.progress import Progress, open_progress
+from revtide.kafka.removal import closing_segments, hasten_compaction, remove_records
+from revtide.kafka.sink import KafkaSink
+from revtide.kafka.tail import Tail
+from revtide.model.events import Packed
+from revtide.model.rejected import reassemble
+from revtide.model.rules import Rules
+from revtide.privacy.plan import Plan
+from revtide.privacy.register import Register
+from revtide.privacy.rules import cleaned_rules
+from revtide.privacy.scrubber import Scrubber
+from revtide.runners.ports import Forgetting
+from revtide.settings import Settings
+from revtide.stages.recipe import Recipe
+from revtide.stages.topics import ROW_TOPICS
+from revtide.store.event_blocks import digest_of
+from revtide.support.errors import RevtideError
+from revtide.support.progress import progress as progress_bar
+
+_RECORDS_AT_ONCE = 10_000
+_RACED = "another `revtide forget` ran at the same time: run this one again"
+_LAST_COPIES = (
+    "The old events can no longer be read. The broker deletes their files within about six minutes,"
+    " unless its own settings differ.",
+    "Old rules and rows leave its files when it next compacts them, which it is now asked to do daily."
+    " The last copy is the login as the key of a deleted row, which tells subscribers to drop that row."
+    " It goes at the first compaction after the topic's delete.retention.ms, which revtide sets to 30 days.",
+)
+_NOT_ALLOWED = (
+    "The old events can no longer be read. But the broker would not change segment.ms or"
+    " max.compaction.lag.ms, so old records can stay in its files for ever. docs/privacy.md says what to do."
+)
+
+
+async def forget(settings: Settings, login: str, *, for_real: bool) -> Forgetting:
+    async with open_progress(settings) as progress, AsyncExitStack() as closing:
+        job = _Job(progress, settings)
+        closing.push_async_callback(job.sink.close)
+        plan, register = await job.plan(login)
+        if not for_real:
+            return Forgetting(plan)
+        layout = progress.layout
+        compacted = [*map(layout.public, ROW_TOPICS), layout.notes]
+        is_bounded = await hasten_compaction(progress.admin, settings, compacted)
+        await job.announce(register)
+        logs = [layout.public("events"), layout.public("rejected")]
+        async with closing_segments(progress.admin, settings, logs) as will_close:
+            await asyncio.sleep(screen.TRUSTED_SECONDS)
+            await job.clean(register)
+        await job.finish(register)
+        if settings.wait:
+            await progress.settle()
+    rows = (
+        ()
+        if settings.wait
+        else ("A worker now makes the rows again. `revtide status` tells when it is done.",)
+    )
+    return Forgetting(plan, (*rows, *(_LAST_COPIES if is_bounded and will_close else [_NOT_ALLOWED])))
+
+
+class _Job:
+    def __init__(self, progress: Progress, settings: Settings) -> None:
+        self._progress, self._settings = progress, settings
+        self._layout, self._notes, self.sink = (
+            progress.layout,
+            progress.notes,
+            KafkaSink(settings, progress.layout),
+        )
+        self._events = self._layout.sources(self._layout.public("events"))
+        self._rejected = self._layout.sources(self._layout.public("rejected"))
+        self._planned_from: bytes | None = None
+        self._called_for_at: datetime | None = None
+        self._looked_up_to: dict[TopicPartition, int] = {}
+        self._to_copy: set[TopicPartition] = set()
+
+    async def plan(self, login: str) -> tuple[Plan, Register]:
+        await self._notes.refresh()
+        self._planned_from, own = self._notes.values.get(FORGOTTEN), self._settings.rules()
+        plan = Plan(login, self._notes.register, self._stored_rules(), own)
+        async for record in self._read(self._events, "Looking through the events"):
+            source = TopicPartition(record.topic, record.partition)
+            self._looked_up_to[source] = record.offset + 1
+            if plan.see_event(record.value or b""):
+                self._to_copy.add(source)
+        if plan.threads:
+            async for record in self._read(self._events, "Looking at their order"):
+                plan.see_again([record.value or b""])
+        for one in reassemble([record.value async for record in self._read(self._rejected) if record.value]):
+            plan.see_rejected(one)
+        plan.see_cursors(self._notes.starting(CURSOR))
+        return plan, plan.finish(own)
+
+    async def announce(self, register: Register) -> None:
+        workers = (await self._progress.group())[1]
+        await self._notes.refresh()
+        if self._notes.values.get(FORGOTTEN) != self._planned_from:
+            raise RevtideError(_RACED)
+        notes: dict[str, bytes | None] = {FORGETTING: b"true", FORGOTTEN: register.model_dump_json().encode()}
+        if terms := self._notes.terms:
+            if workers and terms.recipe is None:
+                raise RevtideError("stop the first release's workers, which would go on publishing the login")
+            notes[TERMS] = self._call_for_rebuild(terms, register)
+        await self.write_notes(notes)
+
+    async def finish(self, register: Register) -> None:
+        """Notes have no compare-and-set, so a worker that was just finishing may have undone the call."""
+        await self._notes.refresh()
+        terms = self._notes.terms
+        if terms and self._called_for_at and terms.called_for_at != self._called_for_at:
+            await self.write_notes({TERMS: self._call_for_rebuild(terms, register)})
+        await self.write_notes({FORGETTING: None})
+
+    def _call_for_rebuild(self, terms: Terms, register: Register) -> bytes:
+        recipe = Recipe.current(cleaned_rules(self._stored_rules(), register))
+        published = terms.model_copy(update={"rules": cleaned_rules(terms.rules, register)})
+        pending = published.pending("rebuild", recipe, republish=True)
+        self._called_for_at = pending.called_for_at
+        return pending.as_note()
+
+    async def clean(self, register: Register) -> None:
+        await self._notes.refresh()
+        if self._notes.register.model_dump() != register.model_dump():
+            raise RevtideError(_RACED)
+        scrubber, cursors = Scrubber(register, self._stored_rules()), self._notes.starting(CURSOR)
+        cleaned = scrubber.cursors(cursors)
+        await self.write_notes(
+            {name: text.encode() for name, text in cleaned.items() if text != cursors[name]}
+        )
+        async for record in self._read(self._events, start=self._looked_up_to):
+            if _cleaned(record, scrubber) is not record:
+                self._to_copy.add(TopicPartition(record.topic, record.partition))
+        for source in sorted(self._to_copy):
+            await self._copy_events(source, scrubber)
+        await self._copy_rejected(scrubber)
+
+    async def write_notes(self, notes: dict[str, bytes | None]) -> None:
+        outbox = self.sink.outbox()
+        for name, value in notes.items():
+            outbox.add_note(name, value)
+        await self.sink.send(outbox)
+
+    def _stored_rules(self) -> Rules:
+        if not (terms := self._notes.terms):
+            return self._settings.rules()
+        terms.wanted.refuse_if_newer(f"the topics of {self._settings.prefix!r}")
+        return terms.wanted.rules_today
+
+    async def _copy_events(self, source: TopicPartition, scrubber: Scrubber) -> None:
+        """Repeats are left out, so a run that was cut short does not leave the topic any longer."""
+        ends, outbox, seen = await self._progress.tail.ends([source]), self.sink.outbox(), set()
+        async for record in self._read([source], f"Cleaning partition {source.partition}", end=ends):
+            if (cleaned := _cleaned(record, scrubber)) is None:
+                continue
+            digest = digest_of(cleaned[4] if isinstance(cleaned, tuple) else record.value or b"")
+            if digest in seen:
+                continue
+            seen.add(digest)
+            if isinstance(cleaned, tuple):
+                outbox.add_events([cleaned])
+            else:
+                _add_as_it_is(outbox, record)
+            if len(seen) % _RECORDS_AT_ONCE == 0:
+                await self.sink.send(outbox)
+        await self.sink.send(outbox)
+        await remove_records(self._progress.admin, self._settings, ends)
+
+    async def _copy_rejected(self, scrubber: Scrubber) -> None:
+        ends = await self._progress.tail.ends(self._rejected)
+        records = [record async for record in self._read(self._rejected, end=ends)]
+        whole = list(reassemble(record.value for record in records if record.value))
+        known = {one.id.encode() for one in whole}
+        gone = {one.id.encode() for one in whole if scrubber.is_named_in(one.raw)}
+        # What belongs to no whole input is the beginning of one, or another program's record.
+        gone |= {
+            one.key for one in records if one.key not in known and scrubber.is_named_in(one.value or b"")
+        }
+        if not gone:
+            return
+        outbox = self.sink.outbox()
+        for record in {record.value: record for record in records if record.key not in gone}.values():
+            _add_as_it_is(outbox, record)
+        await self.sink.send(outbox)
+        await remove_records(self._progress.admin, self._settings, ends)
+
+    async def _read(
+        self,
+        sources: Collection[TopicPartition],
+        task: str = "Reading",
+        start: dict[TopicPartition, int] | None = None,
+        end: dict[TopicPartition, int] | None = None,
+    ) -> AsyncIterator[ConsumerRecord]:
+        async with open_consumer(self._settings) as consumer:
+            tail = Tail(consumer, self._settings)
+            tail.positions.update(start or {})
+            with progress_bar(task, await tail.count(sources)) as done:
+                async for records in tail.to_end(sources):
+                    for record in records:
+                        if end is None or record.offset < end[record.topic, record.partition]:
+                            yield record
+                    done(len(records))
+
+
+def _cleaned(record: ConsumerRecord, scrubber: Scrubber) -> ConsumerRecord | Packed | None:
+    """The record itself if it can stay, and None if it is no event and must go."""
+    try:
+        return scrubber.stored(record.value or b"") or record
+    except ValidationError:
+        return None if scrubber.is_named_in(record.value or b"") else record
+
+
+def _add_as_it_is(outbox: Outbox, record: ConsumerRecord) -> None:
+    outbox.records[record.topic, record.partition].append((record.key, record.value, list(record.headers)))

@@ -1,0 +1,130 @@
+"""The topics of a prefix: their names, how they are made, and whether existing ones fit."""
+
+import asyncio
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+
+from aiokafka import TopicPartition
+from aiokafka.partitioner import murmur2
+
+from revtide.kafka.connection import answering, partition_counts
+from revtide.kafka.hooks.reaching import Admin
+from revtide.kafka.topic_settings import Wanted, check_topics, create_topics
+from revtide.settings import Settings
+from revtide.stages.stage import EVENTS, Stage
+from revtide.stages.topics import ROW_TOPICS, Topic, topic_name
+from revtide.stages.topology import STAGES
+from revtide.support.errors import RevtideError
+
+DEFAULT_PARTITIONS = 4
+
+_FOREVER = {"cleanup.policy": "delete", "retention.ms": "-1", "retention.bytes": "-1"}
+_COMPACTED = {"cleanup.policy": "compact"}
+
+
+@dataclass(frozen=True)
+class Layout:
+    prefix: str
+    partitions: int
+
+    def public(self, topic: Topic) -> str:
+        return topic_name(self.prefix, topic)
+
+    def changelog(self, stage: str) -> str:
+        return f"{self.prefix}.private.{stage}-changelog.v1"
+
+    @cached_property
+    def handoff_topics(self) -> dict[str, str]:
+        """By the stage that reads each."""
+        return {stage.name: f"{self.prefix}.private.{stage.name}-handoffs.v1" for stage in STAGES}
+
+    @property
+    def first_release_handoffs(self) -> str:
+        """One topic served every stage. An upgrade deletes it."""
+        return f"{self.prefix}.private.handoffs.v1"
+
+    def inputs(self, stage: Stage) -> list[str]:
+        return [self.handoff_topics[stage.name], *[self.public("events")] * (EVENTS in stage.reads)]
+
+    @property
+    def notes(self) -> str:
+        """One partition; see ``coordination``."""
+        return f"{self.prefix}.private.notes.v1"
+
+    @property
+    def derived(self) -> list[str]:
+        """The private topics that workers can fill again from the events."""
+        return [*self.handoff_topics.values(), *(self.changelog(stage.name) for stage in STAGES)]
+
+    def partition_of(self, key: str) -> int:
+        """As the Java client chooses it."""
+        return _hash(key) % self.partitions
+
+    def sources(self, topic: str) -> list[TopicPartition]:
+        return [TopicPartition(topic, number) for number in range(self.size_of(topic))]
+
+    def size_of(self, topic: str) -> int:
+        return 1 if topic == self.notes else self.partitions
+
+    def needs(self) -> dict[str, dict[str, str]]:
+        """Each topic, with the settings that exact results depend on."""
+        logs = dict.fromkeys([self.public("events"), self.public("rejected")], _FOREVER)
+        return logs | dict.fromkeys([*map(self.public, ROW_TOPICS), *self.derived, self.notes], _COMPACTED)
+
+    def wanted(self, topics: Iterable[str]) -> dict[str, Wanted]:
+        needs = self.needs()
+        return {topic: Wanted(self.size_of(topic), needs[topic], topic == self.notes) for topic in topics}
+
+
+@lru_cache(maxsize=2**16)
+def _hash(key: str) -> int:
+    return int(murmur2(key.encode())) & 0x7FFFFFFF
+
+
+def no_topics(settings: Settings) -> str:
+    return (
+        f"the broker has no topics for the prefix {settings.prefix!r}:"
+        " run `revtide ingest` or `revtide worker` first"
+    )
+
+
+async def ensure_layout(admin: Admin, settings: Settings) -> Layout:
+    """Creates the public topics and the notes where missing, unless something that exists does not fit."""
+    names = Layout(settings.prefix, 0)
+    async with answering(settings):
+        sizes = await partition_counts(admin, [names.public("events")])
+    layout = Layout(
+        settings.prefix, settings.partitions or sizes.get(names.public("events"), DEFAULT_PARTITIONS)
+    )
+    await ensure_topics(
+        admin, settings, layout, [topic for topic in names.needs() if topic not in names.derived]
+    )
+    return layout
+
+
+async def ensure_topics(admin: Admin, settings: Settings, layout: Layout, topics: Collection[str]) -> None:
+    async with answering(settings, 60):
+        seen: set[str] = set()
+        while True:
+            sizes = await partition_counts(admin, topics)
+            _check_sizes(layout, sizes)
+            await check_topics(admin, layout.wanted(sizes.keys() - seen))
+            seen |= sizes.keys()
+            if not (missing := set(topics) - sizes.keys()):
+                return
+            if missing <= seen:
+                await asyncio.sleep(0.05)  # Brokers learn of a new topic a moment after the controller.
+            else:
+                seen |= await create_topics(
+                    admin, layout.wanted(sorted(missing - seen)), settings.replication
+                )
+
+
+def _check_sizes(layout: Layout, sizes: dict[str, int]) -> None:
+    for topic in layout.needs():
+        if sizes.get(topic, layout.size_of(topic)) != layout.size_of(topic):
+            raise RevtideError(
+                f"the topic {topic} has {sizes[topic]} partitions where {layout.size_of(topic)} are needed:"
+                " give every public topic as many as --partitions says, or use another --prefix"
+            )

@@ -1,0 +1,158 @@
+"""How far the workers have got, as the broker knows it."""
+
+import asyncio
+import logging
+import time
+from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
+from contextlib import asynccontextmanager
+from typing import TypeVar
+
+from aiokafka import TopicPartition
+from aiokafka.errors import KafkaError, for_code
+
+from revtide.kafka.connection import (
+    ANSWER_SECONDS,
+    answering,
+    open_admin,
+    open_consumer,
+    partition_counts,
+)
+from revtide.kafka.coordination import EVENTS_TOPIC, ROW_TOPIC, Notes
+from revtide.kafka.hooks.reaching import Admin
+from revtide.kafka.hooks.topic_ids import topic_id
+from revtide.kafka.layout import Layout, no_topics
+from revtide.kafka.tail import Tail, partitions_of
+from revtide.runners.ports import RunnerStatus
+from revtide.settings import Settings
+from revtide.stages.topics import ROW_TOPICS
+from revtide.stages.topology import STAGES
+from revtide.support.errors import RevtideError
+
+_POLL_SECONDS = 0.1
+_PATIENCE_SECONDS = 10
+
+T = TypeVar("T")
+logger = logging.getLogger(__name__)
+
+
+class Progress:
+    def __init__(self, admin: Admin, tail: Tail, layout: Layout, settings: Settings) -> None:
+        self.admin, self.tail, self.layout, self._settings = admin, tail, layout, settings
+        self.notes = Notes(tail, layout)
+        self._warn_at = time.monotonic() + _PATIENCE_SECONDS
+
+    async def group(self) -> tuple[str, int]:
+        """The consumer group's state, and how many workers are in it."""
+
+        async def describe() -> tuple[str, int]:
+            (response,) = await self.admin.describe_consumer_groups([self.layout.prefix])
+            code, _name, state, _type, _protocol, members, *_ = response.groups[0]
+            if code:
+                raise for_code(code)
+            return state, len(members)
+
+        async with answering(self._settings, self.tail.seconds):
+            return await from_coordinator(describe)
+
+    async def committed(self) -> dict[TopicPartition, int]:
+        async with answering(self._settings, self.tail.seconds):
+            return await from_coordinator(lambda: self.admin.committed(self.layout.prefix))
+
+    async def ends(self, *topics: str) -> dict[TopicPartition, int]:
+        """Of every partition that these topics have now."""
+        async with answering(self._settings, self.tail.seconds):
+            counts = await partition_counts(self.admin, topics)
+        return await self.tail.ends(partitions_of(counts))
+
+    async def topic_ids(self) -> dict[str, bytes]:
+        """Of the events and the row topics, by the name of the note that keeps each."""
+        topics = {EVENTS_TOPIC: "events"} | {ROW_TOPIC + topic: topic for topic in ROW_TOPICS}
+        async with answering(self._settings, self.tail.seconds):
+            ids = {name: await topic_id(self.admin, self.layout.public(one)) for name, one in topics.items()}
+        return {name: found for name, found in ids.items() if found}
+
+    async def status(self) -> RunnerStatus:
+        state, workers = await self.group()
+        await self.notes.refresh()
+        done = await self.committed()  # Before the ends, so that work in flight cannot slip between the two.
+        events = await self.ends(self.layout.public("events"))
+        rejected = await self.ends(self.layout.public("rejected"))
+        starts = await self.tail.starts(events | rejected)
+        done |= {at: max(start, done.get(at, 0)) for at, start in starts.items()}
+        behind = _behind(events, done), _behind(await self.ends(*self.layout.handoff_topics.values()), done)
+        unfinished = self.notes.unfinished
+        return RunnerStatus(
+            workers=workers,
+            rebalancing="Rebalance" in state,
+            partitions=self.layout.partitions,
+            as_of=self.notes.day,
+            events=_behind(events, starts),
+            events_behind=behind[0],
+            handoffs_behind=behind[1],
+            caught_up=not any(behind) and self.notes.all_on_day and not unfinished,
+            newest_event=self.notes.newest_event,
+            unfinished=unfinished,
+            rejected=_behind(rejected, starts),
+        )
+
+    async def settle(self) -> None:
+        """Waits for what was written before the call, so it ends even while more keeps coming."""
+        ends = await self.ends(self.layout.public("events"))
+        await self.notes.refresh()
+        while not self.notes.all_on_day or ((terms := self.notes.terms) and terms.unfinished):
+            await self._pause()
+            await self.notes.refresh()
+        for _ in range(len(STAGES) + 1):  # An event can pass through every stage's handoffs in turn.
+            while _behind(ends, await self.committed()):
+                await self._pause()
+            ends = await self.ends(*self.layout.handoff_topics.values())
+
+    async def _pause(self) -> None:
+        await asyncio.sleep(_POLL_SECONDS)
+        if time.monotonic() > self._warn_at:
+            self._warn_at = time.monotonic() + 6 * _PATIENCE_SECONDS
+            if not (await self.group())[1]:
+                logger.warning(
+                    "still waiting, and no worker is running: start `revtide worker` on this prefix"
+                )
+            elif (terms := self.notes.terms) and terms.unfinished:
+                logger.warning("still waiting. %s", terms.unfinished)
+
+
+def _behind(ends: Mapping[TopicPartition, int], done: Mapping[TopicPartition, int]) -> int:
+    return sum(max(end - done.get(at, 0), 0) for at, end in ends.items())
+
+
+async def from_coordinator(ask: Callable[[], Awaitable[T]]) -> T:
+    """A group has no coordinator for a moment when a cluster is new, and when a broker leaves."""
+    while True:
+        try:
+            return await ask()
+        except KafkaError as error:
+            if not error.retriable:
+                raise
+        await asyncio.sleep(_POLL_SECONDS)
+
+
+async def require_group(admin: Admin, settings: Settings, group: str) -> None:
+    """Asked first, since a consumer that lacks the right to its group only waits."""
+    async with answering(settings, group=group):
+        await from_coordinator(lambda: admin.check_right_to_read(group))
+
+
+async def existing_layout(admin: Admin, settings: Settings, seconds: float = ANSWER_SECONDS) -> Layout | None:
+    """None until there are events and notes. A topic that a later version added may still be missing."""
+    names = Layout(settings.prefix, 0)
+    events = names.public("events")
+    async with answering(settings, seconds):
+        counts = await partition_counts(admin, [events, names.notes])
+    return Layout(settings.prefix, counts[events]) if len(counts) == 2 else None
+
+
+@asynccontextmanager
+async def open_progress(settings: Settings) -> AsyncIterator[Progress]:
+    async with open_admin(settings) as admin:
+        if (layout := await existing_layout(admin, settings)) is None:
+            raise RevtideError(no_topics(settings))
+        async with open_consumer(settings) as consumer:
+            yield Progress(admin, Tail(consumer, settings), layout, settings)

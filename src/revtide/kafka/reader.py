@@ -1,0 +1,208 @@
+"""Reads the public topics."""
+
+import asyncio
+import logging
+import time
+from collections.abc import AsyncGenerator, AsyncIterator, Callable, Collection, Iterable
+from contextlib import AsyncExitStack, asynccontextmanager, suppress
+
+from aiokafka import ConsumerRecord, TopicPartition
+from pydantic import ValidationError
+
+from revtide.kafka.connection import (
+    ANSWER_SECONDS,
+    GLANCE_SECONDS,
+    NoRightError,
+    answering,
+    open_admin,
+    open_consumer,
+    partition_counts,
+)
+from revtide.kafka.coordination import CURSOR
+from revtide.kafka.hooks.reaching import Admin
+from revtide.kafka.layout import no_topics
+from revtide.kafka.lookup import KafkaLookup
+from revtide.kafka.progress import Progress, existing_layout, from_coordinator, require_group
+from revtide.kafka.tail import Tail, partitions_of
+from revtide.model.change import Change
+from revtide.model.events import Event
+from revtide.privacy.register import NOBODY
+from revtide.privacy.rules import cleaned_rules
+from revtide.runners.ports import Batch, Published, RunnerStatus
+from revtide.settings import Settings
+from revtide.stages.topics import ROW_TOPICS, Topic, topic_name
+from revtide.support.batches import in_batches
+from revtide.support.errors import RevtideError
+
+_CHANGES_AT_ONCE = 1000
+_FIRST_QUESTIONS_SECONDS = 2
+
+logger = logging.getLogger(__name__)
+
+
+class _Sieve:
+    """Turns records into changes. Workers repeat rows, and a repeat is no change."""
+
+    def __init__(self, topics: dict[str, Topic], *, resumed: bool) -> None:
+        self._topics = topics
+        self._given: dict[tuple[str, bytes], int] = {}
+        self._resumed = resumed
+        """If so, the subscriber may hold keys that were never given here."""
+
+    def changes(self, records: Iterable[ConsumerRecord]) -> list[Change]:
+        return [change for record in records if (change := self._change(record))]
+
+    def _change(self, record: ConsumerRecord) -> Change | None:
+        topic, key, value = self._topics[record.topic], record.key or b"", record.value
+        if topic == "events":
+            return _event(value)
+        if topic in ROW_TOPICS:
+            if self._given.get((topic, key), None if self._resumed else hash(None)) == hash(value):
+                return None
+            self._given[topic, key] = hash(value)
+        return Change(topic, key.decode(errors="replace"), value)
+
+
+def _event(value: bytes | None) -> Change | None:
+    """What is not an event is the workers' to reject."""
+    try:
+        event = Event.model_validate_json(value or b"")
+    except ValidationError:
+        return None
+    return Change(
+        "events", event.key, event.model_dump_json().encode() if value and b"\n" in value else value
+    )
+
+
+class KafkaReader:
+    def __init__(self, settings: Settings, admin: Admin, closing: AsyncExitStack) -> None:
+        self._settings, self._admin, self._closing = settings, admin, closing
+        self._progress: Progress | None = None
+        self._one_at_a_time = asyncio.Lock()
+        self._patient_until = time.monotonic() + _FIRST_QUESTIONS_SECONDS
+
+    async def read(
+        self, topics: Collection[Topic], *, follow: bool = False, group: str | None = None
+    ) -> AsyncGenerator[Batch, None]:
+        prefix = self._settings.prefix
+        names = {topic_name(prefix, topic): topic for topic in topics}
+        sources = await self._partitions(names)
+        if current := sources is None:
+            if not follow:
+                raise RevtideError(no_topics(self._settings))
+            logger.warning("%s; waiting for them", no_topics(self._settings))
+            yield Batch([], current)
+        while sources is None:
+            await asyncio.sleep(0.5)
+            sources = await self._partitions(names)
+        rows = [source for source in sources if names[source.topic] in ROW_TOPICS]
+        logs = [source for source in sources if names[source.topic] not in ROW_TOPICS]
+        group = group and f"{prefix}.subscriber.{group}"
+        bookmarks = await self._bookmarks(group, sources) if group else {}
+        async with open_consumer(self._settings, group) as consumer:
+            tail, sieve = Tail(consumer, self._settings), _Sieve(names, resumed=bool(bookmarks))
+            tail.positions.update(bookmarks)
+
+            async def save() -> None:
+                assigned = consumer.assignment()
+                if group and (offsets := {at: end for at, end in tail.positions.items() if at in assigned}):
+                    async with answering(self._settings, group=group):
+                        await consumer.commit(offsets)
+
+            for changes in in_batches(sieve.changes((await tail.latest(rows)).values()), _CHANGES_AT_ONCE):
+                yield Batch(changes, current)
+            await save()
+            async for records in tail.to_end(logs):
+                yield Batch(sieve.changes(records), current)
+                await save()
+            yield Batch([], True)
+            if follow:
+                async for records in tail.for_ever(rows + logs):
+                    if changes := sieve.changes(records):
+                        yield Batch(changes, True)
+                    await save()
+
+    async def published(self) -> Published:
+        """A user with no right to the notes gets no day, and the rules of their own settings."""
+        with suppress(NoRightError):
+            async with self._glancing() as progress:
+                if progress is not None:
+                    await progress.notes.refresh()
+                    terms = progress.notes.terms
+                    return Published(progress.notes.day, terms.rules if terms else self._settings.rules())
+        return Published(None, self._settings.rules())
+
+    async def other_rules(self) -> list[str]:
+        """The names of the rules in which the workers' differ from the settings."""
+        published = await self.published()
+        register = self._progress.notes.register if self._progress else NOBODY
+        return cleaned_rules(self._settings.rules(), register).differences(published.rules)
+
+    async def sample_events(self, most: int, wants: Callable[[str], bool]) -> list[bytes]:
+        sources = await self._partitions([topic_name(self._settings.prefix, "events")])
+        async with open_consumer(self._settings) as consumer:
+            records = await Tail(consumer, self._settings).sample(sources or [], most)
+        return [
+            one.value for one in records if one.value and wants((one.key or b"").decode(errors="replace"))
+        ]
+
+    async def lookup(self) -> KafkaLookup:
+        topics = [topic_name(self._settings.prefix, "events")]
+        return KafkaLookup(self._settings, lambda: self._partitions(topics))
+
+    async def status(self) -> RunnerStatus:
+        async with self._glancing() as progress:
+            if progress is None:
+                raise RevtideError(no_topics(self._settings))
+            return await progress.status()
+
+    async def cursors(self, prefix: str) -> dict[str, str]:
+        async with self._glancing() as progress:
+            if progress is None:
+                return {}
+            await progress.notes.refresh()
+            found = progress.notes.starting(CURSOR + prefix)
+            return {name.removeprefix(CURSOR): value for name, value in found.items()}
+
+    @asynccontextmanager
+    async def _glancing(self) -> AsyncIterator[Progress | None]:
+        """One caller at a time, on a connection that stays open. None until the topics exist.
+
+        The first questions wait out a change of leader, as every command does. Later ones are polls.
+        """
+        async with self._one_at_a_time:
+            seconds = ANSWER_SECONDS if time.monotonic() < self._patient_until else GLANCE_SECONDS
+            if self._progress is None and (
+                layout := await existing_layout(self._admin, self._settings, seconds)
+            ):
+                consumer = await self._closing.enter_async_context(open_consumer(self._settings))
+                self._progress = Progress(self._admin, Tail(consumer, self._settings), layout, self._settings)
+            if self._progress is not None:
+                self._progress.tail.seconds = seconds
+            yield self._progress
+
+    async def _partitions(self, topics: Collection[str]) -> list[TopicPartition] | None:
+        """None until all of them exist. No other topic is asked about, so no right to one is needed."""
+        async with answering(self._settings):
+            counts = await partition_counts(self._admin, topics)
+        return partitions_of({one: counts[one] for one in topics}) if len(counts) == len(topics) else None
+
+    async def _bookmarks(self, group: str, sources: list[TopicPartition]) -> dict[TopicPartition, int]:
+        await require_group(self._admin, self._settings, group)
+        async with answering(self._settings, group=group):
+            committed = await from_coordinator(lambda: self._admin.committed(group))
+        return {source: offset for source in sources if (offset := committed.get(source))}
+
+
+@asynccontextmanager
+async def open_kafka_reader(settings: Settings) -> AsyncIterator[KafkaReader]:
+    if "as_of" in settings.model_fields_set and settings.as_of is not None:
+        raise RevtideError(
+            "--as-of does not go with --broker here: the topics hold the rows for the workers' day"
+        )
+    async with open_admin(settings) as admin, AsyncExitStack() as closing:
+        reader = KafkaReader(settings, admin, closing)
+        others = await reader.other_rules() if settings.names_rules() else []
+        if changed := [name for name in others if name in settings.model_fields_set]:
+            logger.warning("the workers used other %s; `revtide rebuild` applies yours", ", ".join(changed))
+        yield reader

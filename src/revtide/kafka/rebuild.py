@@ -1,0 +1,32 @@
+"""Asks the workers to compute everything again from the events."""
+
+from revtide.kafka.coordination import TERMS, Terms
+from revtide.kafka.progress import Progress, open_progress
+from revtide.kafka.sink import write_notes
+from revtide.privacy.rules import cleaned_rules
+from revtide.settings import Settings
+from revtide.stages.recipe import Recipe
+from revtide.support.errors import RevtideError
+
+
+async def rebuild(settings: Settings) -> int:
+    """Returns how many events there are. The next worker does the work, since only it knows the day."""
+    async with open_progress(settings) as progress:
+        await _refuse_while_workers_run(progress, settings)
+        await progress.notes.refresh()
+        layout, recipe = (
+            progress.layout,
+            Recipe.current(cleaned_rules(settings.rules(), progress.notes.register)),
+        )
+        terms = progress.notes.terms or Terms.of(recipe, layout)
+        terms.wanted.refuse_if_newer(f"the topics of {settings.prefix!r}")
+        await write_notes(settings, layout, {TERMS: terms.pending("rebuild", recipe).as_note()})
+        return await progress.tail.count(layout.sources(layout.public("events")))
+
+
+async def _refuse_while_workers_run(progress: Progress, settings: Settings) -> None:
+    if workers := (await progress.group())[1]:
+        raise RevtideError(
+            f"stop the workers first ({workers} running); one that was killed counts until its session ends,"
+            f" {settings.session_seconds:g} seconds later"
+        )

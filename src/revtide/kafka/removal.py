@@ -1,0 +1,95 @@
+"""Removes the beginning of partitions, also of compacted topics."""
+
+import asyncio
+from collections.abc import AsyncIterator, Collection, Mapping
+from contextlib import asynccontextmanager
+
+from aiokafka import TopicPartition
+from aiokafka.admin import RecordsToDelete
+from aiokafka.admin.config_resource import ConfigResource, ConfigResourceType
+from aiokafka.errors import KafkaError, PolicyViolationError
+
+from revtide.kafka.connection import answering, partition_counts
+from revtide.kafka.hooks.reaching import Admin
+from revtide.kafka.topic_settings import own_settings
+from revtide.settings import Settings
+from revtide.support.errors import RevtideError
+
+_POLICY = "cleanup.policy"
+_REMOVABLE = {_POLICY: "compact,delete", "retention.ms": "-1", "retention.bytes": "-1"}
+"""Kafka removes records on request only where the policy names deletion. These settings delete no others."""
+_SEGMENT, _BRIEF_SEGMENT = "segment.ms", "1001"
+"""Odd, so that it is known again after a process that was killed has left it behind."""
+_COMPACTION_LAG, _DAY_MS = "max.compaction.lag.ms", 86_400_000
+
+
+async def remove_records(admin: Admin, settings: Settings, before: Mapping[TopicPartition, int]) -> None:
+    """Those before each offset. It is safe to kill, and to run again."""
+    if not before:
+        return
+    async with answering(settings, 60):
+        found = await own_settings(admin, {source.topic for source in before})
+        compacted = {topic: own for topic, own in found.items() if "compact" in own.get(_POLICY, "")}
+        await _alter(admin, {topic: own | _REMOVABLE for topic, own in compacted.items()})
+        while not await _removed(admin, before, compacted):
+            await asyncio.sleep(0.1)
+        await _alter(admin, {topic: own | {_POLICY: "compact"} for topic, own in compacted.items()})
+
+
+@asynccontextmanager
+async def closing_segments(admin: Admin, settings: Settings, topics: Collection[str]) -> AsyncIterator[bool]:
+    """Meanwhile, a record that comes over a second after others starts a new file. False if that is refused.
+
+    A broker deletes only whole files. Removed records would stay for ever in one that also holds later ones.
+    """
+    async with answering(settings):
+        found = await own_settings(admin, topics)
+        brief = {topic: own | {_SEGMENT: _BRIEF_SEGMENT} for topic, own in found.items()}
+        is_allowed = not await _refusal(admin, brief)
+    try:
+        yield is_allowed
+    finally:
+        for own in found.values():
+            if own.get(_SEGMENT) == _BRIEF_SEGMENT:
+                del own[_SEGMENT]
+        async with answering(settings):
+            await _refusal(admin, found)
+
+
+async def hasten_compaction(admin: Admin, settings: Settings, topics: Collection[str]) -> bool:
+    """Has them compacted daily from now on. A quiet topic might never be. False if that is refused."""
+    async with answering(settings):
+        found = await own_settings(admin, await partition_counts(admin, topics))
+        slow = {topic: own for topic, own in found.items() if int(own.get(_COMPACTION_LAG, 2**63)) > _DAY_MS}
+        return not await _refusal(
+            admin, {topic: own | {_COMPACTION_LAG: str(_DAY_MS)} for topic, own in slow.items()}
+        )
+
+
+async def _removed(admin: Admin, before: Mapping[TopicPartition, int], compacted: Collection[str]) -> bool:
+    try:
+        await admin.delete_records({source: RecordsToDelete(offset) for source, offset in before.items()})
+    except KafkaError as error:
+        # A broker hears of the new policy a moment after the controller.
+        if error.retriable or (compacted and isinstance(error, PolicyViolationError)):
+            return False
+        raise
+    return True
+
+
+async def _alter(admin: Admin, wanted: Mapping[str, Mapping[str, str]]) -> None:
+    if refusal := await _refusal(admin, wanted):
+        raise RevtideError(
+            f"the broker would not change the {_POLICY} of {refusal[0]}, to remove its old records:"
+            f" {refusal[1] or 'this user may lack the AlterConfigs right'}"
+        )
+
+
+async def _refusal(admin: Admin, wanted: Mapping[str, Mapping[str, str]]) -> tuple[str, str | None] | None:
+    """Gives the topics these settings. Returns one that the broker would not change, and its words."""
+    asked = [ConfigResource(ConfigResourceType.TOPIC, topic, dict(own)) for topic, own in wanted.items()]
+    for response in await admin.alter_configs(asked) if asked else ():
+        for code, message, _type, topic in response.resources:
+            if code:
+                return topic, message
+    return None

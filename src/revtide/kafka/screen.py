@@ -1,0 +1,110 @@
+"""How a producer learns who has been forgotten, without asking the broker before every write.
+
+It sends only what it cleaned under a recent reading of the notes. ``forget`` writes its note, waits for
+``TRUSTED_SECONDS``, and only then looks for what must go.
+"""
+
+import asyncio
+import time
+from collections.abc import Sequence
+from contextlib import AsyncExitStack, suppress
+from typing import NamedTuple
+
+from revtide.kafka.connection import open_consumer
+from revtide.kafka.coordination import FORGOTTEN, TERMS, Notes
+from revtide.kafka.layout import Layout
+from revtide.kafka.tail import Tail
+from revtide.model.events import Event, Packed
+from revtide.model.rejected import Rejected
+from revtide.privacy.scrubber import Scrubber
+from revtide.settings import Settings
+from revtide.support.errors import RevtideError, UnavailableError
+
+FRESH_SECONDS = 1.0
+TRUSTED_SECONDS = 3.0
+_LOOK_SECONDS = 0.7
+
+
+class Clearance(NamedTuple):
+    scrubber: Scrubber
+    read_at: float
+    """When the reading of the notes began."""
+
+
+class Screen:
+    def __init__(self, settings: Settings, layout: Layout) -> None:
+        self._settings, self._layout = settings, layout
+        self._open: tuple[Tail, Notes] | None = None
+        self._latest: Clearance | None = None
+        self._read_from: tuple[bytes | None, bytes | None] | None = None
+        self._closing = AsyncExitStack()
+        self._reading: asyncio.Task[None] | None = None
+        self._looking: asyncio.Task[None] | None = None
+
+    async def clearance(self) -> Clearance:
+        asked_at = time.monotonic()
+        self._looking = self._looking or asyncio.create_task(self._keep_fresh())
+        while self._latest is None or asked_at - self._latest.read_at > FRESH_SECONDS:
+            await self._refresh()
+        return self._latest
+
+    async def confirm(
+        self, used: Clearance, events: Sequence[Event | Packed], rejected: Sequence[Rejected]
+    ) -> None:
+        """Call it with what was sent. A slow write may have landed after ``forget`` had looked."""
+        if not (events or rejected) or time.monotonic() - used.read_at <= TRUSTED_SECONDS:
+            return
+        now = (await self.clearance()).scrubber
+        if now is used.scrubber:
+            return
+        if [*now.events(events), *now.rejected(rejected)] != [*events, *rejected]:
+            raise UnavailableError(
+                "someone was forgotten while mail that names them was on its way to the broker:"
+                " run the same `revtide forget` again"
+            )
+
+    async def close(self) -> None:
+        tasks = [task for task in (self._looking, self._reading) if task]
+        for task in tasks:
+            task.cancel()
+        await asyncio.gather(*tasks, return_exceptions=True)
+        await self._closing.aclose()
+
+    async def _keep_fresh(self) -> None:
+        """So that live mail does not wait for a reading. A write reports any failure that lasts."""
+        while True:
+            await asyncio.sleep(_LOOK_SECONDS)
+            with suppress(RevtideError):
+                await self._refresh()
+
+    async def _refresh(self) -> None:
+        """Callers share one reading, so none waits twice for a silent broker."""
+        if self._reading is None or self._reading.done():
+            self._reading = asyncio.create_task(self._read_or_disconnect())
+        await asyncio.shield(self._reading)
+
+    async def _read_or_disconnect(self) -> None:
+        try:
+            self._latest = await self._read()
+        except RevtideError:
+            self._open = None
+            await self._closing.aclose()
+            raise
+
+    async def _read(self) -> Clearance:
+        if self._open is None:
+            consumer = await self._closing.enter_async_context(open_consumer(self._settings))
+            tail = Tail(consumer, self._settings)
+            self._open = tail, Notes(tail, self._layout)
+        (tail, notes), began = self._open, time.monotonic()
+        if any(end < tail.positions[at] for at, end in (await tail.ends(tail.positions)).items()):
+            tail.positions.clear()  # The topic was deleted and made again.
+        await notes.refresh()
+        found = notes.values.get(FORGOTTEN), notes.values.get(TERMS)
+        if self._latest and found == self._read_from:
+            return Clearance(self._latest.scrubber, began)
+        self._read_from, drop_text = found, self._settings.drop_text
+        # A text must be read with the workers' phrases, which a producer's own settings need not have.
+        terms = notes.terms if drop_text or notes.register.logins else None
+        rules = terms.wanted.rules_today if terms else self._settings.rules()
+        return Clearance(Scrubber(notes.register, rules, drop_text=drop_text), began)

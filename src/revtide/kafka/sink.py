@@ -1,0 +1,156 @@
+"""The producer."""
+
+import asyncio
+from collections.abc import AsyncIterator, Collection, Mapping, Sequence
+from contextlib import asynccontextmanager
+
+from aiokafka import AIOKafkaProducer
+
+from revtide.kafka.connection import answering, open_admin, open_consumer
+from revtide.kafka.coordination import CURSOR, EVENTS_TOPIC_OF_CURSOR, RESOLVED, Notes
+from revtide.kafka.hooks.producing import abandon
+from revtide.kafka.hooks.topic_ids import topic_id
+from revtide.kafka.layout import Layout, ensure_layout
+from revtide.kafka.outbox import Envelopes, Outbox, new_producer
+from revtide.kafka.progress import open_progress
+from revtide.kafka.screen import Screen
+from revtide.kafka.tail import Tail
+from revtide.model.events import Event, Packed
+from revtide.model.rejected import Rejected, reassemble
+from revtide.settings import Settings
+from revtide.support.errors import RevtideError
+
+
+class KafkaSink:
+    def __init__(self, settings: Settings, layout: Layout, events_topic: bytes | None = None) -> None:
+        self._settings, self.layout, self._envelopes = settings, layout, Envelopes(layout)
+        self._producer: AIOKafkaProducer | None = None
+        self._connecting = asyncio.Lock()
+        self._events_topic, self.screen = events_topic, Screen(settings, layout)
+        self._unstamped: set[str] = set()
+        """Cursors that were asked for, and are not yet noted as belonging to this events topic."""
+
+    def outbox(self) -> Outbox:
+        return Outbox(self._envelopes)
+
+    async def write(
+        self,
+        events: Sequence[Event | Packed],
+        rejected: Sequence[Rejected] = (),
+        cursors: Mapping[str, str] | None = None,
+    ) -> None:
+        outbox, clearance = self.outbox(), await self.screen.clearance()
+        scrubber = clearance.scrubber
+        events, rejected = scrubber.events(events), scrubber.rejected(rejected)
+        outbox.add_events(events)
+        outbox.add_rejected(rejected)
+        await self.send(outbox)
+        await self.screen.confirm(clearance, events, rejected)
+        for name, value in scrubber.cursors(cursors or {}).items():
+            outbox.add_note(CURSOR + name, value.encode())
+            if name in self._unstamped:
+                outbox.add_note(EVENTS_TOPIC_OF_CURSOR + name, self._events_topic)
+        await self.send(outbox)
+        self._unstamped.difference_update(cursors or ())
+
+    async def cursor(self, name: str) -> str | None:
+        async with self._reading() as (_, notes):
+            stamp = EVENTS_TOPIC_OF_CURSOR + name
+            if notes.values.get(stamp) != self._events_topic:
+                self._unstamped.add(name)
+            if notes.names_another_topic(stamp, self._events_topic):
+                return None  # What the feed had read went with the deleted topic.
+            return value.decode() if (value := notes.values.get(CURSOR + name)) is not None else None
+
+    async def kept(self) -> list[Rejected]:
+        async with self._reading() as (tail, notes):
+            sources = self.layout.sources(self.layout.public("rejected"))
+            records = [record async for records in tail.to_end(sources) for record in records]
+        records.sort(key=lambda record: record.timestamp)
+        whole = reassemble(record.value for record in records if record.value)
+        return [one for one in whole if not notes.values.get(RESOLVED + one.id)]
+
+    async def resolve(self, ids: Collection[str]) -> None:
+        outbox = self.outbox()
+        for one in ids:
+            outbox.add_note(RESOLVED + one, b"true")
+        await self.send(outbox)
+
+    async def settle(self) -> None:
+        async with open_progress(self._settings) as progress:
+            await progress.settle()
+
+    async def send(self, outbox: Outbox) -> None:
+        if not outbox.records:
+            return
+        producer = None
+        try:
+            async with answering(self._settings):
+                producer = await self._connected()
+                await outbox.send(producer)
+        except RevtideError:
+            # Its sequence numbers may now have a gap, which the broker would refuse for ever.
+            if producer is self._producer:
+                await self.close()
+            raise
+
+    async def close(self) -> None:
+        """Nothing is lost: a write returns only when it is durable."""
+        producer, self._producer = self._producer, None
+        if producer is not None:
+            await abandon(producer)
+
+    async def connect(self) -> None:
+        async with answering(self._settings):
+            await self._connected()
+
+    async def _connected(self) -> AIOKafkaProducer:
+        async with self._connecting:
+            if self._producer is None:
+                producer = new_producer(self._settings)
+                try:
+                    await producer.start()
+                except BaseException:
+                    await abandon(producer)
+                    raise
+                self._producer = producer
+            return self._producer
+
+    @asynccontextmanager
+    async def _reading(self) -> AsyncIterator[tuple[Tail, Notes]]:
+        async with open_consumer(self._settings) as consumer:
+            tail = Tail(consumer, self._settings)
+            notes = Notes(tail, self.layout)
+            await notes.refresh()
+            yield tail, notes
+
+
+@asynccontextmanager
+async def open_kafka_sink(settings: Settings) -> AsyncIterator[KafkaSink]:
+    async with open_admin(settings) as admin:
+        layout = await ensure_layout(admin, settings)
+        async with answering(settings):
+            sink = KafkaSink(settings, layout, await topic_id(admin, layout.public("events")))
+    try:
+        await sink.connect()
+        yield sink
+    finally:
+        await sink.screen.close()
+        await sink.close()
+
+
+@asynccontextmanager
+async def open_outbox(settings: Settings, layout: Layout) -> AsyncIterator[Outbox]:
+    """For a few records, which are sent when the block ends."""
+    sink = KafkaSink(settings, layout)
+    try:
+        yield (outbox := sink.outbox())
+        await sink.send(outbox)
+    finally:
+        await sink.close()
+
+
+async def write_notes(settings: Settings, layout: Layout, notes: Mapping[str, bytes | None]) -> None:
+    async with open_outbox(settings, layout) as outbox:
+        for name, value in notes.items():
+            outbox.add_note(name, value)

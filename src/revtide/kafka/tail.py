@@ -1,0 +1,106 @@
+"""Reads partitions from where it last stopped, and notices a broker that has gone away."""
+
+import time
+from collections.abc import AsyncIterator, Collection, Mapping
+
+from aiokafka import AIOKafkaConsumer, ConsumerRecord, TopicPartition
+
+from revtide.kafka.connection import ANSWER_SECONDS, answering
+from revtide.kafka.hooks.reaching import learn_of
+from revtide.settings import Settings
+
+_QUIET_SECONDS = 3
+_RECORDS_AT_ONCE = 5000
+_PLACES_IN_A_SAMPLE = 5
+
+
+def partitions_of(counts: Mapping[str, int]) -> list[TopicPartition]:
+    return [TopicPartition(topic, number) for topic, count in counts.items() for number in range(count)]
+
+
+class Tail:
+    def __init__(
+        self, consumer: AIOKafkaConsumer, settings: Settings, seconds: float = ANSWER_SECONDS
+    ) -> None:
+        self.consumer, self._settings, self.seconds = consumer, settings, seconds
+        self.positions: dict[TopicPartition, int] = {}
+        self._heard_at = 0.0
+
+    async def ends(self, sources: Collection[TopicPartition]) -> dict[TopicPartition, int]:
+        if not sources:
+            return {}
+        async with answering(self._settings, self.seconds):
+            await learn_of(self.consumer, {source.topic for source in sources})
+            return dict(await self.consumer.end_offsets(list(sources)))
+
+    async def starts(self, ends: Mapping[TopicPartition, int]) -> dict[TopicPartition, int]:
+        """Of the partitions that ``ends`` gave. Above zero once ``forget`` has deleted records."""
+        async with answering(self._settings, self.seconds):
+            return dict(await self.consumer.beginning_offsets(list(ends))) if ends else {}
+
+    async def count(self, sources: Collection[TopicPartition]) -> int:
+        """How many records there are, or at most that many in a compacted topic."""
+        ends = await self.ends(sources)
+        return sum(max(ends[at] - start, 0) for at, start in (await self.starts(ends)).items())
+
+    async def to_end(self, sources: Collection[TopicPartition]) -> AsyncIterator[list[ConsumerRecord]]:
+        """At least what is there now."""
+        ends = await self.ends(sources)
+        behind = {source for source, end in ends.items() if end > self.positions.get(source, 0)}
+        if behind:
+            self.assign(behind)
+        while behind:
+            if records := await self._poll(behind, 100):
+                yield records
+            async with answering(self._settings, self.seconds):
+                # The position also moves over transaction markers, which are not records.
+                behind = {source for source in behind if await self.consumer.position(source) < ends[source]}
+        self.consumer.pause(*self.consumer.assignment())
+
+    async def for_ever(self, sources: Collection[TopicPartition]) -> AsyncIterator[list[ConsumerRecord]]:
+        self.assign(sources)
+        while True:
+            if records := await self._poll(sources, _QUIET_SECONDS * 1000):
+                yield records
+
+    async def latest(self, sources: Collection[TopicPartition]) -> dict[tuple[str, bytes], ConsumerRecord]:
+        """The last record of each key, by topic and key."""
+        found = {}
+        async for records in self.to_end(sources):
+            found.update({(record.topic, record.key): record for record in records if record.key})
+        return found
+
+    async def sample(self, sources: Collection[TopicPartition], most: int) -> list[ConsumerRecord]:
+        """About that many records, from a few places spread over each partition."""
+        ends, found = await self.ends(sources), list[ConsumerRecord]()
+        if sum(ends.values()) <= most:
+            return [record async for records in self.to_end(sources) for record in records]
+        self.assign(sources)
+        async with answering(self._settings, self.seconds):
+            starts = await self.consumer.beginning_offsets(list(sources))
+            for place in range(_PLACES_IN_A_SAMPLE):
+                for at in sources:
+                    self.consumer.seek(
+                        at, starts[at] + (ends[at] - starts[at]) * place // _PLACES_IN_A_SAMPLE
+                    )
+                for at in (at for at in sources if starts[at] < ends[at]):
+                    count = most // (_PLACES_IN_A_SAMPLE * len(sources)) + 1
+                    found += (await self.consumer.getmany(at, timeout_ms=1000, max_records=count)).get(at, [])
+        return found
+
+    def assign(self, sources: Collection[TopicPartition]) -> None:
+        self.consumer.assign(list(sources))
+        self.consumer.resume(*sources)
+        self._heard_at = time.monotonic()
+        for source in sources:
+            self.consumer.seek(source, self.positions.get(source, 0))
+
+    async def _poll(self, sources: Collection[TopicPartition], wait_ms: int) -> list[ConsumerRecord]:
+        async with answering(self._settings, self.seconds):
+            fetched = await self.consumer.getmany(*sources, timeout_ms=wait_ms, max_records=_RECORDS_AT_ONCE)
+        if fetched or time.monotonic() - self._heard_at >= _QUIET_SECONDS:
+            if not fetched:
+                await self.ends(sources)
+            self._heard_at = time.monotonic()
+        self.positions.update({source: records[-1].offset + 1 for source, records in fetched.items()})
+        return [record for records in fetched.values() for record in records]

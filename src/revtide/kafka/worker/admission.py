@@ -1,0 +1,150 @@
+"""Before a worker joins, the tables must fit its release, its rules, its day and the partitions.
+
+If they do not, and the user's own rules are not the cause, it computes them again.
+"""
+
+import asyncio
+import logging
+from collections.abc import Mapping
+from datetime import UTC, date, datetime, time, timedelta
+
+from revtide.kafka.connection import open_admin
+from revtide.kafka.coordination import DAY, EVENTS_TOPIC, ROW_TOPIC, TERMS, Terms, Work, time_note
+from revtide.kafka.layout import Layout, ensure_layout
+from revtide.kafka.progress import Progress, open_progress, require_group
+from revtide.kafka.recompute.derived_topics import begin_empty_topics, damaged_topic
+from revtide.kafka.recompute.group_lock import lock_group
+from revtide.kafka.recompute.job import recompute
+from revtide.kafka.sink import write_notes
+from revtide.privacy.register import Register
+from revtide.privacy.rules import cleaned_rules
+from revtide.settings import Settings
+from revtide.stages.recipe import Recipe
+from revtide.stages.topics import ROW_TOPICS
+from revtide.support import clock
+from revtide.support.errors import RevtideError
+from revtide.support.text import counted
+
+_CLOCKS_MAY_DIFFER_FROM = time(23, 50)
+
+logger = logging.getLogger(__name__)
+
+
+def working_day(settings: Settings, reached: date | None) -> date:
+    """Shortly before midnight, a worker follows one whose clock has passed it already."""
+    if isinstance(settings.as_of, date):
+        return settings.as_of
+    today = clock.today()
+    if reached == today + timedelta(1) and datetime.now(UTC).time() >= _CLOCKS_MAY_DIFFER_FROM:
+        return reached
+    return today
+
+
+async def admit(settings: Settings) -> tuple[Layout, Terms, Register]:
+    async with open_admin(settings) as admin:
+        layout = await ensure_layout(admin, settings)
+        await require_group(admin, settings, layout.prefix)
+    told = False
+    async with open_progress(settings) as progress:
+        notes = progress.notes
+        while True:
+            _, members = await progress.group()  # Asked first: whoever has left has written its terms.
+            await notes.refresh()
+            topic_ids = await progress.topic_ids()
+            recipe = Recipe.current(cleaned_rules(settings.rules(), notes.register))
+            day = working_day(settings, notes.day)
+            if (terms := notes.terms) is None:
+                await _write_first_terms(progress, settings, recipe)
+                continue
+            _refuse_what_only_the_user_can_settle(terms, recipe, settings, notes.day)
+            if needed := await _work_needed(progress, settings, terms, recipe, day, topic_ids):
+                logger.warning("%s: computing the aggregates again from the events", needed[1])
+                pending = terms.pending(needed[0], recipe).as_note()
+                await write_notes(settings, layout, {TERMS: pending, **topic_ids})
+            elif not terms.work:
+                break
+            elif members:
+                if not told:
+                    logger.warning(
+                        "the %s waits for %s to finish or stop; stop any of an earlier release",
+                        terms.work,
+                        counted(members, "other worker"),
+                    )
+                told = True
+                await asyncio.sleep(0.5)
+            else:
+                async with lock_group(settings, layout) as lock:
+                    await notes.refresh()  # Another worker may have done the work since the last look.
+                    if lock and notes.terms == terms:
+                        await recompute(progress, settings, lock, terms, day)
+    facts = {DAY: time_note(day), **topic_ids}
+    await write_notes(
+        settings, layout, {name: new for name, new in facts.items() if new != notes.values.get(name)}
+    )
+    return layout, terms, notes.register
+
+
+async def _write_first_terms(progress: Progress, settings: Settings, recipe: Recipe) -> None:
+    """For a new prefix, or one whose notes were deleted. Empty tables must not go on from old offsets."""
+    layout = progress.layout
+    terms, rows = Terms.of(recipe, layout), await progress.ends(*map(layout.public, ROW_TOPICS))
+    if any(rows.values()) or any(offset > 0 for offset in (await progress.committed()).values()):
+        logger.warning("%s has lost records: computing the aggregates again from the events", layout.notes)
+        terms = terms.pending("repair", recipe)
+    else:
+        await begin_empty_topics(progress, settings, recipe)
+    await progress.notes.refresh()
+    if progress.notes.terms is None:  # Another worker may have been quicker.
+        await write_notes(settings, layout, {TERMS: terms.as_note()})
+
+
+def _refuse_what_only_the_user_can_settle(
+    terms: Terms, recipe: Recipe, settings: Settings, reached: date | None
+) -> None:
+    found = terms.wanted
+    found.refuse_if_newer(f"the topics of {settings.prefix!r}")
+    if found.version == recipe.version and set(found.stages) > set(recipe.stages):
+        raise RevtideError(
+            f"the aggregates come from a revtide with more stages ({', '.join(found.stages)}):"
+            " upgrade this installation, or run `revtide rebuild` to do without them"
+        )
+    if changed := found.changed_by_user(recipe.rules):
+        raise RevtideError(
+            f"the aggregates were computed with other {', '.join(changed)}:"
+            " stop all workers and run `revtide rebuild` with the new settings"
+        )
+    may_go_back = terms.work == "rebuild" or terms.rebuilding
+    if isinstance(settings.as_of, date) and reached and reached > settings.as_of and not may_go_back:
+        raise RevtideError(
+            f"the aggregates have reached {reached}, and a worker cannot go back to {settings.as_of}:"
+            " give a later --as-of, or run `revtide rebuild` first"
+        )
+
+
+async def _work_needed(
+    progress: Progress,
+    settings: Settings,
+    terms: Terms,
+    recipe: Recipe,
+    day: date,
+    topic_ids: Mapping[str, bytes],
+) -> tuple[Work, str] | None:
+    """What the terms should call for and do not yet, with the reason."""
+    if not terms.wanted.holds_for(recipe.rules):
+        work: Work = "rebuild" if terms.work == "rebuild" or terms.rebuilding else "upgrade"
+        return work, "the results are an earlier release's"
+    if EVENTS_TOPIC in (remade := progress.notes.remade(topic_ids)):
+        return terms.work or "repair", (
+            "the events topic was deleted and made again (start the feeds again to read their mail anew)"
+        )
+    if remade:
+        return terms.work or "repair", f"the topic of {remade[0].removeprefix(ROW_TOPIC)} was deleted"
+    if terms.work:
+        return None
+    if terms.partition_count != progress.layout.partitions:
+        return "repair", "the number of partitions has changed"
+    if (reached := progress.notes.day) and reached > day:
+        return "repair", f"the aggregates are for {reached}, and the clock says {day}"
+    if topic := await damaged_topic(progress, settings, recipe):
+        return "repair", f"the topic {topic} has lost records"
+    return None

@@ -1,0 +1,1 @@
+"""The producer: ``intake`` turns input into events, and ``feeds`` has a file for each live source."""

@@ -1,0 +1,67 @@
+"""Finds out which lists of a domain carry pull-request notifications, and when they did."""
+
+import re
+from collections.abc import Iterable, Sequence
+from datetime import date, timedelta
+
+from revtide.mail.formats.senders import NOTIFIERS
+from revtide.producer.feeds.feed import Context
+from revtide.producer.feeds.ponymail_api import Archive, Entry
+from revtide.producer.intake import Ignored, read_mail
+from revtide.support.clock import today
+
+SAMPLED_MONTHS = 3
+SAMPLED_MAILS = 5
+"""Of each of those months, at most: the first that is about a pull request settles it."""
+
+_LIKELY = re.compile(r"\[PR\]|pull request|\(PR #", re.IGNORECASE)
+
+Posts = list[tuple[str, str]]
+"""Each month in which a notifier wrote to a list, with that notifier's address. The newest is first."""
+
+
+def first_month(months: Iterable[str], context: Context) -> str:
+    """Where reading starts. ``months`` are those that have mail."""
+    return context.settings.since or window_month(months, context)
+
+
+def window_month(months: Iterable[str], context: Context) -> str:
+    """Where the longest window starts."""
+    settings = context.settings
+    last_day = settings.as_of if isinstance(settings.as_of, date) else today()
+    ends_at_latest = settings.as_of == "latest" or not (settings.as_of or settings.broker or context.follow)
+    past = [month for month in months if month <= f"{last_day:%Y-%m}"]
+    if ends_at_latest and past and max(past) < f"{last_day:%Y-%m}":
+        last_day = date.fromisoformat(f"{max(past)}-01")
+    return f"{last_day - timedelta(days=settings.horizon - 1):%Y-%m}"
+
+
+async def notifier_posts(archive: Archive) -> Posts:
+    """One small request for each notifier: the archive's counts by month obey a filter on the sender."""
+    posts: Posts = []
+    for sender in sorted(NOTIFIERS):
+        listing = await archive.listing("lte=1d", brief=True, sender=sender)
+        posts += [(month, sender) for month in listing.counts if month <= f"{today():%Y-%m}"]
+    return sorted(posts, reverse=True)
+
+
+async def survey(archive: Archive, addresses: Sequence[str]) -> dict[str, list[str]]:
+    """The lists that carry pull-request notifications, each with the months of the notifiers' mail."""
+    found = {}
+    for address in addresses:
+        posts = await notifier_posts(one := archive.of(address))
+        # A notifier also writes of builds and discussions, so some of its mail is read to be sure.
+        for number, (month, sender) in enumerate(posts[:SAMPLED_MONTHS]):
+            if await _is_about_pull_requests(one, (await one.listing(month, sender=sender)).emails):
+                found[address] = [month for month, _ in posts[number:]]
+                break
+    return found
+
+
+async def _is_about_pull_requests(archive: Archive, entries: list[Entry]) -> bool:
+    likely = [entry for entry in entries if _LIKELY.search(entry.subject or "")] or entries
+    for entry in likely[:: max(len(likely) // SAMPLED_MAILS, 1)][:SAMPLED_MAILS]:
+        raw = await archive.source(entry.permalink)
+        if raw and not all(isinstance(outcome, Ignored) for outcome in read_mail(raw, entry.permalink)):
+            return True
+    return False

@@ -1,0 +1,168 @@
+"""Files, folders and streams to outcomes. What a file is, its content says, never its name."""
+
+import codecs
+import os
+import re
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import nullcontext
+from functools import partial
+from pathlib import Path
+from typing import BinaryIO, NamedTuple
+
+from revtide.mail.archives import Unpacker
+from revtide.mail.emlx import LENGTH_LINE
+from revtide.mail.folders import files_under
+from revtide.mail.formats.pages import page_entries
+from revtide.mail.limits import MAX_MAIL_BYTES, TOO_LARGE, PastLimitError
+from revtide.mail.mbox import MAIL_HEADER, SEPARATOR, mails_in, mbox_stretches
+from revtide.mail.streams import Tap, read_up_to
+from revtide.producer.intake.mails import OVERSIZED, read_mail, read_mails
+from revtide.producer.intake.outcomes import Ignored, Outcome, Parsed, Rejected, Unreadable
+from revtide.producer.intake.records import Records, read_record, read_records, split_records
+from revtide.producer.intake.texts import read_page
+
+_HEAD_BYTES = 64 * 1024
+"""More than the longest event, so that a second one shows after a first that is cut."""
+_STRAY_NULS = 8
+_OTHER_HEADERS = rb"(?:[!-9;-~]++:[^\n]*+\n(?:[ \t][^\n]*+\n)*+)*?"
+_MAIL = re.compile(rb"\s*+(?:" + LENGTH_LINE + rb"(?:From [^\n]*+\n)?)?" + _OTHER_HEADERS + MAIL_HEADER)
+_MBOX = re.compile(rb"\s*+From [^\n]*+\n" + _OTHER_HEADERS + MAIL_HEADER)
+_BELOW_OTHER_LINES = re.compile(
+    rb"\s*+(?:[!-9;-~]++:[^\n]*+\n(?:[ \t][^\n]*+\n)*+)*+((?:[^\n]*+\n){1,10}?)"
+    + _OTHER_HEADERS
+    + MAIL_HEADER
+)
+_HEADER_LINE = re.compile(rb"(?m)^" + MAIL_HEADER)
+_EVENT = rb'[ \t]*+(?:\{(?=[^\n]*"kind" ?:)(?=[^\n]*"id" ?:)|\{"id":"[^"\n]+#\d+/)'
+_EVENTS = re.compile(rb"\s*+(?:[^\n]*+\s++)??" + _EVENT)
+"""The first line may be cut, and may then start like anything."""
+_LATER_EVENTS = re.compile(
+    rb'\n\{"id": ?"[^"\n]{1,300}#\d+/|,"provenance":(?:null|\{[^\n]{1,3000}\})\}\s*+\Z'
+)
+_HTML = re.compile(rb"\s*+<(?:!doctype html|html)", re.IGNORECASE)
+
+
+class Unparsed(NamedTuple):
+    """A mail that was found, or a stretch of an mbox. Parsing is the slow part, and can be shared out."""
+
+    content: bytes
+    place: str
+    mbox_offset: int | None = None
+
+    def mails(self) -> list[tuple[bytes, str]]:
+        """Each with its place."""
+        if self.mbox_offset is None:
+            return [(self.content, self.place)]
+        return [(raw, f"{self.place}, byte {at}") for at, raw in mails_in(self.content, self.mbox_offset)]
+
+
+Found = Outcome | Unparsed | Records
+
+
+def parse_all(items: Iterable[Found], *, packed: bool = False) -> Iterator[Outcome]:
+    """With ``packed``, the events of mails and of records come in ``Parsed.packed``."""
+    for item in items:
+        if isinstance(item, Unparsed):
+            yield from read_mails(item.mails(), packed=packed)
+        elif isinstance(item, Records):
+            yield from read_records(item, packed=packed)
+        else:
+            yield item
+
+
+def read_path(path: Path, advance: Callable[[int], None] | None = None) -> Iterator[Outcome]:
+    """A file in any container, or every file below a folder. ``advance`` gets the bytes read from disk."""
+    return parse_all(split_path(path, advance))
+
+
+def split_path(path: Path, advance: Callable[[int], None] | None = None) -> Iterator[Found]:
+    for file in files_under(path):
+        if isinstance(file, Unreadable):
+            yield file
+        else:
+            yield from Unpacker(_read_plain, advance).unpack(
+                partial(open, file, "rb"), str(file), seekable=True
+            )
+
+
+def read_stream(stream: BinaryIO, place: str) -> Iterator[Outcome]:
+    """Any container, from where the stream stands. It is left open."""
+    return parse_all(split_stream(stream, place))
+
+
+def split_stream(stream: BinaryIO, place: str) -> Iterator[Found]:
+    return Unpacker(_read_plain, None).unpack(partial(nullcontext, stream), place, seekable=False)
+
+
+def read_again(rejected: Rejected) -> list[Outcome]:
+    """What this release makes of something that was rejected."""
+    raw, place = rejected.raw, rejected.place
+    if rejected.reason == OVERSIZED:
+        return [rejected]  # Its start alone could give part of a batch.
+    if rejected.origin == "record":
+        return [read_record(raw, place)]
+    if not _is_mail(raw[:_HEAD_BYTES]):
+        try:
+            entries = list(read_page(raw, place))
+        except PastLimitError:
+            return [rejected]
+        if any(isinstance(entry, Parsed) for entry in entries):
+            return entries
+        if entries:
+            return [rejected]
+    return read_mail(raw, place)
+
+
+def input_size(paths: Iterable[Path]) -> int | None:
+    """The bytes on disk, or None if one of the paths is a pipe or is missing."""
+    files = [file for path in paths for file in files_under(path) if isinstance(file, Path)]
+    try:
+        return sum(map(os.path.getsize, files)) if all(map(os.path.isfile, files)) else None
+    except OSError:
+        return None
+
+
+def _is_mail(head: bytes) -> bool:
+    return bool(_MAIL.match(head) or _MBOX.match(head)) or _is_broken_mail(head)
+
+
+def _is_broken_mail(head: bytes) -> bool:
+    """Headers below a few other lines. Read as a page, such a mail would lose its time and title."""
+    found = _BELOW_OTHER_LINES.match(head)
+    if not found or len({name.lower() for name in _HEADER_LINE.findall(head)}) < 3:
+        return False
+    return next(page_entries(found[1].decode(errors="replace")), None) is None
+
+
+def _read_plain(tap: Tap, place: str) -> Iterator[Found]:
+    mark = len(tap.read(3)) if tap.head(3) == codecs.BOM_UTF8 else 0
+    head = tap.head(_HEAD_BYTES)
+    if b"\r" in head and b"\n" not in head and _is_mail(head.replace(b"\r", b"\n")):
+        yield Unreadable(place, "its lines end in carriage returns alone; save it with LF or CRLF line ends")
+    elif _EVENTS.match(head):
+        yield from split_records(tap.stream, place)
+    elif _MAIL.match(head):
+        yield Unparsed(read_up_to(tap.stream, MAX_MAIL_BYTES), place)
+    elif _MBOX.match(head) or SEPARATOR.search(b"\n" + head):
+        for offset, stretch in mbox_stretches(tap.stream):
+            yield Unparsed(stretch, place, offset + mark)
+    elif _is_broken_mail(head):
+        yield Unparsed(read_up_to(tap.stream, MAX_MAIL_BYTES), place)
+    elif _LATER_EVENTS.search(head):
+        yield from split_records(tap.stream, place)
+    elif _HTML.match(head):
+        yield Ignored("a web page saved as HTML; copy its text into a file instead", place)
+    elif head.count(0) > _STRAY_NULS and tap.seekable():
+        yield Ignored("not text", place)
+    else:
+        yield from _read_text(read_up_to(tap.stream, MAX_MAIL_BYTES), place)
+
+
+def _read_text(raw: bytes, place: str) -> Iterator[Outcome]:
+    if len(raw) > MAX_MAIL_BYTES:
+        yield Unreadable(place, f"it is not an mbox, and is {TOO_LARGE} for one mail or page")
+        return
+    entries = read_page(raw, place)
+    nothing = "not mail, a copied archive page or revtide's events" if raw.strip() else "empty"
+    yield next(entries, Ignored(nothing, place))
+    yield from entries

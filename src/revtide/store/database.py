@@ -1,0 +1,163 @@
+"""Opens the SQLite file, holds its format, and explains its failures."""
+
+import logging
+import os
+import sqlite3
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from revtide.store.store_file import is_frozen, refuse_if_read_only
+from revtide.support.errors import RevtideError, UnavailableError
+
+APPLICATION_ID = 0x72767464
+FORMAT = 2
+"""Format 1 had the same tables, with one plain event in each row of ``events``. Such rows are still valid."""
+
+LOG_TABLES = (
+    # Every distinct copy of every event, in blocks: see event_blocks.py.
+    "CREATE TABLE events (seq INTEGER PRIMARY KEY, key TEXT NOT NULL, digest BLOB NOT NULL,"
+    " day INTEGER, value BLOB NOT NULL)",
+    "CREATE UNIQUE INDEX events_by_key ON events (key, digest)",
+    "CREATE INDEX events_by_day ON events (day)",
+    "CREATE TABLE rejected (seq INTEGER PRIMARY KEY AUTOINCREMENT, key TEXT NOT NULL, part INTEGER NOT NULL,"
+    " value BLOB NOT NULL, UNIQUE (key, part))",
+    "CREATE TABLE cursors (name TEXT PRIMARY KEY, value TEXT NOT NULL)",
+)
+DERIVED_TABLES = (
+    # All of these can be computed again from the events.
+    "CREATE TABLE parts (stage INTEGER, owner TEXT, name TEXT, value BLOB NOT NULL,"
+    " PRIMARY KEY (stage, owner, name)) WITHOUT ROWID",
+    "CREATE TABLE due (stage TEXT, key TEXT, day INTEGER NOT NULL, PRIMARY KEY (stage, key)) WITHOUT ROWID",
+    "CREATE INDEX due_by_day ON due (stage, day)",
+    # A compacted topic: a change moves its row to the end, and a deletion stays as a null value.
+    "CREATE TABLE rows (seq INTEGER PRIMARY KEY, topic TEXT NOT NULL, key TEXT NOT NULL, value BLOB,"
+    " UNIQUE (topic, key))",
+    "CREATE TABLE position (only INTEGER PRIMARY KEY CHECK (only = 1), value TEXT NOT NULL)",
+)
+
+_PASSING = tuple(f"SQLITE_{name}" for name in ("BUSY", "LOCKED", "FULL", "IOERR", "PROTOCOL", "READONLY"))
+logger = logging.getLogger(__name__)
+
+
+@contextmanager
+def explained(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except sqlite3.DatabaseError as error:
+        name = getattr(error, "sqlite_errorname", "")
+        if name.startswith(_PASSING):
+            hint = " (is the disk full?)" if name.startswith("SQLITE_IOERR") else ""
+            raise UnavailableError(f"cannot use the store {path}: {error}{hint}") from None
+        if name == "SQLITE_NOTADB":
+            raise RevtideError(f"{path} is not a revtide store") from None
+        if name == "SQLITE_CANTOPEN" and not path.parent.is_dir():
+            raise RevtideError(f"cannot open the store {path}: there is no folder {path.parent}") from None
+        if name == "SQLITE_CANTOPEN" and not os.access(path.parent, os.W_OK):
+            raise UnavailableError(f"cannot use the store {path}: its folder is read-only") from None
+        raise RevtideError(f"cannot use the store {path}: {error}") from None
+
+
+def no_store(path: Path) -> RevtideError:
+    return RevtideError(f"there is no store at {path}: run `revtide ingest` first, or name one with --db")
+
+
+def open_store(path: Path) -> sqlite3.Connection | None:
+    """None if nothing was ever stored there."""
+    if not path.exists():
+        return None
+    connection = _connect(path, "?immutable=1" if is_frozen(path) else "")
+    if _has_tables(connection, path):
+        return connection
+    connection.close()
+    return None
+
+
+def create_store(path: Path, keep_waiting: Callable[[float], bool]) -> sqlite3.Connection:
+    """Opens the store for writing, making it or raising its format if need be."""
+    if path.exists():
+        refuse_if_read_only(path)
+    connection = _connect(path)
+    if not _has_tables(connection, path):
+        _when_free(connection, "PRAGMA journal_mode = WAL", keep_waiting)
+        with writing(connection, keep_waiting):
+            if not _has_tables(connection, path):  # Another ingest may have come first.
+                for statement in LOG_TABLES + DERIVED_TABLES:
+                    connection.execute(statement)
+                connection.execute(f"PRAGMA application_id = {APPLICATION_ID}")
+                connection.execute(f"PRAGMA user_version = {FORMAT}")
+    if connection.execute("PRAGMA user_version").fetchone()[0] < FORMAT:
+        _when_free(connection, f"PRAGMA user_version = {FORMAT}", keep_waiting)
+    connection.execute("PRAGMA synchronous = FULL")
+    connection.execute("PRAGMA cache_size = -48000")
+    connection.execute("PRAGMA wal_autocheckpoint = 8000")
+    connection.execute("PRAGMA journal_size_limit = 67108864")
+    return connection
+
+
+def create_scratch() -> sqlite3.Connection:
+    """Derived tables in a temporary file that vanishes with the connection."""
+    connection = sqlite3.connect("", isolation_level=None, check_same_thread=False)
+    connection.execute("PRAGMA cache_size = -48000")
+    for statement in DERIVED_TABLES:
+        connection.execute(statement)
+    return connection
+
+
+@contextmanager
+def writing(
+    connection: sqlite3.Connection, keep_waiting: Callable[[float], bool] = lambda seconds: seconds < 600
+) -> Iterator[None]:
+    """All or nothing. While another process writes, ``keep_waiting`` is asked with the seconds so far."""
+    _when_free(connection, "BEGIN IMMEDIATE", keep_waiting)
+    try:
+        yield
+        connection.commit()
+    finally:
+        connection.rollback()
+
+
+@contextmanager
+def snapshot(connection: sqlite3.Connection) -> Iterator[None]:
+    connection.execute("BEGIN")
+    try:
+        yield
+    finally:
+        connection.rollback()
+
+
+def _connect(path: Path, options: str = "") -> sqlite3.Connection:
+    uri = path.absolute().as_uri() + options
+    return sqlite3.connect(uri, timeout=2, isolation_level=None, check_same_thread=False, uri=True)
+
+
+def _has_tables(connection: sqlite3.Connection, path: Path) -> bool:
+    query = "SELECT * FROM pragma_application_id, pragma_user_version, (SELECT count(*) FROM sqlite_schema)"
+    application, version, tables = _when_free(connection, query, lambda seconds: seconds < 60).fetchall()[0]
+    if (tables or application) and application != APPLICATION_ID:
+        connection.close()
+        raise RevtideError(f"{path} is another program's database, not a revtide store")
+    if version > FORMAT:
+        connection.close()
+        raise RevtideError(
+            f"{path} has format {version}, from a later revtide; this one reads up to {FORMAT}"
+        )
+    return bool(tables)
+
+
+def _when_free(
+    connection: sqlite3.Connection, statement: str, keep_waiting: Callable[[float], bool]
+) -> sqlite3.Cursor:
+    began, told = time.monotonic(), False
+    while True:
+        try:
+            return connection.execute(statement)
+        except sqlite3.OperationalError as error:
+            waited = time.monotonic() - began
+            if not error.sqlite_errorname.startswith("SQLITE_BUSY") or not keep_waiting(waited):
+                raise
+            if waited > 5 and not told:
+                logger.warning("waiting for another process that is writing to the store")
+                told = True
+            time.sleep(0.02)

@@ -1,0 +1,125 @@
+"""Takes a person out of the store in one transaction, and then out of the file's free space and its log."""
+
+import sqlite3
+import time
+from contextlib import closing
+from functools import partial
+
+from revtide.model.rules import Rules
+from revtide.privacy.plan import Plan
+from revtide.privacy.register import Register
+from revtide.privacy.rules import cleaned_rules
+from revtide.privacy.scrubber import Scrubber
+from revtide.runners.ports import Forgetting
+from revtide.settings import Settings
+from revtide.store.database import create_store, no_store, open_store, snapshot, writing
+from revtide.store.event_blocks import digest_of, events_in, rewritten
+from revtide.store.log import FORGOTTEN, Log
+from revtide.store.position import position_of, store_position
+from revtide.store.publisher import Publisher
+from revtide.store.thread import StoreThread
+from revtide.support.errors import RevtideError
+from revtide.support.progress import progress
+
+_READERS_MAY_TAKE_SECONDS = 60
+
+
+async def forget(settings: Settings, login: str, *, for_real: bool) -> Forgetting:
+    thread = StoreThread(settings.db)
+    try:
+        return Forgetting(await thread.run(partial(_forget, settings, login, thread, for_real=for_real)))
+    finally:
+        await thread.close(lambda: None)
+
+
+def _forget(settings: Settings, login: str, thread: StoreThread, *, for_real: bool) -> Plan:
+    def keep_waiting(_seconds: float) -> bool:
+        return not thread.stopping
+
+    if not (store := open_store(settings.db)):
+        raise no_store(settings.db)
+    with closing(store), snapshot(store):
+        _stored_rules(Log(store), settings)  # It refuses a later release's store before anything is done.
+        if not for_real:
+            return _plan(Log(store), settings, login, thread)[0]
+    with closing(create_store(settings.db, keep_waiting)) as store:
+        store.execute("PRAGMA secure_delete = ON")
+        with writing(store, keep_waiting):
+            log = Log(store)
+            plan, register, blocks = _plan(log, settings, login, thread)
+            rules = cleaned_rules(_stored_rules(log, settings), register)
+            _clean_log(log, Scrubber(register, rules), blocks)
+            _compute_again(log, rules, register, thread)
+        _wipe(store, thread)
+    return plan
+
+
+def _stored_rules(log: Log, settings: Settings) -> Rules:
+    if not (position := position_of(log.connection)):
+        return settings.rules()
+    position.recipe.refuse_if_newer(f"the store {settings.db}")
+    return position.recipe.rules_today
+
+
+def _plan(log: Log, settings: Settings, login: str, thread: StoreThread) -> tuple[Plan, Register, list[int]]:
+    """With the new register, and the numbers of the blocks that change."""
+    plan, blocks = Plan(login, log.register(), _stored_rules(log, settings), settings.rules()), []
+    with progress("Looking through the events", log.end()) as done:
+        for seq, block in log.connection.execute("SELECT seq, value FROM events"):
+            thread.check()
+            must_change = list(map(plan.see_event, events_in(block)))
+            blocks += [seq] * any(must_change)
+            done(len(must_change))
+    for one in log.kept():
+        plan.see_rejected(one)
+    plan.see_cursors({name: text for name, text in log.cursors("").items() if name != FORGOTTEN})
+    for key in plan.threads:
+        plan.see_again(value for _, value in log.events_of([key]))
+    return plan, plan.finish(settings.rules()), blocks
+
+
+def _clean_log(log: Log, scrubber: Scrubber, blocks: list[int]) -> None:
+    """Each event keeps its number, so bookmarks still hold."""
+    store, update = log.connection, "UPDATE events SET digest = ?, value = ? WHERE seq = ?"
+    for seq in blocks:
+        (block,) = store.execute("SELECT value FROM events WHERE seq = ?", [seq]).fetchone()
+        digests, value = rewritten(scrubber.records(events_in(block)))
+        try:
+            store.execute(update, (digests, value, seq))
+        except sqlite3.IntegrityError:  # Two copies differed only in what has gone.
+            store.execute(update, (digests + digest_of(b"%d" % seq), value, seq))
+    log.resolve([one.id for one in log.kept() if scrubber.is_named_in(one.raw)])
+    cursors = {**scrubber.cursors(log.cursors("")), FORGOTTEN: scrubber.register.model_dump_json()}
+    log.append([], [], cursors)
+
+
+def _compute_again(log: Log, rules: Rules, register: Register, thread: StoreThread) -> None:
+    store = log.connection
+    if not (position := position_of(store)):
+        return
+    store_position(store, position.model_copy(update={"unfinished": True}))
+    Publisher(log, store, rules).publish(
+        "now" if position.follows_clock else position.day, check=thread.check
+    )
+    (last,) = store.execute("SELECT max(seq) FROM rows").fetchone()
+    deletions = store.execute("SELECT seq, key FROM rows WHERE value IS NULL").fetchall()
+    theirs = [[seq] for seq, key in deletions if register.is_key_of_theirs(key)]
+    store.executemany("DELETE FROM rows WHERE seq = ?", theirs)
+    # A number that a subscriber has passed must not be given out again.
+    store.execute("UPDATE rows SET seq = ? WHERE seq = (SELECT max(seq) FROM rows)", [last])
+
+
+def _wipe(store: sqlite3.Connection, thread: StoreThread) -> None:
+    """VACUUM writes every page afresh, but to the log, which cannot be emptied while anyone reads it."""
+    store.execute(f"PRAGMA busy_timeout = {_READERS_MAY_TAKE_SECONDS * 1000}")
+    with progress("Rewriting the file", None):
+        store.execute("VACUUM")
+        store.execute("PRAGMA busy_timeout = 500")  # Writers wait for as long as a checkpoint does.
+        deadline = time.monotonic() + _READERS_MAY_TAKE_SECONDS
+        while store.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]:
+            if thread.stopping or time.monotonic() > deadline:
+                raise RevtideError(
+                    f"forgotten, but another program is still reading old pages of {thread.path},"
+                    " which hold the login: stop it, and run this command again"
+                )
+            time.sleep(0.1)

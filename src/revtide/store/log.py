@@ -1,0 +1,155 @@
+"""What was ingested: events, rejected input and cursors. Everything else is derived from the events."""
+
+import sqlite3
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from datetime import UTC, datetime, time
+
+from revtide.model.events import Event
+from revtide.model.rejected import Rejected, reassemble
+from revtide.model.rules import Rules
+from revtide.privacy.register import Register, read_register
+from revtide.stages.merging import distinct
+from revtide.store.event_blocks import DIGEST_BYTES, Block, events_in
+from revtide.support.batches import in_batches
+
+FEED = "feed:"
+"""Starts the name of each cursor that a sink wrote."""
+FORGOTTEN = "forgotten"
+"""Among the cursors, the name of the register of forgotten people."""
+EVENTS_AT_ONCE = 2000
+_MOST_AT_ONCE = 20_000
+_BLOCKS_AT_ONCE = 4000
+
+
+class Log:
+    def __init__(self, connection: sqlite3.Connection) -> None:
+        self.connection = connection
+
+    def append(
+        self, blocks: Sequence[Block], rejected: Sequence[Rejected], cursors: Mapping[str, str]
+    ) -> list[bytes]:
+        """The caller holds the transaction. Gives the events that were new, and leaves the others out."""
+        added: list[bytes] = []
+        # Few statements, since each must win back the interpreter's lock from the parser.
+        for some in in_batches(blocks, _BLOCKS_AT_ONCE):
+            seq, known = self.end(), self._digests_like(some)
+            values: list[object] = []
+            for block in some:
+                if fresh := block.without(known.get(block.key, ())):
+                    seq += len(fresh.events)
+                    values += [seq, *fresh.columns]
+                    added += fresh.values
+            if rows := ",".join(["(?,?,?,?,?)"] * (len(values) // 5)):
+                self.connection.execute(f"INSERT INTO events VALUES {rows}", values)
+        self.connection.executemany(
+            "INSERT INTO rejected (key, part, value) SELECT ?1, ?2, ?3"
+            " WHERE NOT EXISTS (SELECT 1 FROM rejected WHERE key = ?1 AND part = ?2)",
+            (
+                (part.id, part.part, part.model_dump_json().encode())
+                for one in rejected
+                for part in one.parts()
+            ),
+        )
+        self.connection.executemany("INSERT OR REPLACE INTO cursors VALUES (?, ?)", cursors.items())
+        return added
+
+    def cursor(self, name: str) -> str | None:
+        found = self.connection.execute("SELECT value FROM cursors WHERE name = ?", [name]).fetchone()
+        return found[0] if found else None
+
+    def cursors(self, prefix: str) -> dict[str, str]:
+        query = "SELECT name, value FROM cursors WHERE substr(name, 1, length(?1)) = ?1"
+        return dict(self.connection.execute(query, [prefix]))
+
+    def register(self) -> Register:
+        return read_register(self.cursor(FORGOTTEN))
+
+    def _digests_like(self, blocks: Sequence[Block]) -> dict[str, list[bytes]]:
+        """By key, stored digests among which are all that these blocks repeat."""
+        query = f"SELECT key, digest FROM events WHERE key IN ({','.join('?' * len(blocks))})"
+        arguments: list[str | bytes] = [block.key for block in blocks]
+        if sum(len(block.events) for block in blocks) == 1:  # A live comment need not fetch its thread's.
+            query, arguments = f"{query} AND instr(digest, ?)", [*arguments, *blocks[0].events]
+        found: dict[str, list[bytes]] = {}
+        for key, digests in self.connection.execute(query, arguments):
+            found.setdefault(key, []).append(digests)
+        return found
+
+    def sample(self, most: int, wants: Callable[[str], bool]) -> list[bytes]:
+        query = f"SELECT key, seq, length(digest) / {DIGEST_BYTES} FROM events INDEXED BY events_by_key"
+        blocks = [(seq, size) for key, seq, size in self.connection.execute(query) if wants(key)]
+        step = max(-(-sum(size for _, size in blocks) // most), 1)
+        query = "SELECT value FROM events WHERE seq = ?"
+        chosen = (self.connection.execute(query, [seq]).fetchone()[0] for seq, _ in blocks[::step])
+        return [value for block in chosen for value in events_in(block)]
+
+    def events_of(self, keys: Iterable[str]) -> Iterator[tuple[str, bytes]]:
+        """Each stored copy under these keys, after its key."""
+        for key in keys:
+            for (block,) in self.connection.execute("SELECT value FROM events WHERE key = ?", [key]):
+                for value in events_in(block):
+                    yield key, value
+
+    def newest_time(self) -> datetime | None:
+        now = datetime.now(UTC)
+        query = (
+            "SELECT value FROM events WHERE day >= (SELECT coalesce(max(day), 1) FROM events WHERE day <= ?)"
+        )
+        blocks = self.connection.execute(query, [now.toordinal()])
+        events = (Event.model_validate_json(value) for (block,) in blocks for value in events_in(block))
+        times = [
+            event.time or datetime.combine(event.day, time.max, UTC)
+            for event in events
+            if event.day and event.day <= now.date()
+        ]
+        return min(max(times), now) if times else None
+
+    def kept(self) -> list[Rejected]:
+        return list(
+            reassemble(
+                value for (value,) in self.connection.execute("SELECT value FROM rejected ORDER BY seq")
+            )
+        )
+
+    def resolve(self, ids: Collection[str]) -> None:
+        self.connection.executemany("DELETE FROM rejected WHERE key = ?", ([one] for one in ids))
+
+    def end(self) -> int:
+        """The last event's number, which is also how many there are."""
+        return int(self.connection.execute("SELECT coalesce(max(seq), 0) FROM events").fetchone()[0])
+
+    def batches_after(self, seq: int) -> Iterator[list[bytes]]:
+        """A long backlog comes grouped by pull request, so that each is stored once."""
+        long = self.end() - seq > EVENTS_AT_ONCE
+        how = "INDEXED BY events_by_key WHERE seq > ? ORDER BY key" if long else "WHERE seq > ?"
+        batch: list[bytes] = []
+        previous = None
+        for key, block in self.connection.execute(f"SELECT key, value FROM events {how}", [seq]):
+            if len(batch) >= (_MOST_AT_ONCE if key == previous else EVENTS_AT_ONCE):
+                yield batch
+                batch = []
+            batch += events_in(block)
+            previous = key
+        if batch:
+            yield batch
+
+    def newest_day(self, rules: Rules) -> int | None:
+        """Of merged events: a later copy of an old event, or an excluded event, does not count."""
+        newest, seen = 0, set()
+        for key, day in self.connection.execute(
+            "SELECT key, day FROM events WHERE day > 0 ORDER BY day DESC"
+        ):
+            if day <= newest:
+                break
+            if key not in seen:
+                seen.add(key)
+                days = [event.day.toordinal() for event in self._merged(key, rules) if event.day]
+                newest = max([newest, *days])
+        return newest or None
+
+    def _merged(self, key: str, rules: Rules) -> list[Event]:
+        repo, _, number = key.partition("#")
+        repo = rules.renamed_repos.get(repo, repo)
+        names = [repo, *(old for old, new in rules.renamed_repos.items() if new == repo)]
+        stored = self.events_of(f"{name}#{number}" for name in names)
+        return distinct(filter(None, (rules.apply(Event.model_validate_json(value)) for _, value in stored)))

@@ -1,0 +1,108 @@
+"""Reads the embedded store as if it were the topics."""
+
+import asyncio
+from collections.abc import AsyncGenerator, AsyncIterator, Callable, Collection
+from contextlib import asynccontextmanager, closing
+from functools import partial
+
+from revtide.runners.ports import Batch, Published, RunnerStatus
+from revtide.settings import Settings
+from revtide.stages.topics import Topic
+from revtide.store.database import explained, no_store, open_store, snapshot
+from revtide.store.log import FEED, Log
+from revtide.store.lookup import EmbeddedLookup
+from revtide.store.position import position_of
+from revtide.store.status import status_of
+from revtide.store.subscriber import Subscriber
+from revtide.store.thread import StoreThread
+from revtide.store.view import View
+from revtide.support.errors import RevtideError
+
+POLL_SECONDS = 0.05
+
+
+class EmbeddedReader:
+    def __init__(self, settings: Settings, *, live: bool) -> None:
+        self._settings, self._live = settings, live
+
+    async def read(
+        self, topics: Collection[Topic], *, follow: bool = False, group: str | None = None
+    ) -> AsyncGenerator[Batch, None]:
+        if group and self._settings.as_of:
+            raise RevtideError(
+                "--group resumes among the rows as they were published, so it takes no --as-of"
+            )
+        thread, current = StoreThread(self._settings.db), False
+        view = news = None
+        try:
+            while not (store := await thread.run(partial(open_store, self._settings.db))):
+                if not current:
+                    current = True
+                    yield Batch([], current)
+                if not follow:
+                    return
+                await asyncio.sleep(POLL_SECONDS * 4)
+            view = View(store, self._settings, live=self._live)
+            subscriber = await thread.run(partial(Subscriber, view, thread, topics, group))
+            while True:
+                if await thread.run(subscriber.may_have_news):
+                    news, changed = subscriber.news(), False
+                    while (changes := await thread.run(partial(next, news, None))) is not None:
+                        changed = True
+                        yield Batch(changes, current)
+                        await thread.run(subscriber.save)
+                    if not current:
+                        current = True
+                        yield Batch([], current)
+                    if changed:
+                        await thread.run(subscriber.save)
+                if not follow:
+                    return
+                await asyncio.sleep(POLL_SECONDS)
+        finally:
+            await thread.close(
+                lambda: [part.close() for part in (news, view and view.log.connection) if part]
+            )
+
+    async def published(self) -> Published:
+        return await asyncio.to_thread(explained(self._settings.db)(self._published))
+
+    async def sample_events(self, most: int, wants: Callable[[str], bool]) -> list[bytes]:
+        return await asyncio.to_thread(explained(self._settings.db)(self._sample_events), most, wants)
+
+    async def lookup(self) -> EmbeddedLookup:
+        return await asyncio.to_thread(EmbeddedLookup, self._settings.db)
+
+    async def status(self) -> RunnerStatus:
+        return await asyncio.to_thread(status_of, self._settings.db)
+
+    async def cursors(self, prefix: str) -> dict[str, str]:
+        return await asyncio.to_thread(explained(self._settings.db)(self._cursors), prefix)
+
+    def _sample_events(self, most: int, wants: Callable[[str], bool]) -> list[bytes]:
+        if not (store := open_store(self._settings.db)):
+            return []
+        with closing(store), snapshot(store):
+            return Log(store).sample(most, wants)
+
+    def _cursors(self, prefix: str) -> dict[str, str]:
+        if not (store := open_store(self._settings.db)):
+            return {}
+        with closing(store):
+            return {name.removeprefix(FEED): text for name, text in Log(store).cursors(FEED + prefix).items()}
+
+    def _published(self) -> Published:
+        if not (store := open_store(self._settings.db)):
+            return Published(None, self._settings.rules())
+        with closing(store), snapshot(store):
+            view = View(store, self._settings, live=self._live)
+            day, rules = view.wanted(position_of(store))
+            return Published(day if view.log.end() else None, rules)
+
+
+@asynccontextmanager
+async def open_embedded_reader(settings: Settings, *, live: bool = False) -> AsyncIterator[EmbeddedReader]:
+    """A live reader waits for a store that is not there yet."""
+    if not live and not settings.db.exists():
+        raise no_store(settings.db)
+    yield EmbeddedReader(settings, live=live)
