@@ -6,47 +6,76 @@ from typing import Annotated, Literal, Self
 
 from pydantic import AwareDatetime, BaseModel, Field, model_validator
 
-Kind = Literal[
-    "opened",
-    "reopened",
-    "merged",
-    "closed",
-    "inline_comment",
-    "comment",
-    "comment_edited",
-    "comment_removed",
-    "approved",
-    "changes_requested",
-]
+from revtide.model.keys import key_of
+from revtide.model.kinds import KINDS
+from revtide.model.kinds import Kind as Kind
+
 Target = Literal["pull_request", "issue"]
+Witness = Literal["mail", "github_mail", "github_api", "github_webhook", "other"]
 
 REPO_PATTERN = r"^[a-z0-9_.-]{1,100}/[a-z0-9_.-]{1,100}$"
 LOGIN_PATTERN = r"^[A-Za-z0-9_.-]{1,64}(\[bot\])?$"
-GITHUB_FORMAT = "github"
-"""The provenance format of GitHub's own mails, the only ones that report approvals."""
+KIND_PATTERN = r"^[a-z][a-z0-9_]{0,39}$"
+GHOST = "ghost"
+"""GitHub's name for every deleted account."""
+
+GITHUB_FORMAT, API_FORMAT, WEBHOOK_FORMAT = "github", "github-api", "github-webhook"
+_WITNESSES: dict[str | None, Witness] = {
+    GITHUB_FORMAT: "github_mail",
+    API_FORMAT: "github_api",
+    WEBHOOK_FORMAT: "github_webhook",
+    None: "other",
+}
 
 MAX_TEXT = 4000
 MAX_MENTIONS = 50
+MAX_REQUESTED = 100
 MAX_TITLE = 1000
 MAX_PATH_BYTES = 400
 """Small enough that a row's 1,000 paths fit in one Kafka record, even if JSON escapes every byte."""
 
 YEARS = range(1970, 3000)
 
+Login = Annotated[str, Field(pattern=LOGIN_PATTERN)]
+
+
+def witness_of(provenance_format: str | None) -> Witness:
+    return _WITNESSES.get(provenance_format, "mail")
+
+
+def _is_unset(value: object) -> bool:
+    """Fields that few events have are left out of the JSON of the others."""
+    return not value
+
 
 class Provenance(BaseModel):
-    """Enough to find the mail again."""
+    """Who reported the event, and enough to find the mail again."""
 
     list: Annotated[str, Field(max_length=320)] | None = Field(None, description="The list's id.")
     message_id: Annotated[str, Field(max_length=1000)] | None = None
-    format: str = Field(max_length=40, description="The notification format that the mail had.")
+    format: str = Field(
+        max_length=40, description=f"The mail's notification format, or {API_FORMAT} or {WEBHOOK_FORMAT}."
+    )
+    parser: int = Field(
+        0, ge=0, lt=2**15, exclude_if=_is_unset, description="The version of the code that read it."
+    )
+
+
+class Status(BaseModel):
+    """How the pull request stood at the event's time, as far as the witness said."""
+
+    state: Literal["open", "merged", "closed"] | None = None
+    draft: bool | None = None
+    requested: Annotated[list[Login], Field(max_length=MAX_REQUESTED)] | None = Field(
+        None, description="Everyone whose review was requested and outstanding."
+    )
 
 
 class Reading(BaseModel):
     """What was read from a text before the text was dropped or changed."""
 
     endorses: bool
-    mentions: list[Annotated[str, Field(pattern=LOGIN_PATTERN)]] = Field(max_length=MAX_MENTIONS)
+    mentions: list[Login] = Field(max_length=MAX_MENTIONS)
     length: int = Field(ge=0, le=MAX_TEXT, description="Of the text. Between two copies, the longer wins.")
 
 
@@ -54,7 +83,11 @@ class Event(BaseModel):
     """Something that happened on a pull request or issue. Copies of one happening share an id."""
 
     id: str = Field(pattern=r"^[^\x00-\x1f]+$", max_length=400)
-    kind: Kind
+    kind: Kind = Field(
+        pattern=KIND_PATTERN,
+        examples=list(KINDS),
+        description="An open list: ignore kinds that you do not know.",
+    )
     repo: str = Field(pattern=REPO_PATTERN, description="owner/repo, in lower case.")
     number: int = Field(ge=1, lt=2**31)
     target: Target
@@ -68,13 +101,26 @@ class Event(BaseModel):
     text: str | None = Field(None, description=f"Cut at {MAX_TEXT} characters.")
     provenance: Provenance | None = None
     reading: Reading | None = Field(
-        None, exclude_if=lambda reading: reading is None, description="Where present, it stands for the text."
+        None, exclude_if=_is_unset, description="Where present, it stands for the text."
     )
+    actor_is_bot: bool = Field(
+        False, exclude_if=_is_unset, description="GitHub gives the account's type as Bot."
+    )
+    reviewer: Login | None = Field(
+        None, exclude_if=_is_unset, description="Whose review was requested, or is no longer."
+    )
+    review_id: Annotated[int, Field(ge=1, lt=2**63)] | None = Field(
+        None, exclude_if=_is_unset, description="GitHub's number of the review that an inline comment is in."
+    )
+    edited_at: AwareDatetime | None = Field(
+        None, exclude_if=_is_unset, description="When the text was last changed, if it was."
+    )
+    status: Status | None = Field(None, exclude_if=_is_unset)
 
     @property
     def key(self) -> str:
         """The pull request or issue, as topics name it: ``owner/repo#N``."""
-        return f"{self.repo}#{self.number}"
+        return key_of(self.repo, self.number)
 
     @model_validator(mode="after")
     def _normalise(self) -> Self:
@@ -131,5 +177,5 @@ def text_token(actor: str, path: str | None, day: date | None, text: str) -> str
 
 
 def moment_token(actor: str, when: datetime | date | None) -> str:
-    """For an opening, merge or close."""
+    """For what has no number that every witness knows. For a review request, give the reviewer's login."""
     return f"{actor.lower()}@{int(when.timestamp()) if isinstance(when, datetime) else when or ''}"

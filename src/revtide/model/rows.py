@@ -1,16 +1,22 @@
 """The published aggregates. docs/metrics.md defines each field.
 
-A field that came after the first release has a default, so that older rows still validate.
+A field that was added to a topic has a default, so that older rows still validate.
 """
 
 from datetime import date, datetime
 from typing import Literal
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, Field, computed_field
+
+from revtide.model.events import Witness
+from revtide.model.keys import key_of
 
 State = Literal["open", "merged", "closed", "unknown"]
 Party = Literal["author", "reviewer"]
 Needs = Literal["first_review", "author", "review", "merge"]
+ResponseKind = Literal[
+    "comment", "inline_comment", "reviewed", "approved", "changes_requested", "closed", "merged"
+]
 Unit = Literal["month", "week"]
 Rule = Literal["unanswered", "stalled", "overloaded"]
 
@@ -37,8 +43,8 @@ class PullRequest(BaseModel):
     review_comments: int
     author_replies: int
     bot_comments: int
-    approved: int | None = Field(description="Approving reviews; null without GitHub's own mails.")
-    changes_requested: int | None = Field(description="Null without GitHub's own mails.")
+    approved: int | None = Field(description="Approving reviews; null where no witness reports them.")
+    changes_requested: int | None = Field(description="Null where no witness reports them.")
     reviewers: dict[str, int] = Field(description="Login to review comments; the largest 1,000.")
     files: dict[str, int] = Field(description="Path to inline comments; the largest 1,000.")
     first_day: date | None
@@ -60,13 +66,24 @@ class PullRequest(BaseModel):
     dormant: bool = Field(False, description="Open, and silent for more than silent_days.")
     rounds: int = Field(0, description="How often the turn went from reviewer to author.")
     reviewed_by: list[str] = Field([], description="People with a review comment or a verdict; up to 1,000.")
-    endorsed_by: list[str] = Field([], description="People whose latest word approves; up to 100.")
+    endorsed_by: list[str] = Field([], description="People whose endorsement stands; up to 100.")
     asked: list[str] = Field([], description="People who were mentioned and have not acted since; up to 100.")
     asked_on: dict[str, date | None] = Field({}, description="The day on which each was last mentioned.")
+    draft: bool = Field(
+        False, description="By GitHub's flag, or where that is unknown by a marker in the title."
+    )
+    requested: list[str] | None = Field(
+        None, description="People whose review is requested; null where no witness could tell."
+    )
+    first_response_kind: ResponseKind | None = Field(
+        None, description="The kind of the first response's event."
+    )
+    witnesses: list[Witness] = Field([], description="The kinds of source that its figures rest on.")
 
+    @computed_field  # type: ignore[prop-decorator]
     @property
     def key(self) -> str:
-        return f"{self.repo}#{self.number}"
+        return key_of(self.repo, self.number)
 
 
 class ReviewerWindow(BaseModel):
@@ -97,8 +114,8 @@ class Reviewer(BaseModel):
     review_comments: int
     author_replies: int
     pull_requests: int = Field(description="Pull requests with a review comment of theirs.")
-    approved: int | None = Field(description="Approving reviews; null without GitHub's own mails.")
-    changes_requested: int | None = Field(description="Null without GitHub's own mails.")
+    approved: int | None = Field(description="Approving reviews; null where no witness reports them.")
+    changes_requested: int | None = Field(description="Null where no witness reports them.")
     first_day: date | None
     last_day: date | None
     repos: dict[str, ReviewerRepo] = Field(description="The largest 2,500.")
@@ -107,7 +124,9 @@ class Reviewer(BaseModel):
     windows: dict[str, ReviewerWindow]
     merges: int = Field(0, description="Other people's pull requests that they merged.")
     author_unknown: int = Field(0, description="Their review comments on pull requests of unknown author.")
+    witnesses: list[Witness] = Field([], description="The kinds of source that its figures rest on.")
 
+    @computed_field  # type: ignore[prop-decorator]
     @property
     def key(self) -> str:
         return self.login
@@ -155,7 +174,9 @@ class Repository(BaseModel):
         False, description="Nearly every end reads closed, as when a script merges."
     )
     dormant: int = Field(0, description="Open pull requests that have been silent for more than silent_days.")
+    witnesses: list[Witness] = Field([], description="The kinds of source that its figures rest on.")
 
+    @computed_field  # type: ignore[prop-decorator]
     @property
     def key(self) -> str:
         return self.repo
@@ -184,7 +205,13 @@ class History(BaseModel):
     p90_first_response_seconds: int | None
     median_merge_seconds: float | None
     p90_merge_seconds: int | None
+    first_response_seconds: list[int] | None = Field(
+        None, description="Each time, ascending, so that repositories can be combined; null beyond 10,000."
+    )
+    merge_seconds: list[int] | None = Field(None, description="Likewise.")
+    witnesses: list[Witness] = Field([], description="The kinds of source that its figures rest on.")
 
+    @computed_field  # type: ignore[prop-decorator]
     @property
     def key(self) -> str:
         return f"{self.repo}@{self.period}"
@@ -201,7 +228,12 @@ class Alert(BaseModel):
     title: str | None = Field(description="The pull request's title.")
     since: date | None = Field(description="The day on which the pull request's wait began.")
     waiting_on: Party | None
+    needs: Needs | None = Field(None, description="What the pull request needs.")
+    dominates: list[str] = Field(
+        [], description="The repositories in which an overloaded person wrote too large a share; at most 100."
+    )
 
+    @computed_field  # type: ignore[prop-decorator]
     @property
     def key(self) -> str:
         return f"{self.rule}:{self.subject}"

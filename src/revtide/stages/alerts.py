@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterable
 from urllib.parse import quote
 
-from revtide.model.keys import pull_request_url
+from revtide.model.keys import GITHUB, pull_request_url
 from revtide.model.rows import Alert, Rule
 from revtide.model.rules import Rules
 from revtide.stages.days import as_date
@@ -38,6 +38,7 @@ def pull_request_alerts(pull_request: PullRequestState) -> dict[str, bytes]:
             title=pull_request.title,
             since=as_date(since),
             waiting_on=pull_request.waiting_on,
+            needs=pull_request.needs,
         )
         for rule, since, words in found
     )
@@ -45,13 +46,21 @@ def pull_request_alerts(pull_request: PullRequestState) -> dict[str, bytes]:
 
 
 def reviewer_alerts(
-    login: str, awaiting: dict[str, int], dominated: Collection[str], rules: Rules
+    login: str, active: dict[str, int], dominated: Collection[str], rules: Rules, dormant: int = 0
 ) -> dict[str, bytes]:
-    """``awaiting`` is by repository, and leaves out pull requests that have gone silent."""
+    alert = overload(login, active, dormant, dominated, rules)
+    return _addressed([alert] if alert else [])
+
+
+def overload(
+    login: str, active: dict[str, int], dormant: int, dominated: Collection[str], rules: Rules
+) -> Alert | None:
+    """``active`` counts by repository the pull requests that await them and are not dormant."""
     reasons, repos = [], set(dominated)
-    if (count := sum(awaiting.values())) > rules.overloaded_awaiting:
-        reasons.append(f"has {counted(count, 'pull request')} awaiting review")
-        repos.update(awaiting)
+    if (count := sum(active.values())) > rules.overloaded_awaiting:
+        aside = f" ({dormant:,} of them dormant)" if dormant else ""
+        reasons.append(f"has {counted(count + dormant, 'pull request')} awaiting review{aside}")
+        repos.update(active)
     if dominated:
         where = " and ".join(sorted(dominated)) if len(dominated) < 3 else f"{len(dominated)} repositories"
         reasons.append(
@@ -59,18 +68,18 @@ def reviewer_alerts(
             f" in the last {counted(rules.overloaded_days, 'day')}"
         )
     if not reasons:
-        return {}
-    alert = Alert(
+        return None
+    return Alert(
         rule="overloaded",
         subject=login,
         message=f"{login} {', and '.join(reasons)}.",
-        url="https://github.com/search?type=pullrequests&q=" + quote(f"is:pr is:open commenter:{login}"),
+        url=f"{GITHUB}/search?type=pullrequests&q=" + quote(f"is:pr is:open commenter:{login}"),
         repos=sorted(repos)[:MAX_REPOS],
         title=None,
         since=None,
         waiting_on=None,
+        dominates=sorted(dominated)[:MAX_REPOS],
     )
-    return _addressed([alert])
 
 
 def _addressed(alerts: Iterable[Alert]) -> dict[str, bytes]:

@@ -70,6 +70,11 @@ def row_of(pull_request: PullRequestState) -> dict[str, Any]:
         "endorsed_by": endorsed_by[:MAX_NAMED],
         "asked": asked,
         "asked_on": {login: as_date(pull_request.asked[login]) for login in asked},
+        "draft": False,
+        "requested": None,
+        "first_response_kind": response.kind if response else None,
+        "witnesses": [],
+        "key": key,
     }
 
 
