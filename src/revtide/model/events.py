@@ -2,13 +2,16 @@
 
 import hashlib
 from datetime import UTC, date, datetime
-from typing import Annotated, Literal, Self
+from typing import TYPE_CHECKING, Annotated, Literal, Self
 
 from pydantic import AwareDatetime, BaseModel, Field, model_validator
 
 from revtide.model.keys import key_of
 from revtide.model.kinds import KINDS
 from revtide.model.kinds import Kind as Kind
+
+if TYPE_CHECKING:
+    from revtide.model.records import EventRecord
 
 Target = Literal["pull_request", "issue"]
 Witness = Literal["mail", "github_mail", "github_api", "github_webhook", "other"]
@@ -145,10 +148,11 @@ Packed = tuple[str, str, int | None, bytes | None, bytes]
 """An event as stores take it, and cheap to pass between processes: key, id, day's ordinal, time, JSON."""
 
 
-def pack(event: Event | Packed) -> Packed:
+def pack(event: "Event | EventRecord | Packed") -> Packed:
     if isinstance(event, tuple):
         return event
-    day, value = event.day, event.__pydantic_serializer__.to_json(event)
+    day = event.day
+    value = event.__pydantic_serializer__.to_json(event) if isinstance(event, Event) else event.json()
     # Cutting the time out of the JSON is ten times as fast as formatting it again.
     start = value.find(b',"time":"') + 9 if event.time else 0
     return (
