@@ -8,6 +8,7 @@ from typing import Any
 
 import msgspec
 
+from revtide.model.events import GHOST
 from revtide.model.keys import number_of
 from revtide.stages.days import UNDATED
 from revtide.stages.facts import seconds_between
@@ -67,7 +68,7 @@ def _milestones(pull_request: PullRequestState) -> Milestones:
         response.day if response else UNDATED,
         seconds_between(opening, response),
         seconds_between(opening, ending) if pull_request.state == "merged" else None,
-        merge.actor if merge and not pull_request.rules.is_bot(merge.actor) else None,
+        merge.actor if merge and pull_request.rules.is_person(merge.actor) else None,
     )
 
 
@@ -79,6 +80,7 @@ class Sums:
     def __init__(self) -> None:
         self.counts: dict[str, int] = {}
         self.reviews: dict[str, int] = {}
+        """By person. Those of deleted accounts are among the counts, under ``GHOST``."""
         self.mergers: dict[str, int] = {}
         self.response_times: dict[int, int] = {}
         self.merge_times: dict[int, int] = {}
@@ -86,6 +88,14 @@ class Sums:
         """By login, the pull requests on which they wrote their first review comment. Only for windows."""
         self.files: dict[str, int] = {}
         """Only for windows."""
+
+    def __bool__(self) -> bool:
+        """Whether anything happened."""
+        return bool(self.counts or self.reviews or self.response_times)
+
+    @property
+    def review_comments(self) -> int:
+        return sum(self.reviews.values()) + self.counts.get(GHOST, 0)
 
     def take_in(self, other: "Sums") -> None:
         for name in self.__slots__:
@@ -97,7 +107,7 @@ class Sums:
         responses, merges = spelled_out(self.response_times), spelled_out(self.merge_times)
         return {
             **{name: self.counts.get(name, 0) for name in ("opened", "merged", "closed", "author_replies")},
-            "review_comments": sum(self.reviews.values()),
+            "review_comments": self.review_comments,
             "active_reviewers": len(self.reviews),
             "contributor_absence_factor": absence_factor(self.reviews.values()),
             "median_first_response_seconds": median(responses),
@@ -112,7 +122,7 @@ def count(activity: Activity, sign: int, sums_on: Callable[[int], Sequence[Sums]
     for login, days in activity.reviews.items():
         for day, comments in days.items():
             for sums in sums_on(day):
-                bump(sums.reviews, login, sign * comments)
+                bump(sums.counts if login == GHOST else sums.reviews, login, sign * comments)
     for day, comments in activity.replies.items():
         for sums in sums_on(day):
             bump(sums.counts, "author_replies", sign * comments)

@@ -1,16 +1,21 @@
-"""The history stage: every month and week of a repository, each as it stood on its last day."""
+"""The history stage: the months and weeks of a repository, each as it stood on its last day.
 
-import math
+A period in which nothing happened has no row. Readers make those with ``filled``.
+"""
+
 from bisect import bisect_left
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from datetime import date
 from functools import partial
+from itertools import zip_longest
+from typing import Any, NamedTuple
 
 import msgspec
 
 from revtide.model.rows import History
 from revtide.model.rules import Rules
 from revtide.stages.activity import Activity, Sums, activity_of, count, has_early_number
-from revtide.stages.days import UNDATED, as_date
+from revtide.stages.days import as_date
 from revtide.stages.encoding import pack, to_json
 from revtide.stages.facts import first_day_of, opening_of
 from revtide.stages.periods import UNITS, CalendarPeriod, periods_between, periods_of
@@ -18,10 +23,11 @@ from revtide.stages.pull_request_state import PullRequestState
 from revtide.stages.rollup import Tally, summed_by
 from revtide.stages.signals import to_topic
 from revtide.stages.stage import Contribution, RowTopic, Stage
-from revtide.stages.statistics import bump, largest
+from revtide.stages.statistics import bump, largest, spelled_out
 from revtide.stages.volumes import by_speaker, is_long
 
 MAX_PEOPLE = 1000
+MAX_TIMES = 10_000
 HISTORY = RowTopic("history", History, "owner/repo@2024-06 for a month, owner/repo@2024-W23 for a week")
 
 
@@ -31,11 +37,20 @@ class _Part(msgspec.Struct, array_like=True, gc=False):
     activity: Activity
     earlier: dict[str, Activity]
     """By name, the periods that read otherwise on their last day, before a reopening or a removal."""
-    first_day: int = UNDATED
-    backlog: list[tuple[int, int]] = []
-    without_opening: list[tuple[int, int]] = []
-    """Like ``backlog``, the days on which this count rose or fell, and by how much."""
-    early_number_since: int | None = None
+    steps: list[tuple[int, str, int]] = []
+    """On which day a count that is carried from period to period rose or fell, its name, and by how much."""
+
+
+_BEGUN, _BACKLOG, _WITHOUT_OPENING, _EARLY_NUMBERS = "+", "=", "?", "#"
+"""The names of those counts. Any other is a witness."""
+
+
+class Standing(NamedTuple):
+    """What a period has from those before it."""
+
+    backlog: int
+    is_lower_bound: bool
+    witnesses: tuple[str, ...]
 
 
 _unpack = msgspec.msgpack.Decoder(_Part).decode
@@ -51,13 +66,21 @@ def _contributions(pull_request: PullRequestState) -> Iterator[Contribution]:
             speakers = logins if is_long(pull_request) else then.speakers
             part.earlier[period.name] = _within(activity_of(then, speakers, milestones=is_first), period)
         if is_first and events:
-            opened = opening.day if (opening := opening_of(events)) else None
-            part.first_day = first_day_of(events)
-            part.backlog = pull_request.backlog_changes
-            part.early_number_since = events[0].day if has_early_number(name) else None
-            if opened != events[0].day:
-                part.without_opening = [(events[0].day, 1), *([] if opened is None else [(opened, -1)])]
+            part.steps = _steps(pull_request)
         yield pull_request.repo, name, pack(part) if events else None
+
+
+def _steps(pull_request: PullRequestState) -> list[tuple[int, str, int]]:
+    events, opening = pull_request.all_events, opening_of(pull_request.all_events)
+    steps = [(day, _BACKLOG, change) for day, change in pull_request.backlog_changes]
+    if first_day := first_day_of(events):
+        steps.append((first_day, _BEGUN, 1))
+    if has_early_number(pull_request.key):
+        steps.append((events[0].day, _EARLY_NUMBERS, 1))
+    if not opening or opening.day != events[0].day:
+        steps.append((events[0].day, _WITHOUT_OPENING, 1))
+        steps += [(opening.day, _WITHOUT_OPENING, -1)] if opening else []
+    return steps
 
 
 def _revised_periods(pull_request: PullRequestState) -> list[CalendarPeriod]:
@@ -89,19 +112,15 @@ class HistoryTally(Tally):
 
     def __init__(self, key: str, day: int, rules: Rules) -> None:
         super().__init__(key, day, rules)
-        self._sums: dict[str, Sums] = {}
-        self._first_days: dict[int, int] = {}
-        self._backlog: dict[int, int] = {}
-        self._without_opening: dict[int, int] = {}
-        self._early_numbers: dict[int, int] = {}
-        self._touched: set[str] = set()
+        self._sums: dict[CalendarPeriod, Sums] = {}
+        self._steps: dict[CalendarPeriod | None, dict[str, int]] = {}
+        """The sum of each period's, and under None of the undated ones."""
+        self._touched: set[CalendarPeriod] = set()
         self._touched_days: dict[int, Sequence[Sums]] = {}
-        self._told: dict[CalendarPeriod, tuple[int, bool]] = {}
-        """The backlog in each row that was last given, and whether it was a lower bound."""
-        self._told_from: object = None
-
-    def due(self) -> int | None:
-        return min(period.last for period in periods_of(self.day)) + 1 if self._first_days else None
+        self._steps_before: dict[CalendarPeriod | None, dict[str, int]] = {}
+        """Of the periods whose steps were touched since the rows were last given."""
+        self._told: dict[CalendarPeriod, Standing] | None = None
+        """The periods that had a row then."""
 
     def add(self, name: str, value: bytes, sign: int) -> None:
         part = _unpack(value)
@@ -109,14 +128,12 @@ class HistoryTally(Tally):
         count(part.activity, sign, sums_on)
         for period, activity in part.earlier.items():
             count(activity, sign, partial(self._sums_on, {period: activity}, True))
-        if part.first_day:
-            bump(self._first_days, part.first_day, sign)
-        if part.early_number_since is not None:
-            bump(self._early_numbers, part.early_number_since, sign)
-        for day, change in part.backlog:
-            bump(self._backlog, day, sign * change)
-        for day, change in part.without_opening:
-            bump(self._without_opening, day, sign * change)
+        for day, measure, change in part.steps:
+            for one in periods_of(day) if day else (None,):
+                steps = self._steps.setdefault(one, {})
+                if one not in self._steps_before:
+                    self._steps_before[one] = dict(steps)
+                bump(steps, measure, sign * change)
 
     def _all_sums_on(self, day: int) -> Sequence[Sums]:
         if (found := self._touched_days.get(day)) is None:
@@ -126,58 +143,92 @@ class HistoryTally(Tally):
     def _sums_on(self, named: Mapping[str, object], among_named: bool, day: int) -> Sequence[Sums]:
         """Those of the day's periods that are among the named ones, or else those that are not."""
         found = []
-        for name, _, _, _ in periods_of(day) if day else ():
-            if (name in named) == among_named:
-                if (sums := self._sums.get(name)) is None:
-                    sums = self._sums[name] = Sums()
-                self._touched.add(name)
+        for period in periods_of(day) if day else ():
+            if (period.name in named) == among_named:
+                if (sums := self._sums.get(period)) is None:
+                    sums = self._sums[period] = Sums()
+                self._touched.add(period)
                 found.append(sums)
         return found
 
     def signals(self) -> tuple[Mapping[str, bytes | None], bool]:
-        is_first, before = self._told_from is None, self._told
-        changed = {period for period in before if period.name in self._touched}
-        first_days = min(self._first_days, default=0), min(self._early_numbers, default=None)
-        inputs = self.day, first_days, dict(self._backlog), dict(self._without_opening)
-        if inputs != self._told_from:
-            self._told, self._told_from = dict(self._backlogs()), inputs
-            changed.update(period for period, _ in self._told.items() ^ before.items())
-        self._touched.clear()
-        self._touched_days.clear()
-        rows = {to_topic(HISTORY.name, f"{self.key}@{one.name}"): self._row(one) for one in sorted(changed)}
+        is_first, before = self._told is None, self._told or {}
+        keeps_its_rows = all(one in before and self._sums[one] for one in self._touched) and all(
+            self._steps[one] == steps for one, steps in self._steps_before.items()
+        )
+        told = self._told = before if keeps_its_rows else dict(self._standings())
+        changed = self._touched & told.keys()
+        if told is not before:
+            changed.update(period for period, _ in told.items() ^ before.items())
+        self._touched, self._touched_days, self._steps_before = set(), {}, {}
+        rows = {
+            to_topic(HISTORY.name, f"{self.key}@{one.name}"): (
+                to_json(history_row(self.key, one, self._sums.get(one) or Sums(), told[one]))
+                if one in told
+                else None
+            )
+            for one in sorted(changed)
+        }
         return rows, is_first
 
-    def _backlogs(self) -> Iterator[tuple[CalendarPeriod, tuple[int, bool]]]:
-        """Each period from the first event to the as-of day, with what was open at its end."""
-        early_number_since = min(self._early_numbers, default=math.inf)
-        for unit in UNITS if self._first_days else ():
-            days, backlog, unopened = sorted(self._backlog | self._without_opening, reverse=True), 0, 0
-            for period in periods_between(min(self._first_days), self.day, unit):
-                while days and days[-1] <= period.last:
-                    backlog += self._backlog.get(day := days.pop(), 0)
-                    unopened += self._without_opening.get(day, 0)
-                yield period, (backlog, unopened > 0 or period.last < early_number_since)
-
-    def _row(self, period: CalendarPeriod) -> bytes | None:
-        if period not in self._told:
-            return None
-        backlog, is_lower_bound = self._told[period]
-        sums = self._sums.get(period.name) or Sums()
-        fields = sums.figures() | {
-            "repo": self.key,
-            "period": period.name,
-            "unit": period.unit,
-            "first_day": as_date(period.first),
-            "last_day": as_date(period.last),
-            "backlog": backlog,
-            "backlog_is_lower_bound": is_lower_bound,
-            "reviewers": largest(sums.reviews, MAX_PEOPLE),
-            "mergers": largest(sums.mergers, MAX_PEOPLE),
-        }
-        return to_json({name: fields[name] for name in _FIELDS})
+    def _standings(self) -> Iterator[tuple[CalendarPeriod, Standing]]:
+        """Of the first period, and of each in which something happened."""
+        periods = sorted(filter(None, {*self._sums, *self._steps}))
+        for unit in UNITS:
+            counts, before = dict(self._steps.get(None, {})), None
+            standing = _standing(counts)
+            for period in (one for one in periods if one.unit == unit):
+                if steps := self._steps.get(period):
+                    for measure, change in steps.items():
+                        bump(counts, measure, change)
+                    standing = _standing(counts)
+                if _BEGUN in counts and (standing != before or self._sums.get(period)):
+                    yield period, (before := standing)
 
 
-_FIELDS = tuple(History.model_fields)
+def _standing(counts: Mapping[str, int]) -> Standing:
+    is_lower_bound = _WITHOUT_OPENING in counts or _EARLY_NUMBERS not in counts
+    witnesses = counts.keys() - {_BEGUN, _BACKLOG, _WITHOUT_OPENING, _EARLY_NUMBERS}
+    return Standing(counts.get(_BACKLOG, 0), is_lower_bound, tuple(sorted(witnesses)))
+
+
+def filled(rows: Iterable[History], as_of: date) -> list[History]:
+    """With the periods in which nothing happened, up to that day. By repository, unit and period."""
+    ordered, found = sorted(rows, key=lambda row: (row.repo, row.unit, row.first_day)), []
+    for row, following in zip_longest(ordered, ordered[1:]):
+        last = as_of.toordinal()
+        if following and (following.repo, following.unit) == (row.repo, row.unit):
+            last = following.first_day.toordinal() - 1
+        quiet = periods_between(row.last_day.toordinal() + 1, last, row.unit)
+        standing = Standing(row.backlog, row.backlog_is_lower_bound, tuple(row.witnesses))
+        found += [
+            row,
+            *(History.model_validate(history_row(row.repo, one, Sums(), standing)) for one in quiet),
+        ]
+    return found
+
+
+def history_row(repo: str, period: CalendarPeriod, sums: Sums, standing: Standing) -> dict[str, Any]:
+    fields = sums.figures() | {
+        "repo": repo,
+        "period": period.name,
+        "unit": period.unit,
+        "first_day": as_date(period.first),
+        "last_day": as_date(period.last),
+        "backlog": standing.backlog,
+        "backlog_is_lower_bound": standing.is_lower_bound,
+        "reviewers": largest(sums.reviews, MAX_PEOPLE),
+        "mergers": largest(sums.mergers, MAX_PEOPLE),
+        "first_response_seconds": _listed(sums.response_times),
+        "merge_seconds": _listed(sums.merge_times),
+        "witnesses": standing.witnesses,
+    }
+    return {name: fields[name] for name in History.model_fields} | {"key": f"{repo}@{period.name}"}
+
+
+def _listed(times: Mapping[int, int]) -> list[int] | None:
+    return spelled_out(times) if sum(times.values()) <= MAX_TIMES else None
+
 
 STAGE = Stage(
     name="history",

@@ -6,6 +6,7 @@ from typing import Any
 
 import msgspec
 
+from revtide.model.events import GHOST
 from revtide.model.keys import repo_of
 from revtide.model.rows import Repository, RepositoryWindow
 from revtide.model.rules import Rules
@@ -61,6 +62,7 @@ class RepositoryTally(Tally):
         """By login, the pull requests that they ever reviewed."""
         self._numbered: dict[tuple[str, bool], int] = {}
         """Pull requests by repository, and by whether their number is an early one."""
+        self._witnesses: dict[str, int] = {}
         self._horizon = horizon or rules.horizon
         self._recent: dict[int, Sums] = {}
 
@@ -87,9 +89,10 @@ class RepositoryTally(Tally):
             return
         count(part.activity, sign, self._on)
         for login, days in part.activity.reviews.items():
-            bump(self.reviewed, login, sign)
-            for sums in self._on(next(iter(days))):
-                bump(sums.first_reviews, login, sign)
+            if login != GHOST:
+                bump(self.reviewed, login, sign)
+                for sums in self._on(next(iter(days))):
+                    bump(sums.first_reviews, login, sign)
         if part.activity.milestones:
             bump(self._numbered, (repo_of(name), has_early_number(name)), sign)
             self._add_state(part, part.activity.milestones, sign)
@@ -143,6 +146,8 @@ class RepositoryTally(Tally):
             "backlog_is_lower_bound": self.backlog_is_lower_bound,
             "merges_unreported": self.merges_unreported,
             "dormant": self.totals["dormant"],
+            "witnesses": sorted(self._witnesses),
+            "key": self.key,
         }
 
     def windows(self, spans: Mapping[str, int]) -> Iterator[tuple[str, Sums]]:
@@ -173,15 +178,10 @@ class RepositoryTally(Tally):
 
     def signals(self) -> tuple[Mapping[str, bytes], bool]:
         """Tells the reviewer stage, which alone publishes a person's alert, who has too large a share."""
-        reviews: Counter[str] = Counter()
-        for day, sums in self._recent.items():
-            if 0 <= self.day - day < self.rules.overloaded_days:
-                reviews.update(sums.reviews)
-        if (total := reviews.total()) < self.rules.overloaded_min_comments:
+        _, period = next(self.windows({"overloaded": self.rules.overloaded_days}))
+        if (total := period.review_comments) < self.rules.overloaded_min_comments:
             return {}, True
-        dominant = (
-            login for login, comments in reviews.items() if comments / total > self.rules.overloaded_share
-        )
+        dominant = (login for login, n in period.reviews.items() if n / total > self.rules.overloaded_share)
         return {to_stage(reviewers.STAGE.name, login): reviewers.DOMINANT for login in dominant}, True
 
 

@@ -6,6 +6,7 @@ from typing import Any
 
 import msgspec
 
+from revtide.model.events import GHOST
 from revtide.model.keys import repo_of
 from revtide.model.rows import Reviewer
 from revtide.model.rules import Rules
@@ -46,6 +47,7 @@ class _Part(msgspec.Struct, array_like=True, gc=False):
     """Review comments on each day, earliest first. Empty if no window reaches any."""
     files: dict[str, int] = {}
     merged_on: int | None = None
+    is_bot: bool = False
     dominant: bool = False
     """From a repository: they write too large a share of its reviews."""
 
@@ -57,6 +59,8 @@ _unpack = msgspec.msgpack.Decoder(_Part).decode
 def _contributions(pull_request: PullRequestState) -> Iterator[Contribution]:
     key, merge, long = pull_request.key, pull_request.merge_for_another, is_long(pull_request)
     for login, copies in pull_request.logins.items():
+        if login == GHOST:
+            continue
         speaker = pull_request.speakers.get(login)
         part = _part_of(speaker, pull_request) if speaker else None
         if merge and merge.actor == login:
@@ -68,6 +72,7 @@ def _contributions(pull_request: PullRequestState) -> Iterator[Contribution]:
             if part:
                 part.files = {}
         if part:
+            part.is_bot = pull_request.rules.is_bot(login)
             yield login, key, pack(part)
         elif long or _may_have_had_a_part(login, pull_request):
             yield login, key, None
@@ -129,7 +134,8 @@ class ReviewerTally(Tally):
         """Each part's first and last day."""
         self._alerting: dict[str, int] = {}
         self._dominated: dict[str, int] = {}
-        self._approved = self._changes_requested = self._shows_verdicts = 0
+        self._witnesses: dict[str, int] = {}
+        self._approved = self._changes_requested = self._shows_verdicts = self._as_a_bot = 0
 
     def move_to(self, day: int) -> None:
         self.day = day
@@ -144,6 +150,7 @@ class ReviewerTally(Tally):
         part, repo = _unpack(value), repo_of(name)
         for path, count in part.files.items():
             bump(self._files, intern(path), sign * count)
+        self._as_a_bot += sign * part.is_bot
         if part.dominant:
             bump(self._dominated, repo, sign)
         if part.spoke or part.merged_on is not None:
@@ -197,7 +204,7 @@ class ReviewerTally(Tally):
 
         return {
             "login": self.key,
-            "is_bot": self.rules.is_bot(self.key),
+            "is_bot": self._as_a_bot > 0,
             "as_of": as_date(self.day),
             "review_comments": total("review_comments"),
             "author_replies": total("author_replies"),
@@ -212,6 +219,8 @@ class ReviewerTally(Tally):
             "windows": _window_fields(spans, list(recent.values())) if recent else quiet,
             "merges": total("merges"),
             "author_unknown": total("author_unknown"),
+            "witnesses": sorted(self._witnesses),
+            "key": self.key,
         }
 
     def _windows(self, repo: _Repo) -> Iterator[_Day]:
@@ -226,9 +235,10 @@ class ReviewerTally(Tally):
             yield _Day(comments, pull_requests, merges, times.copy())
 
     def signals(self) -> tuple[Mapping[str, bytes], bool]:
-        if self.rules.is_bot(self.key) or not self._repos:
+        if self._as_a_bot or not self._repos:
             return {}, True
-        return reviewer_alerts(self.key, self._alerting, self._dominated, self.rules), True
+        dormant = sum([repo.awaiting for repo in self._repos.values()]) - sum(self._alerting.values())
+        return reviewer_alerts(self.key, self._alerting, self._dominated, self.rules, dormant), True
 
 
 def _add_to_days(recent: dict[int, _Day], part: _Part, sign: int, too_old: int) -> None:
