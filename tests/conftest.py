@@ -1,23 +1,28 @@
 """Fixtures for every part: the broker, the two runners, and the real data."""
 
 import os
-from contextlib import closing
+import tempfile
+from contextlib import ExitStack, closing
 
 import pytest
 
 pytest.register_assert_rewrite("tests.support")
 
-from tests.support.broker import session_broker  # noqa: E402
+from tests.support.broker import shared_broker, sharing_a_broker  # noqa: E402
 from tests.support.processes import ROOT, missing  # noqa: E402
 from tests.support.runners import EmbeddedRunner, KafkaRunner  # noqa: E402
 
 
-def pytest_configure():
+def pytest_configure(config):
     """A developer's own settings must not send a test to their store."""
     for name in [name for name in os.environ if name.upper().startswith("REVTIDE_")]:
         del os.environ[name]
     # Without cached bytecode, each of the many programs that tests start takes twice as long to load.
     os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+    if not hasattr(config, "workerinput"):  # The other test processes inherit these variables.
+        config.add_cleanup((stack := ExitStack()).close)
+        os.environ["XDG_CACHE_HOME"] = stack.enter_context(tempfile.TemporaryDirectory())
+        stack.enter_context(sharing_a_broker())
 
 
 @pytest.hookimpl(tryfirst=True)
@@ -28,10 +33,9 @@ def pytest_collection_modifyitems(items):
 
 
 @pytest.fixture(scope="session")
-def broker(tmp_path_factory):
-    """One for each test process. A test that harms its broker starts its own."""
-    with session_broker(tmp_path_factory.mktemp("broker")) as running:
-        yield running
+def broker():
+    """All test processes share it. A test that harms its broker starts its own."""
+    return shared_broker()
 
 
 @pytest.fixture(scope="session")

@@ -1,7 +1,13 @@
 """The real broker that tests use, and a plain client's view of it."""
 
 import os
+import socket
+import tempfile
+import threading
 from contextlib import ExitStack, asynccontextmanager, contextmanager
+from functools import cache
+from pathlib import Path
+from socketserver import BaseRequestHandler, TCPServer
 from types import SimpleNamespace
 
 from aiokafka import AIOKafkaConsumer, AIOKafkaProducer, TopicPartition
@@ -15,7 +21,8 @@ __all__ = [
     "free_port",
     "produce",
     "records",
-    "session_broker",
+    "shared_broker",
+    "sharing_a_broker",
     "started_broker",
     "three_brokers",
 ]
@@ -44,14 +51,35 @@ def three_brokers(folder):
 
 
 @contextmanager
-def session_broker(folder):
+def sharing_a_broker():
+    """For the main test process, which starts the broker when any process first asks for it."""
+
+    class Starter(BaseRequestHandler):
+        def handle(self):
+            self.request.sendall(start().address.encode())
+
+    @cache
+    def start():
+        folder = Path(running.enter_context(tempfile.TemporaryDirectory()))
+        return running.enter_context(Broker(folder, properties={"log.cleaner.backoff.ms": 2000}))
+
+    with ExitStack() as running, TCPServer((HOST, 0), Starter) as server:
+        os.environ["TEST_BROKER_STARTER"] = str(server.server_address[1])
+        threading.Thread(target=server.serve_forever, args=[0.05], daemon=True).start()
+        yield
+        server.shutdown()
+
+
+def shared_broker():
     """TEST_KAFKA_BROKER may name the broker of ``make kafka``, which saves starting one."""
-    if address := os.environ.get("TEST_KAFKA_BROKER"):
-        assert address.partition(":")[0] in (HOST, "localhost"), "TEST_KAFKA_BROKER must be on loopback"
-        yield SimpleNamespace(address=address)
-    else:
-        with started_broker(folder, properties={"log.cleaner.backoff.ms": 2000}) as broker:
-            yield broker
+    if not (address := os.environ.get("TEST_KAFKA_BROKER")):
+        require("java")
+        require("mvn")
+        with socket.create_connection((HOST, int(os.environ["TEST_BROKER_STARTER"]))) as starter:
+            address = starter.recv(100).decode()
+        assert address, "the broker did not start: the main test process printed why"
+    assert address.partition(":")[0] in (HOST, "localhost"), "TEST_KAFKA_BROKER must be on loopback"
+    return SimpleNamespace(address=address)
 
 
 @asynccontextmanager
