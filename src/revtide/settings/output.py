@@ -26,6 +26,9 @@ class OutputSettings(BaseModel):
     group: str | None = Field(
         None, pattern=r"^[A-Za-z0-9._-]{1,80}$", description="Resume where this named subscriber stopped."
     )
+    exec: str | None = Field(
+        None, description="Give each batch to this shell command. It counts as taken if that exits 0."
+    )
     port: int | None = Field(None, ge=0, le=65535, description="The HTTP port.")
     host: str = Field("127.0.0.1", description="The address that the HTTP port is bound to.")
     verbose: bool = Field(False, description="Log what is going on, not only what is wrong.")
