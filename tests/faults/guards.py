@@ -19,6 +19,7 @@ TESTS = {
     "late_day": "test_the_broker_refuses and new-day",
     "hand_over": "test_workers_join_and_leave",
     "lease": "test_a_worker_frozen",
+    "fence": "test_a_write_that_the_network_holds and pull-requests",
     "recovery": "test_new_workers_with_empty_disks",
 }
 

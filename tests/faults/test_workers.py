@@ -98,6 +98,24 @@ def test_a_worker_frozen_past_its_session_wakes_after_its_successor_has_caught_u
     assert sleeper.wait(PATIENCE) != 0
 
 
+@pytest.mark.parametrize("topic", ["pull-requests.v1", "private.reviewers-handoffs.v1"])
+def test_a_write_that_the_network_holds_until_the_successor_has_caught_up_changes_nothing(cluster, topic):
+    cluster.begin()
+    victim, hold = cluster.catch_in_flight(topic=topic)
+    cluster.dismiss(victim)
+    victim.end()
+    cluster.feed()
+    cluster.assert_exact()
+    written = cluster.records_written()
+
+    hold.release()
+
+    time.sleep(LINGER_SECONDS)
+    cluster.assert_exact()
+    stale = sum(cluster.records_written().values()) - sum(written.values())
+    assert not stale, f"{stale} stale records were written"
+
+
 def test_new_workers_with_empty_disks_recover_from_compacted_changelogs(cluster):
     cluster.begin()
     private = [topic for topic in cluster.topics() if ".private." in topic]

@@ -1,6 +1,7 @@
 """Runs revtide with one guard taken out: ``python unguarded.py GUARD COMMAND...``. See ``guards``."""
 
 import sys
+import time
 import uuid
 from contextlib import suppress
 from types import SimpleNamespace
@@ -8,7 +9,7 @@ from types import SimpleNamespace
 from msgspec.structs import replace as with_fields
 
 from revtide.__main__ import main
-from revtide.kafka.lease import Lease
+from revtide.kafka.lease import BrokerClock, Lease
 from revtide.kafka.private_records import ORIGIN
 from revtide.kafka.worker.commit_step import CommitStep
 from revtide.kafka.worker.faust_table import TablePartition
@@ -110,10 +111,18 @@ def hand_over():
         worker._intake.close()
         worker._lease.joining(True)
 
+    fence()
+
 
 def lease():
     """A worker writes on, however long it was out of touch."""
     around(Lease, "_require")(lambda *_: None)
+    fence()
+
+
+def fence():
+    """The broker takes a write however late it comes."""
+    around(BrokerClock, "timestamp")(lambda *_: int(time.time() + 600) * 1000)
 
 
 def recovery():

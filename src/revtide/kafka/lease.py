@@ -1,4 +1,9 @@
-"""A worker that may have lost its partitions must write nothing more."""
+"""A worker that may have lost its partitions must write nothing more.
+
+It checks its lease before each request. That cannot stop a request that is already on its way, so the broker
+does: the workers' topics refuse a record whose timestamp is over ``WRITE_SECONDS`` old, and a worker dates
+each record so that it is too old by the time the lease has run out.
+"""
 
 import logging
 import os
@@ -7,6 +12,8 @@ from collections.abc import Callable
 from typing import NoReturn
 
 REBALANCE_SECONDS = 60
+WRITE_SECONDS = 12
+"""Under the default session this leaves a record its true time."""
 
 logger = logging.getLogger(__name__)
 
@@ -41,6 +48,10 @@ class Lease:
         self._joining_term = REBALANCE_SECONDS + session_seconds
         self._vouched_at, self._joining = now(), True
 
+    @property
+    def expiry(self) -> float:
+        return self._vouched_at + self._term
+
     def vouched(self, at: float) -> None:
         """The group counted this worker as a member at that time, or later."""
         self.watch()
@@ -61,3 +72,19 @@ class Lease:
             self._end(
                 f"after {silence:.0f} seconds out of touch with the broker, it may have lost its partitions"
             )
+
+
+class BrokerClock:
+    """Dates records by the broker's clock, since that is the one by which they expire."""
+
+    def __init__(self, lease: Lease | None = None) -> None:
+        self._lease, self._ahead, self._is_set = lease, time.time() - elapsed(), False
+
+    def set(self, milliseconds: int, asked_at: float) -> None:
+        """From the time at which the broker appended a record. A slow answer would set it back."""
+        if not self._is_set or elapsed() - asked_at < 0.5:
+            self._ahead, self._is_set = milliseconds / 1000 - elapsed(), True
+
+    def timestamp(self) -> int:
+        now = min(elapsed(), self._lease.expiry - WRITE_SECONDS) if self._lease else elapsed()
+        return round((now + self._ahead) * 1000)

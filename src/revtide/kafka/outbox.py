@@ -2,14 +2,13 @@
 
 import asyncio
 import itertools
-import time
 import uuid
 from collections import defaultdict
 from collections.abc import Collection, Iterable
 from typing import Any
 
 from aiokafka import AIOKafkaProducer
-from aiokafka.errors import TopicAuthorizationFailedError
+from aiokafka.errors import InvalidTimestampError, TopicAuthorizationFailedError
 
 from revtide.kafka.connection import new_client
 from revtide.kafka.hooks.producing import (
@@ -22,15 +21,18 @@ from revtide.kafka.hooks.producing import (
     filled_batch,
 )
 from revtide.kafka.layout import Layout
+from revtide.kafka.lease import BrokerClock, Lease, elapsed
 from revtide.model.change import Change
 from revtide.model.events import Event, Packed, pack
 from revtide.model.rejected import Rejected
 from revtide.settings import Settings
 from revtide.stages.topics import ROW_TOPICS, TOPICS, Topic
+from revtide.support.errors import UnavailableError
 
 BATCH_BYTES = 512 * 1024
 _WORTH_COMPRESSING = 4
 """Records. Setting up a compressor for fewer only adds to the delay of live mail."""
+_APPEND_TIME = 1
 
 Place = tuple[str, int]
 
@@ -41,10 +43,10 @@ def new_producer(settings: Settings) -> AIOKafkaProducer:
 
 
 class Envelopes:
-    """CloudEvents attributes, as headers."""
+    """What goes around a record: CloudEvents attributes as headers, compression, and the time."""
 
-    def __init__(self, layout: Layout) -> None:
-        self.layout = layout
+    def __init__(self, layout: Layout, lease: Lease | None = None) -> None:
+        self.layout, self.clock = layout, BrokerClock(lease)
         self._run, self._numbers = uuid.uuid4().hex[:16].encode(), itertools.count()
         self._common = {
             topic: [
@@ -94,6 +96,10 @@ class Outbox:
     def add_note(self, name: str, value: bytes | None) -> None:
         self.records[self._layout.notes, 0].append((name.encode(), value, None))
 
+    async def set_clock(self, producer: AIOKafkaProducer) -> None:
+        """The broker answers any write to the notes with its time."""
+        await self._send_to(producer, (self._layout.notes, 0), [(b"clock", b"null", None)])
+
     async def send(self, producer: AIOKafkaProducer, only: Collection[str] | None = None) -> dict[Place, int]:
         """Returns, once the broker has acknowledged everything, the last offset written to each partition.
 
@@ -112,12 +118,14 @@ class Outbox:
 
     async def _send_to(self, producer: AIOKafkaProducer, place: Place, records: list[Record]) -> int:
         """One batch at a time, so that a failure leaves a beginning and never a hole."""
-        topic, now, done, last = place[0], int(time.time() * 1000), 0, -1
+        topic, clock, done, last = place[0], self._envelopes.clock, 0, -1
         while done < len(records):
             codec = self._envelopes.codec(topic, len(records) - done)
-            batch = filled_batch(BATCH_BYTES, codec, now, itertools.islice(records, done, None))
-            count = batch.record_count()
+            batch = filled_batch(BATCH_BYTES, codec, clock.timestamp(), itertools.islice(records, done, None))
+            count, sent_at = batch.record_count(), elapsed()
             delivered = await _deliver(producer, batch, place)
+            if delivered.timestamp_type == _APPEND_TIME:
+                clock.set(delivered.timestamp, sent_at)
             done, last = done + count, delivered.offset + count - 1
         return last
 
@@ -128,3 +136,7 @@ async def _deliver(producer: AIOKafkaProducer, batch: Any, place: Place) -> Any:
         return await (await producer.send_batch(batch, topic, partition=partition))
     except TopicAuthorizationFailedError:
         raise TopicAuthorizationFailedError(topic) from None
+    except InvalidTimestampError:
+        raise UnavailableError(
+            f"{topic} refused a write as too late: it was long on its way, or the brokers' clocks differ"
+        ) from None

@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from typing import NamedTuple
 
 from aiokafka.admin import NewTopic
@@ -15,6 +16,7 @@ from aiokafka.errors import (
 )
 
 from revtide.kafka.hooks.reaching import Admin
+from revtide.kafka.lease import WRITE_SECONDS
 from revtide.support.errors import RevtideError
 
 Config = Mapping[str, str]
@@ -33,6 +35,12 @@ _NOTES_TUNING: list[Config] = [
     {"segment.bytes": str(2**20), "segment.ms": str(_HOUR_MS)},
     {"segment.bytes": str(_MODEST_SEGMENT_BYTES), "segment.ms": str(4 * _HOUR_MS)},
 ]
+_FENCES: list[Config] = [
+    {"message.timestamp.type": "CreateTime", f"message.timestamp.{side}.max.ms": str(WRITE_SECONDS * 1000)}
+    for side in ("before", "difference")  # The second is its name before Kafka 3.6.
+]
+"""The broker then refuses a late write; see ``lease``."""
+_TELLS_THE_TIME: list[Config] = [{"message.timestamp.type": "LogAppendTime"}]
 _NOT_ALLOWED = (PolicyViolationError.errno, InvalidConfigurationError.errno)
 _SET_ON_THE_TOPIC = 1
 
@@ -49,7 +57,13 @@ class Wanted(NamedTuple):
         """What to create it with, the best first."""
         compacted = self.needs["cleanup.policy"] == "compact"
         tunings = _NOTES_TUNING if self.is_notes else _ROWS_TUNING if compacted else []
-        return [{**self.needs, **tuning} for tuning in [*tunings, {}]]
+        first = [{**tunings[0], **self.fences[0]}] if tunings else []
+        return [{**self.needs, **tuning} for tuning in [*first, *tunings, {}]]
+
+    @property
+    def fences(self) -> list[Config]:
+        """Of a topic that workers write."""
+        return _TELLS_THE_TIME if self.is_notes else _FENCES
 
 
 async def create_topics(admin: Admin, wanted: Mapping[str, Wanted], replicas: int | None) -> set[str]:
@@ -124,16 +138,33 @@ def _only_compacts(found: Config) -> bool:
     return endless and "compact" in found.get("cleanup.policy", "")
 
 
+async def fence_topics(admin: Admin, wanted: Mapping[str, Wanted]) -> None:
+    """For topics that somebody else made, or that have lost the setting."""
+    with suppress(TopicAuthorizationFailedError):  # check_topics has warned of that.
+        for topic, own in (await own_settings(admin, wanted)).items():
+            fences = wanted[topic].fences
+            is_fenced = any(fence.items() <= own.items() for fence in fences)
+            if not is_fenced and await _alter(admin, topic, own, fences):
+                logger.warning("a worker's late write could land: %s", _how_to_set(topic, fences[0]))
+
+
 async def _bound_notes(admin: Admin, topic: str, own: Config) -> None:
-    for tuning in _NOTES_TUNING:
+    if await _alter(admin, topic, own, _NOTES_TUNING) not in (0, *_NOT_ALLOWED):
+        logger.warning(
+            "the notes can grow large enough to slow every command: %s", _how_to_set(topic, _NOTES_TUNING[0])
+        )
+
+
+async def _alter(admin: Admin, topic: str, own: Config, choices: list[Config]) -> int:
+    """Adds the first choice that the broker takes. Gives 0, or the code of its last refusal."""
+    for choice in choices:
         (response,) = await admin.alter_configs(
-            [ConfigResource(ConfigResourceType.TOPIC, topic, {**own, **tuning})]
+            [ConfigResource(ConfigResourceType.TOPIC, topic, {**own, **choice})]
         )
         if not (code := response.resources[0][0]):
-            return
-    if code not in _NOT_ALLOWED:
-        logger.warning(
-            "%s can grow large enough to slow every command: set %s on it, or grant the AlterConfigs right",
-            topic,
-            " and ".join(map("=".join, _NOTES_TUNING[0].items())),
-        )
+            break
+    return int(code)
+
+
+def _how_to_set(topic: str, config: Config) -> str:
+    return f"set {' and '.join(map('='.join, config.items()))} on {topic}, or grant the AlterConfigs right"

@@ -46,7 +46,7 @@ T = TypeVar("T")
 async def recompute(progress: Progress, settings: Settings, lock: GroupLock, terms: Terms, day: date) -> None:
     """Does the work that the terms call for, and marks it as done unless they have changed meanwhile."""
     async with open_consumer(settings) as consumer:
-        job = _Recomputation(progress, settings, Tail(consumer, settings), terms)
+        job = _Recomputation(progress, settings, Tail(consumer, settings), terms, lock)
         with closing(job.scratch):
             await delete_derived_topics(progress, settings)
             await begin_empty_topics(progress, settings, terms.wanted)
@@ -62,9 +62,11 @@ async def recompute(progress: Progress, settings: Settings, lock: GroupLock, ter
 class _Recomputation:
     """The computing runs on a thread, so that the lock's heartbeats go on."""
 
-    def __init__(self, progress: Progress, settings: Settings, tail: Tail, terms: Terms) -> None:
+    def __init__(
+        self, progress: Progress, settings: Settings, tail: Tail, terms: Terms, lock: GroupLock
+    ) -> None:
         self._progress, self._settings, self._tail, self._terms = progress, settings, tail, terms
-        self._layout, self._outbox = progress.layout, Outbox(Envelopes(progress.layout))
+        self._layout, self._outbox = progress.layout, Outbox(Envelopes(progress.layout, lock.lease))
         self.producer: AIOKafkaProducer = new_producer(settings)
         self.scratch = create_scratch()
         self.scratch.execute("BEGIN")
@@ -75,6 +77,8 @@ class _Recomputation:
         self._newest_time = 0
 
     async def run(self, lock: GroupLock, day: date) -> None:
+        async with answering(self._settings):
+            await self._outbox.set_clock(self.producer)
         published = PublishedRows(self.scratch, self._layout, republish=self._terms.republish)
         await published.read(self._tail)
         await self._read_events()

@@ -30,9 +30,7 @@ from revtide.kafka.worker.intake import Intake
 from revtide.kafka.worker.restart import StartAgain, watch_prefix
 from revtide.kafka.worker.shard import Shard
 from revtide.privacy.register import Register
-from revtide.privacy.rules import cleaned_rules
 from revtide.settings import Settings
-from revtide.stages.recipe import Recipe
 from revtide.stages.stage import Stage
 from revtide.stages.topology import STAGES
 from revtide.support.errors import RevtideError
@@ -55,13 +53,10 @@ class Worker:
         self, settings: Settings, layout: Layout, terms: Terms, register: Register, health: Health
     ) -> None:
         self._settings, self._layout, self._terms = settings, layout, terms
-        self._recipe = Recipe.current(cleaned_rules(settings.rules(), register))
-        outbox = Outbox(Envelopes(layout))
-        self._intake, self._lease, self._producer = (
-            Intake(),
-            Lease(settings.session_seconds),
-            new_producer(settings),
-        )
+        self._recipe = terms.wanted
+        self._intake, self._producer = Intake(), new_producer(settings)
+        self._lease = Lease(settings.session_seconds)
+        outbox = self._outbox = Outbox(Envelopes(layout, self._lease))
         self._shards: dict[int, Shard] = {}
         self._step = CommitStep(settings, layout, self._shards, outbox, self._producer, health)
         consumer = partial(new_consumer, settings, self._lease)
@@ -84,6 +79,7 @@ class Worker:
         """Returns whether the worker should start again."""
         async with answering(self._settings):
             await self._producer.start()
+            await self._outbox.set_clock(self._producer)
         before_each_request(self._producer, self._lease.check_before_sending)
         watch = watch_prefix(self._settings, self._layout, self._terms)
         duties = (self._run_faust(), self._work(), self._commit_often(), self._watch(), watch, stop.wait())
