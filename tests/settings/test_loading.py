@@ -74,7 +74,7 @@ def test_the_example_names_every_setting_and_shows_the_default_rules(load):
     uncommented = re.sub(r"(?m)^# (?=\w+ = )", "", EXAMPLE.read_text())
     secrets = {name for name, field in Settings.model_fields.items() if "SecretStr" in str(field.annotation)}
     named = set(re.findall(r"(?m)^(\w+) = ", uncommented))
-    assert named == {name.rstrip("_") for name in Settings.model_fields} - secrets - {"config"}
+    assert named == {name.rstrip("_") for name in Settings.model_fields} - secrets - {"config", "reset"}
     examples = {"bot_logins", "extra_bots", "people", "endorsements"}
     examples |= {"renamed_repos", "aliases", "excluded_events"}
     assert set(load(uncommented).rules().differences(Rules())) == examples

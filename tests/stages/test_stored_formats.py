@@ -64,9 +64,9 @@ def test_a_recipe_holds_for_its_own_rules_and_names_what_the_user_changed():
     rules = Rules(extra_bots="ci", stalled_days=3)
     recipe = stored_recipe(rules)
     assert set(recipe.model_dump()) == {"rules", "version", "stages", "chosen"}
-    assert (recipe.holds_for(rules), recipe.changed_by_user(rules)) == (True, [])
+    assert recipe.holds_for(rules)
     assert not recipe.holds_for(Rules(extra_bots="ci"))
-    assert recipe.changed_by_user(Rules(extra_bots="ci", windows="2d")) == ["windows", "stalled_days"]
+    assert recipe.rules_today.differences(Rules(extra_bots="ci", windows="2d")) == ["windows", "stalled_days"]
 
 
 @pytest.mark.parametrize(
@@ -82,7 +82,7 @@ def test_a_recipe_holds_for_its_own_rules_and_names_what_the_user_changed():
 def test_what_a_release_changed_calls_for_an_upgrade_and_is_not_laid_to_the_user(then):
     rules = Rules(stalled_days=3)
     recipe = stored_recipe(rules, **then)
-    assert (recipe.holds_for(rules), recipe.changed_by_user(rules)) == (False, [])
+    assert (recipe.holds_for(rules), recipe.rules_today.differences(rules)) == (False, [])
     assert recipe.rules_today.differences(rules) == []
 
 

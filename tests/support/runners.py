@@ -110,6 +110,10 @@ class Runner:
 
         return complete(work())
 
+    def rules(self):
+        """Those that the store owns."""
+        return self.ask(lambda reader: reader.published()).rules
+
     def status(self):
         return self.ask(lambda reader: reader.status())
 

@@ -23,9 +23,7 @@ def _print_version(wanted: bool) -> None:
 def _about(
     _version: Annotated[
         bool,
-        typer.Option(
-            "--version", metavar=" ", help="Print the version.", callback=_print_version, is_eager=True
-        ),
+        typer.Option("--version", help="Print the version.", callback=_print_version, is_eager=True),
     ] = False,
 ) -> None:
     """Review comments from mailing lists, as events and exact rolling aggregates.
@@ -43,12 +41,13 @@ def build_app(arguments: list[str]) -> typer.Typer:
     app = typer.Typer(
         callback=_about,
         no_args_is_help=True,
-        add_completion=False,
+        rich_markup_mode=None,
         pretty_exceptions_enable=False,
-        context_settings={"help_option_names": ["-h", "--help"]},
+        context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
     )
     for name in [name for name in COMMANDS if [name] == arguments[:1]] or COMMANDS:
-        app.command(name)(getattr(import_module(f"revtide.cli.{name}"), name))
+        command = getattr(import_module(f"revtide.cli.{name}"), name)
+        app.command(name, epilog=command.epilog)(command)
     return app
 
 

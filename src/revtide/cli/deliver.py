@@ -17,6 +17,7 @@ def deliver(settings: Settings) -> None:
     """Store one mail from standard input, for procmail, .forward and aliases.
 
     Exits 0 once it is durable, even if it cannot be parsed. Any failure exits 75: try again later.
+    The store or the topics must exist: `revtide init` makes them.
 
     \b
     Examples:
@@ -40,7 +41,7 @@ async def _deliver(raw: bytes, settings: Settings) -> None:
     from revtide.runners import open_sink
 
     outcomes, account, monitor = read_mail(raw, SOURCE), Account(), FeedMonitor(SOURCE, "delivering")
-    async with open_sink(settings) as sink:
+    async with open_sink(settings, create=False) as sink:
         outlet = Outlet(SOURCE, settings, sink, account, asyncio.Event(), follow=False, monitor=monitor)
         await outlet.take(outcomes)
         outlet.working()

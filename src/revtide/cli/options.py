@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import Annotated, Any
 
 import typer
-from rich.markup import escape
 
 from revtide.cli.terminal import start_logging
 from revtide.model.rules import Rules
@@ -22,7 +21,9 @@ KAFKA = (
 STORE = ("db", *KAFKA)
 RULES = tuple(Rules.model_fields)
 
-_PANELS = dict.fromkeys(KAFKA, "Kafka") | dict.fromkeys(RULES, "Rules")
+_LISTING_EVERY_FLAG = ("init", "worker", "rebuild")
+_SELDOM_NEEDED = {*RULES, *KAFKA} - {"broker", "prefix"}
+_UNLISTED = "Further flags, such as the rules and Kafka's TLS and SASL, are listed by `revtide init --help`."
 _METAVARS = {"as_of": "DAY", "broker": "HOST:PORT", "sasl_mechanism": "NAME"}
 
 Command = Callable[..., None]
@@ -43,17 +44,22 @@ def with_settings(*keys: str, describe: Mapping[str, str] | None = None) -> Call
             start_logging(verbose=settings.verbose)
             function(settings, **arguments)
 
+        hidden = () if function.__name__ in _LISTING_EVERY_FLAG else _SELDOM_NEEDED.intersection(names)
         own = list(inspect.signature(function, eval_str=True).parameters.values())[1:]
-        parameters = [*own, *(_flag(name, (describe or {}).get(name)) for name in names)]
+        parameters = [
+            *own,
+            *(_flag(name, (describe or {}).get(name), hidden=name in hidden) for name in names),
+        ]
         command.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
         command.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
         command.__name__, command.__doc__ = function.__name__, function.__doc__
+        command.epilog = _UNLISTED if hidden else None  # type: ignore[attr-defined]
         return command
 
     return decorate
 
 
-def _flag(key: str, description: str | None) -> inspect.Parameter:
+def _flag(key: str, description: str | None, *, hidden: bool) -> inspect.Parameter:
     """Values stay text here: the settings model alone decides what is valid."""
     field, name = Settings.model_fields[key], flag_name(key)
     types = {field.annotation, *typing.get_args(field.annotation)}
@@ -67,12 +73,12 @@ def _flag(key: str, description: str | None) -> inspect.Parameter:
         help_text += f" Default: {field.default}."
     metavar = _METAVARS.get(key) or ("PATH" if Path in types else "N" if types & {int, float} else "TEXT")
     option = typer.Option(
-        f"--{name}",
+        f"--{name}/--no-{name}" if key == "drop_text" else f"--{name}",
         *(["-o"] if key == "output" else []),
-        help=escape(help_text),
-        metavar=" " if field.annotation is bool else metavar,
+        help=help_text,
+        metavar=metavar,
         show_default=False,
-        rich_help_panel=_PANELS.get(key),
+        hidden=hidden,
     )
     return inspect.Parameter(
         f"flag_{key}", inspect.Parameter.KEYWORD_ONLY, default=None, annotation=Annotated[kind, option]

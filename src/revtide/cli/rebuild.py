@@ -7,16 +7,16 @@ from revtide.settings import Settings
 from revtide.support.text import counted
 
 
-@with_settings("as_of", *STORE, *RULES)
+@with_settings("reset", "as_of", *STORE, *RULES)
 def rebuild(settings: Settings) -> None:
     """Compute the aggregates again from the stored events, under new rules.
 
-    On Kafka: stop the workers, run this with the new settings, then start the workers with the same.
-    The embedded store also does it by itself at the next ingest.
+    The store keeps its rules, and only those that you name change. On Kafka, stop the workers first.
 
     \b
     Examples:
       revtide rebuild --config revtide.toml
+      revtide rebuild --reset extra_bots
       revtide rebuild --broker localhost:9092 --aliases jdoe-work=jdoe
     """
     run(_on_kafka(settings) if settings.broker else _embedded(settings))
@@ -26,7 +26,7 @@ async def _on_kafka(settings: Settings) -> None:
     from revtide.kafka.rebuild import rebuild
 
     events = counted(await rebuild(settings), "event")
-    say(f"Now start the workers with these settings. They read {events} again, and publish what differs.")
+    say(f"Now start the workers. They read {events} again, and publish what differs.")
 
 
 async def _embedded(settings: Settings) -> None:

@@ -11,7 +11,8 @@ from revtide.cli.options import RULES, STORE, with_settings
 from revtide.cli.output import Column, chosen_format, print_records, print_table
 from revtide.cli.running import run
 from revtide.cli.terminal import say
-from revtide.model.rejected import Rejected, reassemble
+from revtide.model.rejected import Rejected
+from revtide.runners import open_sink, rejected_input
 from revtide.settings import Settings
 from revtide.support.errors import RevtideError
 from revtide.support.text import counted, harmless
@@ -51,11 +52,9 @@ def rejected(
       revtide rejected --retry
     """
     style = chosen_format(settings)
-    if not settings.broker and not settings.db.exists():
-        raise RevtideError(f"there is no store at {settings.db}: run `revtide ingest` first, or give --db")
     if settings.retry:
         run(_retry(settings, wanted))
-    elif not (kept := _chosen(run(_kept(settings)), wanted)):
+    elif not (kept := _chosen(run(rejected_input(settings)), wanted)):
         say("Nothing is rejected.")
     elif style != "table":
         rows = (
@@ -69,22 +68,10 @@ def rejected(
         print_table(None, _COLUMNS, kept)
 
 
-async def _kept(settings: Settings) -> list[Rejected]:
-    from revtide.runners import open_reader, open_sink
-
-    if settings.broker:  # The topic keeps everything; only the sink knows what has been resolved since.
-        async with open_sink(settings) as sink:
-            return await sink.kept()
-    async with open_reader(settings) as reader:  # An embedded sink would publish, and listing must not.
-        changes = [change async for batch in reader.read(["rejected"]) for change in batch.changes]
-    return list(reassemble(change.value for change in changes if change.value))
-
-
 async def _retry(settings: Settings, wanted: str | None) -> None:
     from revtide.producer.feeds.retrying import retry
-    from revtide.runners import open_sink
 
-    async with open_sink(settings) as sink:
+    async with open_sink(settings, create=False) as sink:
         kept = _chosen(await sink.kept(), wanted)
         account, left = await retry(kept, settings, sink)
     for line in account.lines() if kept else ():

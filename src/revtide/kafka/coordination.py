@@ -11,7 +11,7 @@ from revtide.kafka.layout import Layout
 from revtide.kafka.tail import Tail
 from revtide.model.rules import Rules
 from revtide.privacy.register import Register, read_register
-from revtide.stages.recipe import Recipe
+from revtide.stages.recipe import Recipe, StoredRules
 from revtide.support.errors import RevtideError
 
 TERMS = "terms"
@@ -29,6 +29,8 @@ CURSOR = "cursor:"
 EVENTS_TOPIC_OF_CURSOR = "events-topic:"
 """The id of the events topic that holds the mail before that cursor."""
 RESOLVED = "resolved:"
+DROP_TEXT = "drop-text"
+"""Set while producers store no text."""
 FORGOTTEN = "forgotten"
 """The register of forgotten people."""
 FORGETTING = "forgetting"
@@ -39,11 +41,12 @@ Work = Literal["upgrade", "rebuild", "repair"]
 
 
 class Terms(BaseModel):
-    """What the tables were filled under, or are to be. A stored format, which the first release can read."""
+    """What the tables were filled under, or are to be. A stored format."""
 
-    rules: Rules
+    rules: StoredRules
     """Those of the published rows."""
     recipe: Recipe | None = None
+    """Computation 1 stored none."""
     partition_count: int = 0
     work: Work | None = None
     """Why everything must be computed again before any worker goes on."""
@@ -51,10 +54,6 @@ class Terms(BaseModel):
     """It stays once the work is done, so that the caller can tell that its own call was answered."""
     republish: bool = False
     """Send every row again, and remove the older records."""
-    partitions: int = 0
-    """The first release's count. Its workers refuse a 0, so they stay away from later results."""
-    rebuilding: bool = False
-    """The first release's mark of a rebuild that was cut short."""
 
     @classmethod
     def of(cls, recipe: Recipe, layout: Layout) -> "Terms":
@@ -70,6 +69,11 @@ class Terms(BaseModel):
     @property
     def wanted(self) -> Recipe:
         return self.recipe or Recipe(rules=self.rules)
+
+    @property
+    def is_unused(self) -> bool:
+        """Whether it only keeps a producer's rules for the first worker."""
+        return self.recipe is not None and not (self.partition_count or self.work)
 
     @property
     def unfinished(self) -> str | None:
@@ -108,6 +112,15 @@ class Notes:
             raise RevtideError(
                 f"{self._layout.notes} was written by a later revtide, or by another program"
             ) from None
+
+    @property
+    def rules(self) -> Rules:
+        """Those that the prefix owns, whether or not the rows have been computed under them yet."""
+        return terms.wanted.rules_today if (terms := self.terms) else Rules()
+
+    @property
+    def drops_text(self) -> bool:
+        return bool(self.values.get(DROP_TEXT))
 
     @property
     def register(self) -> Register:

@@ -11,14 +11,14 @@ from revtide.support.errors import RevtideError
 
 async def rebuild(settings: Settings) -> int:
     """Returns how many events there are. The next worker does the work, since only it knows the day."""
+    settings.refuse_future_day()
     async with open_progress(settings) as progress:
         await _refuse_while_workers_run(progress, settings)
         await progress.notes.refresh()
-        layout, recipe = (
-            progress.layout,
-            Recipe.current(cleaned_rules(settings.rules(), progress.notes.register)),
-        )
-        terms = progress.notes.terms or Terms.of(recipe, layout)
+        layout, notes = progress.layout, progress.notes
+        settings.mention_what_stays(notes.rules, drops_text=False)
+        recipe = Recipe.current(cleaned_rules(settings.rules(notes.rules), notes.register))
+        terms = notes.terms or Terms.of(recipe, layout)
         terms.wanted.refuse_if_newer(f"the topics of {settings.prefix!r}")
         await write_notes(settings, layout, {TERMS: terms.pending("rebuild", recipe).as_note()})
         return await progress.tail.count(layout.sources(layout.public("events")))

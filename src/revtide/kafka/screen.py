@@ -11,7 +11,7 @@ from contextlib import AsyncExitStack, suppress
 from typing import NamedTuple
 
 from revtide.kafka.connection import open_consumer
-from revtide.kafka.coordination import FORGOTTEN, TERMS, Notes
+from revtide.kafka.coordination import DROP_TEXT, FORGOTTEN, TERMS, Notes
 from revtide.kafka.layout import Layout
 from revtide.kafka.tail import Tail
 from revtide.model.events import Event, Packed
@@ -36,7 +36,7 @@ class Screen:
         self._settings, self._layout = settings, layout
         self._open: tuple[Tail, Notes] | None = None
         self._latest: Clearance | None = None
-        self._read_from: tuple[bytes | None, bytes | None] | None = None
+        self._read_from: list[bytes | None] | None = None
         self._closing = AsyncExitStack()
         self._reading: asyncio.Task[None] | None = None
         self._looking: asyncio.Task[None] | None = None
@@ -47,6 +47,12 @@ class Screen:
         while self._latest is None or asked_at - self._latest.read_at > FRESH_SECONDS:
             await self._refresh()
         return self._latest
+
+    async def notes(self) -> Notes:
+        """As they are now."""
+        await self._refresh()
+        assert self._open is not None
+        return self._open[1]
 
     async def confirm(
         self, used: Clearance, events: Sequence[Event | Packed], rejected: Sequence[Rejected]
@@ -100,11 +106,8 @@ class Screen:
         if any(end < tail.positions[at] for at, end in (await tail.ends(tail.positions)).items()):
             tail.positions.clear()  # The topic was deleted and made again.
         await notes.refresh()
-        found = notes.values.get(FORGOTTEN), notes.values.get(TERMS)
+        found = [notes.values.get(name) for name in (FORGOTTEN, TERMS, DROP_TEXT)]
         if self._latest and found == self._read_from:
             return Clearance(self._latest.scrubber, began)
-        self._read_from, drop_text = found, self._settings.drop_text
-        # A text must be read with the workers' phrases, which a producer's own settings need not have.
-        terms = notes.terms if drop_text or notes.register.logins else None
-        rules = terms.wanted.rules_today if terms else self._settings.rules()
-        return Clearance(Scrubber(notes.register, rules, drop_text=drop_text), began)
+        self._read_from = found
+        return Clearance(Scrubber(notes.register, notes.rules, drop_text=notes.drops_text), began)

@@ -1,24 +1,38 @@
 """The producer."""
 
 import asyncio
+import logging
 from collections.abc import AsyncIterator, Collection, Mapping, Sequence
 from contextlib import asynccontextmanager
 
 from aiokafka import AIOKafkaProducer
 
 from revtide.kafka.connection import answering, open_admin, open_consumer
-from revtide.kafka.coordination import CURSOR, EVENTS_TOPIC_OF_CURSOR, RESOLVED, Notes
+from revtide.kafka.coordination import (
+    CURSOR,
+    DROP_TEXT,
+    EVENTS_TOPIC_OF_CURSOR,
+    RESOLVED,
+    TERMS,
+    Notes,
+    Terms,
+)
 from revtide.kafka.hooks.producing import abandon
 from revtide.kafka.hooks.topic_ids import topic_id
-from revtide.kafka.layout import Layout, ensure_layout
+from revtide.kafka.layout import Layout, ensure_layout, no_topics
 from revtide.kafka.outbox import Envelopes, Outbox, new_producer
-from revtide.kafka.progress import open_progress
+from revtide.kafka.progress import existing_layout, open_progress
 from revtide.kafka.screen import Screen
 from revtide.kafka.tail import Tail
 from revtide.model.events import Event, Packed
 from revtide.model.rejected import Rejected, reassemble
+from revtide.model.rules import Rules
+from revtide.privacy.rules import cleaned_rules
 from revtide.settings import Settings
+from revtide.stages.recipe import Recipe
 from revtide.support.errors import RevtideError
+
+logger = logging.getLogger(__name__)
 
 
 class KafkaSink:
@@ -52,6 +66,33 @@ class KafkaSink:
                 outbox.add_note(EVENTS_TOPIC_OF_CURSOR + name, self._events_topic)
         await self.send(outbox)
         self._unstamped.difference_update(cursors or ())
+
+    async def apply_settings(self) -> None:
+        """A producer may set a rule that has its default. Changing a chosen one is left to ``rebuild``,
+        since a worker whose own settings name the old value would refuse to start."""
+        settings, outbox = self._settings, self.outbox()
+        notes = await self.screen.notes()
+        stored, terms = notes.rules, notes.terms
+        settings.mention_what_stays(stored, notes.drops_text)
+        if settings.drops_text(notes.drops_text) != notes.drops_text:
+            outbox.add_note(DROP_TEXT, None if notes.drops_text else b"true")
+        wanted = cleaned_rules(settings.rules(stored), notes.register)
+        changed = set(wanted.differences(stored))
+        is_current = terms is None or terms.wanted.holds_for(stored)
+        if unset := changed.difference(stored.differences(Rules())) if is_current else set():
+            recipe = Recipe.current(Rules(**stored.model_dump() | wanted.model_dump(include=unset)))
+            if terms and not terms.is_unused:
+                outbox.add_note(TERMS, terms.pending(terms.work or "rebuild", recipe).as_note())
+            else:
+                outbox.add_note(TERMS, Terms(rules=recipe.rules, recipe=recipe).as_note())
+        if changed - unset:
+            logger.warning(
+                "the topics keep their other %s: to apply yours, stop the workers and run `%s`",
+                *(", ".join(sorted(changed - unset)), settings.rebuild_command(changed - unset)),
+            )
+        if outbox.records:
+            await self.send(outbox)
+            await self.screen.notes()
 
     async def cursor(self, name: str) -> str | None:
         async with self._reading() as (_, notes):
@@ -126,17 +167,25 @@ class KafkaSink:
 
 
 @asynccontextmanager
-async def open_kafka_sink(settings: Settings) -> AsyncIterator[KafkaSink]:
+async def open_kafka_sink(settings: Settings, *, create: bool = True) -> AsyncIterator[KafkaSink]:
+    settings.refuse_future_day()
     async with open_admin(settings) as admin:
-        layout = await ensure_layout(admin, settings)
+        if not (layout := await (ensure_layout if create else existing_layout)(admin, settings)):
+            raise RevtideError(no_topics(settings))
         async with answering(settings):
             sink = KafkaSink(settings, layout, await topic_id(admin, layout.public("events")))
     try:
         await sink.connect()
+        await sink.apply_settings()
         yield sink
     finally:
         await sink.screen.close()
         await sink.close()
+
+
+async def kept_input(settings: Settings) -> list[Rejected]:
+    async with open_progress(settings) as progress:
+        return await KafkaSink(settings, progress.layout).kept()
 
 
 @asynccontextmanager

@@ -2,19 +2,22 @@
 
 from contextlib import AbstractAsyncContextManager
 
+from revtide.model.rejected import Rejected, reassemble
 from revtide.runners.ports import Forgetting, Reader, Sink
 from revtide.settings import Settings
 
 
-def open_sink(settings: Settings, *, live: bool = False) -> AbstractAsyncContextManager[Sink]:
+def open_sink(
+    settings: Settings, *, live: bool = False, create: bool = True
+) -> AbstractAsyncContextManager[Sink]:
     """A live embedded sink publishes as mail arrives and days pass; any other does so when it closes."""
     if settings.broker:
         from revtide.kafka.sink import open_kafka_sink
 
-        return open_kafka_sink(settings)
+        return open_kafka_sink(settings, create=create)
     from revtide.store.sink import open_embedded_sink
 
-    return open_embedded_sink(settings, live=live)
+    return open_embedded_sink(settings, live=live, create=create)
 
 
 def open_reader(settings: Settings, *, live: bool = False) -> AbstractAsyncContextManager[Reader]:
@@ -37,3 +40,14 @@ async def forget_person(settings: Settings, login: str, *, for_real: bool) -> Fo
     from revtide.store import forgetting
 
     return await forgetting.forget(settings, login, for_real=for_real)
+
+
+async def rejected_input(settings: Settings) -> list[Rejected]:
+    """What is kept and has not been resolved. Nothing is written."""
+    if settings.broker:
+        from revtide.kafka.sink import kept_input
+
+        return await kept_input(settings)
+    async with open_reader(settings) as reader:
+        changes = [change async for batch in reader.read(["rejected"]) for change in batch.changes]
+    return list(reassemble(change.value for change in changes if change.value))

@@ -1,11 +1,15 @@
 """Every setting, under one name as a flag, a ``REVTIDE_*`` variable and a key in a TOML file."""
 
+import logging
+import shlex
+from collections.abc import Iterable
 from pathlib import Path
 
-from pydantic import Field
+from pydantic import Field, field_validator
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from revtide.model.rules import Rules
+from revtide.model.setting_types import Words
 from revtide.settings.advice import AdviceSettings
 from revtide.settings.feeds import FeedSettings
 from revtide.settings.health import HealthSettings
@@ -15,6 +19,8 @@ from revtide.settings.privacy import PrivacySettings
 from revtide.settings.reports import ReportSettings
 from revtide.settings.store import StoreSettings
 from revtide.settings.web import WebSettings
+
+logger = logging.getLogger(__name__)
 
 
 class Settings(
@@ -35,10 +41,64 @@ class Settings(
     )
 
     config: Path | None = Field(None, description="A TOML file of settings.")
+    reset: Words = Field((), description="Rules to put back to their defaults, by name.")
 
-    def rules(self) -> Rules:
-        return Rules.model_validate({name: getattr(self, name) for name in Rules.model_fields})
+    @field_validator("reset")
+    @classmethod
+    def _name_rules(cls, typed: tuple[str, ...]) -> tuple[str, ...]:
+        names = tuple(name.lower().lstrip("-").replace("-", "_") for name in typed)
+        if unknown := [name for name in names if name not in Rules.model_fields]:
+            raise ValueError(f"{unknown[0]!r} is not a rule: choose from {', '.join(Rules.model_fields)}")
+        return names
+
+    def rules(self, stored: Rules | None = None) -> Rules:
+        """A store's rules, or else the defaults, with only those changed that the user has named."""
+        kept = stored.model_dump(include=Rules.model_fields.keys() - set(self.reset)) if stored else {}
+        return Rules.model_validate(kept | self.model_dump(include=self._named_rules - set(self.reset)))
+
+    def drops_text(self, stored: bool) -> bool:
+        return self.drop_text if "drop_text" in self.model_fields_set else stored
 
     def names_rules(self) -> bool:
-        """Whether the user has a say on the rules. A reader who has none takes those of the store."""
-        return self.config is not None or not self.model_fields_set.isdisjoint(Rules.model_fields)
+        return bool(self._named_rules)
+
+    def mention_what_stays(self, stored: Rules | None, drops_text: bool) -> None:
+        """Someone who has taken a key out of their file expects its default back."""
+        if self.config is None:
+            return
+        for name in stored.differences(Rules()) if stored else ():
+            if name not in (*self.model_fields_set, *self.reset):
+                logger.warning(
+                    "%s stays as the store has it, though %s does not name it; for the default, run `%s`",
+                    *(name, self.config, self.command(f"rebuild --reset {name}")),
+                )
+        if drops_text and "drop_text" not in self.model_fields_set:
+            logger.warning(
+                "drop_text stays on, though %s does not name it; to store text again, set it to false there",
+                self.config,
+            )
+
+    def command(self, words: str) -> str:
+        """A command line that reaches the same store, for advice."""
+        names = ("config", "broker", "prefix") if self.broker else ("config", "db")
+        given = {name: getattr(self, name) for name in names}
+        flags = [
+            f"--{name} {shlex.quote(str(value))}"
+            for name, value in given.items()
+            if value != Settings.model_fields[name].default
+        ]
+        return " ".join(["revtide", words, *flags])
+
+    def rebuild_command(self, names: Iterable[str]) -> str:
+        """One that gives the store these rules, wherever their values came from."""
+        flags = []
+        for name in sorted(names):
+            value = getattr(self, name)
+            words = tuple(map("=".join, value.items())) if isinstance(value, dict) else value
+            typed = ",".join(words) if isinstance(words, tuple) else str(words)
+            flags.append(f"--{name.replace('_', '-')} {shlex.quote(typed)}")
+        return self.command(" ".join(["rebuild", *flags]))
+
+    @property
+    def _named_rules(self) -> set[str]:
+        return self.model_fields_set & Rules.model_fields.keys()

@@ -14,8 +14,8 @@ from revtide.settings import Settings
 from revtide.support.errors import RevtideError, first_problem
 
 COMMANDS = (
-    "parse", "ingest", "deliver", "worker", "inbox", "suggest", "notify", "show", "subscribe", "serve",
-    "status", "bots", "rejected", "rebuild", "forget", "report", "export",
+    "parse", "ingest", "init", "deliver", "worker", "inbox", "suggest", "notify", "show", "subscribe",
+    "serve", "status", "bots", "rejected", "rebuild", "forget", "report", "export",
 )  # fmt: skip
 
 

@@ -7,6 +7,9 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, Field, SecretStr, field_validator
 
+from revtide.support import clock
+from revtide.support.errors import RevtideError
+
 AsOf = date | Literal["now", "latest"]
 
 
@@ -45,6 +48,11 @@ class StoreSettings(BaseModel):
     session_seconds: float = Field(
         15, ge=6, le=300, description="How long a worker may be silent before others take its partitions."
     )
+
+    def refuse_future_day(self) -> None:
+        """For a writer: stored results would stay on that day, with every queue empty."""
+        if isinstance(self.as_of, date) and self.as_of > (today := clock.today()):
+            raise RevtideError(f"--as-of {self.as_of} is in the future: today is {today} in UTC")
 
     @field_validator("as_of", mode="before")
     @classmethod

@@ -1,8 +1,9 @@
 """What stored results were computed with, and so whether this release can go on from them."""
 
 import hashlib
+from typing import Annotated, Any
 
-from pydantic import BaseModel
+from pydantic import BaseModel, BeforeValidator, ValidationError
 
 from revtide.model.rules import Rules
 from revtide.stages.topology import STAGES
@@ -11,14 +12,32 @@ from revtide.support.errors import RevtideError
 COMPUTATION_VERSION = 3
 """Raise it whenever the same events give other rows, or a stage stores its parts in another form."""
 
-_FIRST_RELEASE_BOTS = "a7f8f45bbd7bd853"
+_VERSION_1_BOTS = "a7f8f45bbd7bd853"
 """A digest of version 1's default ``bot_logins``. That version did not note which rules were defaults."""
+
+
+def _without_misspelt_logins(stored: Any) -> Any:
+    """Computations 1 and 2 stored entries that can be no login, and that matched nobody."""
+    if not isinstance(stored, dict):
+        return stored
+
+    def is_valid(name: str, entry: str) -> bool:
+        try:
+            return bool(Rules.model_validate({name: [entry]}))
+        except ValidationError:
+            return False
+
+    names = stored.keys() & {"bot_logins", "extra_bots", "people"}
+    return stored | {name: [entry for entry in stored[name] if is_valid(name, entry)] for name in names}
+
+
+StoredRules = Annotated[Rules, BeforeValidator(_without_misspelt_logins)]
 
 
 class Recipe(BaseModel):
     """A stored format. The defaults describe results of version 1, which stored only ``rules``."""
 
-    rules: Rules
+    rules: StoredRules
     version: int = 1
     stages: list[str] = []
     chosen: list[str] | None = None
@@ -33,20 +52,19 @@ class Recipe(BaseModel):
             chosen=rules.differences(Rules()),
         )
 
+    def pending(self) -> "Recipe":
+        """These rules, before any stage has been computed under them."""
+        return self.model_copy(update={"stages": []})
+
     @property
     def rules_today(self) -> Rules:
         """The user's choices, over this release's defaults."""
         chosen = self.chosen
         if chosen is None:
             chosen = self.rules.differences(Rules())
-            if _digest(",".join(self.rules.bot_logins)) == _FIRST_RELEASE_BOTS:
+            if _digest(",".join(self.rules.bot_logins)) == _VERSION_1_BOTS:
                 chosen.remove("bot_logins")
         return Rules.model_validate(self.rules.model_dump(include=set(chosen)))
-
-    def changed_by_user(self, rules: Rules) -> list[str]:
-        """The rules that differ from these, other than by a default that has moved."""
-        unexplained = rules.differences(self.rules_today)
-        return [name for name in rules.differences(self.rules) if name in unexplained]
 
     def holds_for(self, rules: Rules) -> bool:
         """Whether this release would compute the same under those rules."""

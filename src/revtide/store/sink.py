@@ -10,12 +10,14 @@ from typing import TypeVar
 
 from revtide.model.events import Event, Packed
 from revtide.model.rejected import Rejected
+from revtide.model.rules import Rules
 from revtide.privacy.register import Register
 from revtide.privacy.rules import cleaned_rules
 from revtide.privacy.scrubber import Scrubber
 from revtide.settings import Settings
 from revtide.settings.store import AsOf
-from revtide.store.database import create_store, writing
+from revtide.stages.recipe import Recipe
+from revtide.store.database import create_store, no_store, writing
 from revtide.store.event_blocks import in_blocks
 from revtide.store.log import FEED, Log
 from revtide.store.position import position_of, store_position
@@ -25,6 +27,8 @@ from revtide.store.thread import StoreThread
 from revtide.support import clock
 from revtide.support.errors import RevtideError
 
+DROP_TEXT = "drop-text"
+"""Among the cursors. It is set while the store takes no text."""
 _LIVE_PATIENCE_SECONDS = 25
 """A feed must answer its peer. Any other writer waits for its turn however long that takes."""
 
@@ -34,8 +38,12 @@ T = TypeVar("T")
 
 
 class EmbeddedSink:
+    """The settings change the store's rules once, as it opens. From then on it follows the store's."""
+
     def __init__(self, settings: Settings, *, live: bool) -> None:
         self._settings, self._live = settings, live
+        self._rules = Rules()
+        self._adopted: tuple[Register, Recipe | None, bool] | None = None
         self._thread = StoreThread(settings.db)
         self._connection: sqlite3.Connection | None = None
 
@@ -43,10 +51,9 @@ class EmbeddedSink:
         def connect() -> None:
             self._connection = connection = create_store(self._settings.db, self._keep_waiting)
             self._file, self._log = StoreFile(self._settings.db), Log(connection)
-            self._adopt(self._log.register())
 
         await self._thread.run(connect)
-        await self._change(self._announce_recomputation)
+        await self._change(self._apply_settings)
 
     async def close(self) -> None:
         await self._thread.close(lambda: self._connection.close() if self._connection else None)
@@ -109,30 +116,43 @@ class EmbeddedSink:
             self._file.refuse_if_gone()
             refuse_if_read_only(self._settings.db)
             with writing(self._log.connection, self._keep_waiting):
-                if (register := self._log.register()) != self._scrubber.register:
-                    self._adopt(register)
+                self._follow_store()
                 result = work()
             self._file.refuse_if_gone()
             return result
 
         return await self._thread.run(transaction)
 
-    def _adopt(self, register: Register) -> None:
-        """Running sums, and the settings' own rules, may name someone who has been forgotten since."""
-        rules = cleaned_rules(self._settings.rules(), register)
-        self._publisher = Publisher(self._log, self._log.connection, rules)
-        self._scrubber = Scrubber(register, rules, drop_text=self._settings.drop_text)
-
-    def _announce_recomputation(self) -> None:
-        position, rules = position_of(self._log.connection), self._publisher.rules
-        if position is None:
+    def _follow_store(self) -> None:
+        """Another process may have forgotten someone, or changed the rules."""
+        position = position_of(self._log.connection)
+        found = self._log.register(), position.recipe if position else None, bool(self._log.cursor(DROP_TEXT))
+        if found == self._adopted:
             return
-        position.recipe.refuse_if_newer(f"the store {self._settings.db}")
-        if changed := position.recipe.changed_by_user(rules):
+        register, recipe, drop_text = found
+        if recipe:
+            recipe.refuse_if_newer(f"the store {self._settings.db}")
+        rules = recipe.rules_today if recipe else Rules()
+        if not self._adopted or register != self._adopted[0] or rules.differences(self._rules):
+            self._rules, self._publisher = rules, Publisher(self._log, self._log.connection, rules)
+        self._adopted, self._scrubber = found, Scrubber(register, rules, drop_text=drop_text)
+
+    def _apply_settings(self) -> None:
+        settings, store, dropped = self._settings, self._log.connection, bool(self._log.cursor(DROP_TEXT))
+        settings.mention_what_stays(self._rules, dropped)
+        if settings.drops_text(dropped) != dropped:
+            self._log.append([], [], {DROP_TEXT: "" if dropped else "true"})
+        position, rules = position_of(store), cleaned_rules(settings.rules(self._rules), self._log.register())
+        if not (changed := rules.differences(self._rules)):
+            if position and (position.unfinished or not position.recipe.holds_for(rules)):
+                logger.warning("bringing the aggregates up to date from the stored events")
+        elif position:
             logger.warning("%s changed: rebuilding the aggregates from the stored events", ", ".join(changed))
-            self._mark_unfinished()
-        elif position.unfinished or not position.recipe.holds_for(rules):
-            logger.warning("bringing the aggregates up to date from the stored events")
+            pending = {"recipe": Recipe.current(rules).pending(), "unfinished": True}
+            store_position(store, position.model_copy(update=pending))
+        else:
+            Publisher(self._log, store, rules).publish("latest", check=self._thread.check)
+        self._follow_store()
 
     def _mark_unfinished(self) -> None:
         if position := position_of(self._log.connection):
@@ -140,8 +160,6 @@ class EmbeddedSink:
 
     def _publish(self) -> None:
         position = position_of(self._log.connection)
-        if position:
-            position.recipe.refuse_if_newer(f"the store {self._settings.db}")
         # Going back to the latest event's day would undo the work of a feed that is following the clock.
         followed = position is not None and position.follows_clock and position.day == clock.today()
         as_of: AsOf = self._settings.as_of or ("now" if self._live or followed else "latest")
@@ -149,7 +167,12 @@ class EmbeddedSink:
 
 
 @asynccontextmanager
-async def open_embedded_sink(settings: Settings, *, live: bool = False) -> AsyncIterator[EmbeddedSink]:
+async def open_embedded_sink(
+    settings: Settings, *, live: bool = False, create: bool = True
+) -> AsyncIterator[EmbeddedSink]:
+    settings.refuse_future_day()
+    if not create and not (settings.db.is_file() and settings.db.stat().st_size):
+        raise no_store(settings.db)
     sink = EmbeddedSink(settings, live=live)
     ticking = None
     try:

@@ -8,7 +8,7 @@ import logging
 from collections.abc import Mapping
 from datetime import UTC, date, datetime, time, timedelta
 
-from revtide.kafka.connection import open_admin
+from revtide.kafka.connection import answering, open_admin
 from revtide.kafka.coordination import DAY, EVENTS_TOPIC, ROW_TOPIC, TERMS, Terms, Work, time_note
 from revtide.kafka.layout import Layout, ensure_layout
 from revtide.kafka.progress import Progress, open_progress, require_group
@@ -16,6 +16,7 @@ from revtide.kafka.recompute.derived_topics import begin_empty_topics, damaged_t
 from revtide.kafka.recompute.group_lock import lock_group
 from revtide.kafka.recompute.job import recompute
 from revtide.kafka.sink import write_notes
+from revtide.kafka.topic_settings import fence_topics
 from revtide.privacy.register import Register
 from revtide.privacy.rules import cleaned_rules
 from revtide.settings import Settings
@@ -41,6 +42,7 @@ def working_day(settings: Settings, reached: date | None) -> date:
 
 
 async def admit(settings: Settings) -> tuple[Layout, Terms, Register]:
+    settings.refuse_future_day()
     async with open_admin(settings) as admin:
         layout = await ensure_layout(admin, settings)
         await require_group(admin, settings, layout.prefix)
@@ -51,9 +53,9 @@ async def admit(settings: Settings) -> tuple[Layout, Terms, Register]:
             _, members = await progress.group()  # Asked first: whoever has left has written its terms.
             await notes.refresh()
             topic_ids = await progress.topic_ids()
-            recipe = Recipe.current(cleaned_rules(settings.rules(), notes.register))
+            recipe = Recipe.current(cleaned_rules(settings.rules(notes.rules), notes.register))
             day = working_day(settings, notes.day)
-            if (terms := notes.terms) is None:
+            if (terms := notes.terms) is None or terms.is_unused:
                 await _write_first_terms(progress, settings, recipe)
                 continue
             _refuse_what_only_the_user_can_settle(terms, recipe, settings, notes.day)
@@ -77,6 +79,10 @@ async def admit(settings: Settings) -> tuple[Layout, Terms, Register]:
                     await notes.refresh()  # Another worker may have done the work since the last look.
                     if lock and notes.terms == terms:
                         await recompute(progress, settings, lock, terms, day)
+        async with answering(settings):
+            written = [*map(layout.public, ROW_TOPICS), *layout.derived, layout.notes]
+            await fence_topics(progress.admin, layout.wanted(written))
+    settings.mention_what_stays(recipe.rules, drops_text=False)
     facts = {DAY: time_note(day), **topic_ids}
     await write_notes(
         settings, layout, {name: new for name, new in facts.items() if new != notes.values.get(name)}
@@ -93,8 +99,9 @@ async def _write_first_terms(progress: Progress, settings: Settings, recipe: Rec
         terms = terms.pending("repair", recipe)
     else:
         await begin_empty_topics(progress, settings, recipe)
+    before = progress.notes.terms
     await progress.notes.refresh()
-    if progress.notes.terms is None:  # Another worker may have been quicker.
+    if progress.notes.terms == before:  # Another worker, or a producer, may have been quicker.
         await write_notes(settings, layout, {TERMS: terms.as_note()})
 
 
@@ -108,16 +115,15 @@ def _refuse_what_only_the_user_can_settle(
             f"the aggregates come from a revtide with more stages ({', '.join(found.stages)}):"
             " upgrade this installation, or run `revtide rebuild` to do without them"
         )
-    if changed := found.changed_by_user(recipe.rules):
+    if changed := found.rules_today.differences(recipe.rules):
         raise RevtideError(
             f"the aggregates were computed with other {', '.join(changed)}:"
-            " stop all workers and run `revtide rebuild` with the new settings"
+            f" stop all workers and run `{settings.rebuild_command(changed)}`"
         )
-    may_go_back = terms.work == "rebuild" or terms.rebuilding
-    if isinstance(settings.as_of, date) and reached and reached > settings.as_of and not may_go_back:
+    if isinstance(settings.as_of, date) and reached and reached > settings.as_of and terms.work != "rebuild":
         raise RevtideError(
             f"the aggregates have reached {reached}, and a worker cannot go back to {settings.as_of}:"
-            " give a later --as-of, or run `revtide rebuild` first"
+            f" give a later --as-of, or run `{settings.command('rebuild')}` first"
         )
 
 
@@ -131,7 +137,7 @@ async def _work_needed(
 ) -> tuple[Work, str] | None:
     """What the terms should call for and do not yet, with the reason."""
     if not terms.wanted.holds_for(recipe.rules):
-        work: Work = "rebuild" if terms.work == "rebuild" or terms.rebuilding else "upgrade"
+        work: Work = "rebuild" if terms.work == "rebuild" else "upgrade"
         return work, "the results are an earlier release's"
     if EVENTS_TOPIC in (remade := progress.notes.remade(topic_ids)):
         return terms.work or "repair", (
