@@ -1,4 +1,3 @@
-import json
 import re
 import sqlite3
 import time
@@ -9,26 +8,13 @@ from datetime import time as time_of_day
 
 import pytest
 
-from revtide.notify.destinations import destinations_of
-from revtide.notify.memory import news_among
+from revtide.notify.recipients import readers_of
 from revtide.notify.sending import ATTEMPTS, Notifier, next_look
 from revtide.support.errors import RevtideError
-from tests.support.processes import complete, dead_port, eventually
+from tests.notify.stories import MENTIONS, asked, numbers
+from tests.support.processes import complete, eventually
 from tests.support.stories import story
 from tests.support.traffic import AS_OF
-
-PINGS = "<!channel> <@U1> <@&2> @everyone @room @**all** <b>x</b> [a](http://b.test)\r\nBcc: e@b.test"
-MENTIONS = [
-    one for n in range(1, 349) for one in story(n, "alice: opened", "carol: @bob?", ago=20, title=PINGS)
-]
-
-
-def asked(number, **fields):
-    return story(number, "alice: opened", "carol: @bob?", **fields)
-
-
-def numbers(text):
-    return [int(number) for number in re.findall(r"/pull/(\d+)", text)]
 
 
 @pytest.mark.parametrize("who", [["bob"], []])
@@ -42,7 +28,7 @@ def test_first_start_sends_one_message_and_the_next_days_none(embedded, cli, web
     assert "And 328 more" in post["message"]
 
 
-def test_what_is_new_leads_the_whole_queue_on_either_runner(runner, cli, webhook, tmp_path):
+def test_message_holds_what_is_new_and_counts_the_rest_on_either_runner(runner, cli, webhook, tmp_path):
     def notify(events):
         runner.write(events)
         runner.catch_up(AS_OF)
@@ -50,9 +36,9 @@ def test_what_is_new_leads_the_whole_queue_on_either_runner(runner, cli, webhook
         return [numbers(post["message"]) for post in webhook.posts]
 
     assert notify(asked(1, ago=3)) == [[1]]
-    assert notify(story(2, "bob: opened", "carol: Why?", ago=3)) == [[1], [2, 1]]
+    assert notify(story(2, "bob: opened", "carol: Why?", ago=3)) == [[1], [2]]
     assert webhook.posts[1]["title"] == "2 pull requests wait for bob (1 new)"
-    assert webhook.posts[1]["message"].count("New: ") == 1
+    assert "And 1 from before: `revtide inbox bob`" in webhook.posts[1]["message"]
 
 
 def test_an_answer_is_no_news_but_the_next_round_or_mention_is(embedded, cli, webhook):
@@ -95,82 +81,14 @@ def test_dry_run_prints_the_message_and_changes_nothing(embedded, cli, webhook, 
         cli("notify", "bob")
 
 
-def test_failed_delivery_is_tried_again_and_only_where_it_failed(embedded, cli, webhook, mailbox):
-    embedded.write(asked(1))
-    (urls := embedded.folder / "urls").write_text(f"\ufeff# Ours\r\n{webhook.url} \r\n\r\n{mailbox.url}\r\n")
-    webhook.refusals = 2 * ATTEMPTS - 1
-    with pytest.raises(RevtideError, match=r"URL number 1 \(JSON\): .*500"):
-        cli("notify", "bob", "--notify-url-file", urls)
-    assert (len(webhook.posts), len(mailbox)) == (0, 1)
-    cli("notify", "bob", "--notify-url-file", urls)
-    assert (len(webhook.posts), len(mailbox)) == (1, 1)
-
-
-def test_title_is_plain_text_in_mail(embedded, cli, mailbox, monkeypatch):
-    embedded.write(asked(1, title="数据 " + PINGS))
-    monkeypatch.setenv("REVTIDE_NOTIFY_URL", mailbox.url)
-    cli("notify", "bob")
-    ((recipients, mail),) = mailbox
-    assert (recipients, mail["Subject"]) == (["bob@example.org"], "1 pull request waits for bob")
-    assert mail.get_content_type() == "text/plain"
-    assert "acme/widgets#1 数据 ‹!channel› ‹＠U1›" in mail.get_content()
-
-
-@pytest.mark.parametrize(
-    ("url", "room"),
-    [
-        ("json://{}/hook", 32768),
-        ("slack://T1JJ3T3L2/A1BRTD4JD/TIiajkdnlazkcOXrIdevi7FQ", 35000),
-        ("discord://" + "1" * 24 + "/" + "t" * 64, 2000),
-        ("discord://" + "1" * 24 + "/" + "t" * 64 + "?overflow=split", 2000),
-        ("matrix://user:token@{}?mode=matrix", 65000),
-        ("mmost://{}/3ccdd113474722377935511fc85d3dd4", 4000),
-    ],
-)
-def test_chat_gets_one_message_that_fits_and_holds_no_ping(embedded, cli, webhook, monkeypatch, url, room):
-    """Apprise's own plugins write the request, with the services' fixed addresses turned to loopback."""
-    monkeypatch.setattr("apprise.plugins.slack.NotifySlack.webhook_url", f"http://{webhook.address}")
-    monkeypatch.setattr("apprise.plugins.discord.NotifyDiscord.notify_url", f"http://{webhook.address}")
-    monkeypatch.setenv("REVTIDE_NOTIFY_URL", url.format(webhook.address))
-    embedded.write(MENTIONS[:60])
-    cli("notify", "bob")
-    (post,) = webhook.posts
-    text = json.dumps(post, ensure_ascii=False)
-    assert "＠everyone ＠room" in text
-    assert not re.search(r"[@<]|\]\(", text)
-    assert f"And {30 - len(numbers(text))} more" in text
-    assert len(post.get("content", text)) <= room
-
-
-@pytest.mark.parametrize(
-    "url",
-    [
-        "json://user:hunter2@{hook}/s3cret",
-        "json://user:hunter2@{dead}/s3cret",
-        "mailto://user:hunter2@{dead}?from=a@example.org&to=s3cret@example.org",
-        "nosuch://s3cret/hunter2",
-        "https://{hook}/s3cret?key=hunter2",
-        "s3cret hunter2",
-    ],
-)
-def test_no_part_of_a_url_is_ever_printed(embedded, cli, webhook, monkeypatch, capsys, url):
-    embedded.write(asked(1))
-    webhook.refusals = ATTEMPTS
-    with dead_port() as port:
-        monkeypatch.setenv("REVTIDE_NOTIFY_URL", url.format(hook=webhook.address, dead=f"127.0.0.1:{port}"))
-        with pytest.raises(RevtideError, match="URL number 1") as failure:
-            cli("notify", "bob", "--verbose")
-    assert not re.search("hunter2|s3cret", f"{failure.value}{capsys.readouterr()}")
-
-
 def test_memory_names_nobody_and_one_that_cannot_be_kept_sends_nothing(embedded, cli, webhook):
     embedded.write(asked(1))
     cli("notify", "bob")
     memory = embedded.folder / "revtide.db.sent"
     assert not re.search(b"(?i)bob|alice|carol|acme|hunter2|s3cret", memory.read_bytes())
     with closing(sqlite3.connect(memory)) as file:
-        assert file.execute("PRAGMA user_version").fetchone() == (1,)
-        file.execute("PRAGMA user_version = 2")
+        assert file.execute("PRAGMA user_version").fetchone() == (2,)
+        file.execute("PRAGMA user_version = 3")
     embedded.write(asked(2))
     for path, cause in (
         (memory, "newer revtide"),
@@ -182,14 +100,14 @@ def test_memory_names_nobody_and_one_that_cannot_be_kept_sends_nothing(embedded,
     assert len(webhook.posts) == 1
 
 
-def test_runs_that_overlap_send_once(tmp_path):
-    def run(_):
-        with news_among(["a"], tmp_path / "sent", b"secret", "digest") as new:
-            time.sleep(0.01)
-            return len(new)
-
+def test_runs_that_overlap_send_once(embedded, webhook):
+    embedded.write(asked(1))
+    settings = embedded.settings(notify_url=webhook.url)
     with ThreadPoolExecutor(4) as threads:
-        assert sum(threads.map(run, range(4))) == 1
+        list(
+            threads.map(complete, [Notifier(settings, readers_of(settings, "bob")).look() for _ in range(4)])
+        )
+    assert len(webhook.posts) == 1
 
 
 def test_schedule_outlasts_a_missing_store_and_an_outage_and_stops_on_a_signal(embedded, webhook):
@@ -201,7 +119,7 @@ def test_schedule_outlasts_a_missing_store_and_an_outage_and_stops_on_a_signal(e
     embedded.write(asked(2))
     eventually(lambda: len(webhook.posts) > 1)
     assert process.stop() == 0
-    assert [numbers(post["message"]) for post in webhook.posts] == [[1], [2, 1]]
+    assert [numbers(post["message"]) for post in webhook.posts] == [[1], [2]]
 
 
 def test_between_two_looks_only_the_destination_that_failed_is_served(
@@ -218,7 +136,7 @@ def test_between_two_looks_only_the_destination_that_failed_is_served(
     settings = embedded.settings(at="8:00", notify_url=f"{webhook.url} {mailbox.url}")
     webhook.refusals = ATTEMPTS
     with pytest.raises(EOFError):
-        complete(Notifier(settings, "bob", destinations_of(settings)).keep_looking())
+        complete(Notifier(settings, readers_of(settings, "bob")).keep_looking())
     assert ([numbers(post["message"]) for post in webhook.posts], len(mailbox)) == ([[2, 1]], 1)
 
 

@@ -1,74 +1,152 @@
-"""The message, and what counts as news in it."""
+"""What a queue or an attention list has to tell, and the message that tells the new part of it."""
 
-from collections.abc import Collection
-from typing import NamedTuple
+import logging
+import re
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from datetime import date, datetime, timedelta
+from typing import Any, NamedTuple
 
 from revtide.advice.attention import AttentionItem
-from revtide.advice.inbox import Inbox, InboxItem
-from revtide.advice.inbox_reading import Backlog
+from revtide.advice.inbox import InboxItem
+from revtide.advice.inbox_reading import read_backlog
+from revtide.model.rules import Rules
+from revtide.runners.rows import open_present_reader
+from revtide.settings import Settings
+from revtide.stages.recipe import Recipe
 from revtide.support.text import counted, harmless
 
 MAX_TITLE = 100
 MAX_OVERLOADED = 3
 
-# Every chat service writes a ping with @ or inside < >, and a link under another name with ]( .
-# Escaping would have to know the service, which a webhook hides. A look-alike is text in all of them.
+logger = logging.getLogger(__name__)
+
+# Every chat service writes a ping with @ or inside < >, and a link under another name with ]( . Some first
+# decode references such as &#64; . Escaping would have to know the service, which a webhook hides.
+# A look-alike is text in all of them.
 _LOOK_ALIKES = str.maketrans({"@": "＠", "<": "‹", ">": "›"})
+_REFERENCE = re.compile(r"&(?=#|\w+;|[lg]t)", re.IGNORECASE)
 
 
-class Entry(NamedTuple):
-    news: str
-    """Changes when the reader should hear of the pull request again, but not with the days that pass."""
+class Turn(NamedTuple):
+    """A pull request's coming to wait for someone. It is told once."""
+
     item: InboxItem | AttentionItem
+    mark: str
+    """The same for as long as it is the same turn."""
+    arose: str
+    """When it came onto the list, as an ISO time or day."""
+    former_marks: Sequence[str]
+    """What version 1 of the memory would hold, had it been told."""
+
+
+class Message(NamedTuple):
+    subject: str
+    body: str
+    data: dict[str, Any]
+    """What a JSON webhook gets beside the text."""
+    owed: Sequence[Turn]
+    """What it would have listed, had the service allowed more."""
 
 
 class Digest(NamedTuple):
+    name: str
+    """Tells it from others that go to the same place."""
+    login: str | None
     heading: str
-    entries: list[Entry]
+    turns: list[Turn]
     notes: list[str]
     command: str
-    """The one that lists every entry."""
+    """The one that lists every turn."""
+    as_of: date | None
+    recipe: str
+    """Changes with whatever can change the list while nothing happens: the rules, the bots, the release."""
+    reach: str
+    """The ``arose`` that nothing on the list can be later than."""
 
-    def message(self, new: Collection[str], limit: int, room: int | None = None) -> tuple[str, str]:
-        """A subject and a body. What is ``new`` comes first, and the rest as far as there is ``room``."""
-        entries = sorted(self.entries, key=lambda entry: entry.news not in new)
-        has_old = len(new) < len(entries)
-        subject = _defused(self.heading + (f" ({len(new):,} new)" if has_old else ""))
-        paragraphs = [_paragraph(item, has_old and news in new) for news, item in entries[:limit]]
-        while True:
-            others = len(entries) - len(paragraphs)
-            notes = [f"And {others:,} more: `{self.command}`", *self.notes] if others else self.notes
-            body = "\n\n".join([*paragraphs, "\n".join(map(_defused, notes))]).strip()
-            if room is None or len(subject) + len(body) <= room or len(paragraphs) <= 1:
-                return subject, body
-            paragraphs.pop()
+    def message(self, news: Sequence[Turn], limit: int, fits: Callable[[Message], bool] = bool) -> Message:
+        """The fullest that fits."""
+        for message in self._messages(news, limit):
+            if fits(message):
+                break
+        return message
+
+    def _messages(self, news: Sequence[Turn], limit: int) -> Iterator[Message]:
+        older = len(self.turns) - len(news)
+        subject = _defused(self.heading + (f" ({len(news):,} new)" if older else ""))
+        data = {
+            "login": self.login,
+            "as_of": self.as_of and str(self.as_of),
+            "total": len(self.turns),
+        }
+
+        def listing(count: int, body: str) -> Message:
+            items = [turn.item.model_dump(mode="json") for turn in (*news[:count], *news[limit:])]
+            return Message(subject, body, data | {"items": items}, news[count:limit])
+
+        paragraphs = [_paragraph(turn.item) for turn in news[:limit]]
+        for count in range(len(paragraphs), 0, -1):
+            more = len(news) - count
+            rest = [f"{more:,} more"] if more else []
+            rest += [f"{older:,} from before"] if older else []
+            notes = [f"And {', and '.join(rest)}: `{self.command}`", *self.notes] if rest else self.notes
+            yield listing(count, "\n\n".join([*paragraphs[:count], "\n".join(map(_defused, notes))]).strip())
+        yield listing(1, _defused(news[0].item.url))  # As for a text message.
 
 
-def digest_of_inbox(inbox: Inbox, backlog: Backlog) -> Digest:
-    """What has waited long goes last, whatever its reason, since the end of a message may be left off."""
-    items = sorted(inbox.items, key=lambda item: (item.waiting_days or 0) >= backlog.rules.stalled_days)
-    entries = [
-        Entry(f"{item.key} {item.reason} {item.since if item.reason == 'asked' else item.rounds}", item)
-        for item in items
-    ]
-    notes, command = list(inbox.notes(backlog.scope)), f"revtide inbox {inbox.login}{backlog.scope.flags}"
-    return Digest(inbox.heading() + backlog.where, entries, notes, command)
+async def read_digests(settings: Settings, logins: Iterable[str | None]) -> dict[str | None, Digest]:
+    """By login as it was given. None stands for the attention list."""
+    digests, scope = {}, settings.scope()
+    async with open_present_reader(settings) as reader:
+        for typed in dict.fromkeys(logins):
+            backlog = await read_backlog(reader, scope, typed)
+            if doubt := backlog.doubt():
+                logger.warning("%s", doubt)
+            if login := backlog.login:
+                inbox = await backlog.inbox(reader, login)
+                heading, notes = inbox.heading(), inbox.notes(backlog.scope)
+                turns = [_turn_in_queue(item) for item in inbox.items]
+            else:
+                attention = backlog.attention()
+                heading, notes = attention.heading(), attention.notes(MAX_OVERLOADED, backlog.scope)
+                turns = [_turn_in_attention(item, backlog.rules) for item in attention.items]
+            home = settings.prefix if settings.broker else ""
+            digests[typed] = Digest(
+                name=f"{home} {login or ''} {scope.project or sorted(scope.patterns)}",
+                login=login,
+                heading=heading + backlog.where,
+                turns=turns,
+                notes=[*notes, f"As of {backlog.as_of}."],
+                command=f"revtide inbox {login or ''}".strip() + backlog.scope.flags,
+                as_of=backlog.as_of,
+                recipe=Recipe.current(backlog.rules).fingerprint,
+                reach=_iso(backlog.as_of),
+            )
+    return digests
 
 
-def digest_of_attention(backlog: Backlog) -> Digest:
-    attention = backlog.attention()
-    entries = [Entry(f"{item.key} {item.needs} {item.since}", item) for item in attention.items]
-    notes = list(attention.notes(MAX_OVERLOADED, backlog.scope))
-    return Digest(attention.heading() + backlog.where, entries, notes, f"revtide inbox{backlog.scope.flags}")
+def _turn_in_queue(item: InboxItem) -> Turn:
+    former = [f"{item.key} asked {item.since}"]
+    if item.reason != "asked":
+        former.append(f"{item.key} {item.reason} {item.rounds}")
+    return Turn(item, former[-1], _iso(item.since), former)
 
 
-def _paragraph(item: InboxItem | AttentionItem, is_new: bool) -> str:
+def _turn_in_attention(item: AttentionItem, rules: Rules) -> Turn:
+    days = min(rules.unanswered_days if rule == "unanswered" else rules.stalled_days for rule in item.rules)
+    former = [f"{item.key} {needs} {item.since}" for needs in ("first_review", "author", "review", "merge")]
+    return Turn(item, f"{item.key} {item.since}", _iso(item.since and item.since + timedelta(days)), former)
+
+
+def _iso(when: date | datetime | None) -> str:
+    return when.isoformat() if when else ""
+
+
+def _paragraph(item: InboxItem | AttentionItem) -> str:
     title = item.title or ""
     title = title if len(title) <= MAX_TITLE else title[: MAX_TITLE - 1] + "…"
     wait = f" (waiting {counted(item.waiting_days, 'day')})" if item.waiting_days else ""
-    lines = [f"{'New: ' if is_new else ''}{item.key} {title}".strip(), item.why + wait, item.url]
-    return "\n".join(map(_defused, lines))
+    return "\n".join(map(_defused, [f"{item.key} {title}".strip(), item.why + wait, item.url]))
 
 
 def _defused(line: str) -> str:
-    return harmless(line).translate(_LOOK_ALIKES).replace("](", "] (")
+    return _REFERENCE.sub("＆", harmless(line)).translate(_LOOK_ALIKES).replace("](", "] (")

@@ -1,66 +1,124 @@
-"""Remembers what each digest held when it was last looked at.
+"""Remembers what each recipient has been told, and so decides what is news.
 
-The file holds only hashes that are keyed with a destination's URL: no login, repository, title or URL.
+The file holds times, and hashes that are keyed with a destination's URL: no login, repository, title or URL.
 """
 
 import hmac
 import sqlite3
-from collections.abc import Collection, Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager
+from datetime import UTC, datetime
 from pathlib import Path
 
+from revtide.notify.digest import Digest, Turn
+from revtide.notify.recipients import Recipient
 from revtide.support.errors import RevtideError
 
 APPLICATION_ID = int.from_bytes(b"rvtn")
-VERSION = 1
+VERSION = 2
 PATIENCE_SECONDS = 120
 """How long a run waits for another one that is sending."""
 
+_TOLD = "CREATE TABLE told (digest BLOB, mark BLOB, PRIMARY KEY (digest, mark)) WITHOUT ROWID"
+_SINCE_VERSION_2 = (
+    "CREATE TABLE looks (digest BLOB PRIMARY KEY, recipe BLOB, reach TEXT) WITHOUT ROWID",
+    "CREATE TABLE pauses (recipient BLOB PRIMARY KEY, until REAL) WITHOUT ROWID",
+)
+_VERSION_1 = b""
+"""Its row in ``looks`` tells when that version last wrote the file."""
+
+
+class Memory:
+    def __init__(self, file: sqlite3.Connection) -> None:
+        self._file = file
+
+    def news(self, digest: Digest, recipient: Recipient) -> list[Turn]:
+        """The turns not yet told. Under other rules or another release, only those since the last look."""
+        name = _hash(recipient.secret, digest.name)
+        look = self._file.execute("SELECT recipe, reach FROM looks WHERE digest = ?", [name]).fetchone()
+        if look is None:
+            return self._news_since_version_1(digest, recipient.url_secret)
+        told, reach = self._told(name), "" if look[0] == _hash(name, digest.recipe) else look[1]
+        untold = (turn for turn in digest.turns if _hash(recipient.secret + name, turn.mark) not in told)
+        return [turn for turn in untold if not reach or turn.arose > reach]
+
+    def remember(self, digest: Digest, recipient: Recipient, owed: Iterable[Turn] = ()) -> None:
+        """All of the digest but what is still ``owed``. A turn stays told after it has left the list."""
+        name = _hash(recipient.secret, digest.name)
+        marks = {turn.mark for turn in digest.turns} - {turn.mark for turn in owed}
+        with self._file:
+            self._file.execute(
+                "REPLACE INTO looks VALUES (?, ?, ?)", (name, _hash(name, digest.recipe), digest.reach)
+            )
+            self._file.executemany(
+                "INSERT OR IGNORE INTO told VALUES (?, ?)",
+                [(name, _hash(recipient.secret + name, mark)) for mark in marks],
+            )
+
+    def paused_until(self, recipient: Recipient) -> float:
+        """The time before which the service has asked not to be called."""
+        query = "SELECT coalesce(max(until), 0) FROM pauses WHERE recipient = ?"
+        return float(self._file.execute(query, [_hash(recipient.secret, "")]).fetchone()[0])
+
+    def pause(self, recipient: Recipient, until: float) -> None:
+        with self._file:
+            self._file.execute("REPLACE INTO pauses VALUES (?, ?)", (_hash(recipient.secret, ""), until))
+
+    def _news_since_version_1(self, digest: Digest, secret: bytes) -> list[Turn]:
+        """That version knew only whole URLs, and had other marks. Without any, this is a first start.
+
+        News is what arose after the file was written, or what that version would have told and is later than
+        all that it did tell.
+        """
+        name = _hash(secret, digest.name)
+        written = self._file.execute("SELECT reach FROM looks WHERE digest = ?", [_VERSION_1]).fetchone()
+        if not written or not (told := self._told(name)):
+            return digest.turns
+        known = [
+            one for one in digest.turns if told & {_hash(secret + name, mark) for mark in one.former_marks}
+        ]
+        reach = max((turn.arose for turn in known), default="")
+        untold = (turn for turn in digest.turns if turn not in known)
+        return [
+            turn for turn in untold if turn.arose > written[0] or (turn.former_marks and turn.arose > reach)
+        ]
+
+    def _told(self, name: bytes) -> set[bytes]:
+        return {mark for (mark,) in self._file.execute("SELECT mark FROM told WHERE digest = ?", [name])}
+
 
 @contextmanager
-def news_among(
-    entries: Collection[str], path: Path, secret: bytes, digest: str, *, remember: bool = True
-) -> Iterator[set[str]]:
-    """Gives the entries that were not there last time. They are remembered unless the block raises.
-
-    The file is locked and written before the block, so that two runs never both send, and a run that
-    could not remember sends nothing.
-    """
-    name = hmac.digest(secret, digest.encode(), "sha256")[:16]
-    marks = {hmac.digest(secret + name, entry.encode(), "sha256")[:16]: entry for entry in entries}
+def open_memory(path: Path, *, keep: bool = True) -> Iterator[Memory]:
+    """The file is locked and written first, so two runs never both send, nor one that cannot remember."""
     try:
-        with closing(_open(path if remember or path.exists() else ":memory:")) as file:
-            told = {mark for (mark,) in file.execute("SELECT mark FROM told WHERE digest = ?", [name])}
-            if remember:
-                file.executemany(
-                    "DELETE FROM told WHERE digest = ? AND mark = ?",
-                    [(name, mark) for mark in told - marks.keys()],
-                )
-                file.executemany(
-                    "INSERT INTO told VALUES (?, ?)", [(name, mark) for mark in marks.keys() - told]
-                )
-            yield {entry for mark, entry in marks.items() if mark not in told}
-            if remember:
+        where = path if keep or path.exists() else ":memory:"
+        with closing(sqlite3.connect(where, timeout=PATIENCE_SECONDS, check_same_thread=False)) as file:
+            file.execute("BEGIN EXCLUSIVE")
+            file.execute("PRAGMA locking_mode = EXCLUSIVE")  # The lock then outlasts each commit.
+            _bring_up_to_date(file, path)
+            if keep:
                 file.commit()
+            yield Memory(file)
     except sqlite3.Error as error:
         raise RevtideError(f"cannot keep what was sent in {path}: {error}; see --notify-memory") from None
 
 
-def _open(path: Path | str) -> sqlite3.Connection:
-    file = sqlite3.connect(path, timeout=PATIENCE_SECONDS, isolation_level=None)
-    try:
-        file.execute("BEGIN IMMEDIATE")
-        if not file.execute("SELECT 1 FROM sqlite_master").fetchone():
-            file.execute(
-                "CREATE TABLE told (digest BLOB, mark BLOB, PRIMARY KEY (digest, mark)) WITHOUT ROWID"
-            )
-            file.execute(f"PRAGMA application_id = {APPLICATION_ID}")
-            file.execute(f"PRAGMA user_version = {VERSION}")
-        elif file.execute("PRAGMA application_id").fetchone() != (APPLICATION_ID,):
-            raise sqlite3.DatabaseError("it is some other database")
-        elif file.execute("PRAGMA user_version").fetchone() != (VERSION,):
-            raise sqlite3.DatabaseError("a newer revtide wrote it")
-    except sqlite3.Error:
-        file.close()
-        raise
-    return file
+def _bring_up_to_date(file: sqlite3.Connection, path: Path) -> None:
+    (version,) = file.execute("PRAGMA user_version").fetchone()
+    if not file.execute("SELECT 1 FROM sqlite_master").fetchone():
+        for statement in (_TOLD, *_SINCE_VERSION_2, f"PRAGMA application_id = {APPLICATION_ID}"):
+            file.execute(statement)
+    elif file.execute("PRAGMA application_id").fetchone() != (APPLICATION_ID,):
+        raise sqlite3.DatabaseError("it is some other database")
+    elif version > VERSION:
+        raise sqlite3.DatabaseError("a newer revtide wrote it")
+    elif version == 1:
+        written = datetime.fromtimestamp(path.stat().st_mtime, UTC)
+        for statement in _SINCE_VERSION_2:
+            file.execute(statement)
+        file.execute("INSERT INTO looks VALUES (?, NULL, ?)", (_VERSION_1, written.isoformat()))
+    file.execute(f"PRAGMA user_version = {VERSION}")
+
+
+def _hash(secret: bytes, text: str) -> bytes:
+    return hmac.digest(secret, text.encode(), "sha256")[:16]

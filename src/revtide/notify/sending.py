@@ -1,21 +1,27 @@
-"""One look at a queue or an attention list, and the looks that a schedule or a failure calls for."""
+"""One look at the queues or the attention list, and the looks that a schedule or a failure calls for."""
 
 import asyncio
 import logging
-from collections.abc import Callable, Sequence
-from datetime import datetime, time, timedelta
-from functools import partial
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack
+from datetime import datetime, timedelta
+from datetime import time as time_of_day
+from itertools import count
 
-from revtide.advice.inbox_reading import read_backlog
-from revtide.notify.destinations import Destination
-from revtide.notify.digest import Digest, digest_of_attention, digest_of_inbox
-from revtide.notify.memory import news_among
-from revtide.runners.rows import open_present_reader
+from revtide.notify.digest import Digest, Message, read_digests
+from revtide.notify.failures import DeliveryError, LoginRefusedError, RefusedError
+from revtide.notify.memory import Memory, open_memory
+from revtide.notify.recipients import Recipient
 from revtide.settings import Settings
-from revtide.support.errors import RevtideError, UnavailableError
-from revtide.support.waiting import back_off
+from revtide.support.errors import RevtideError
+from revtide.support.waiting import back_off, in_thread
 
 ATTEMPTS = 3
+DEADLINE_SECONDS = 20
+"""For one attempt."""
+PATIENCE_SECONDS = 60
+"""No attempt starts later than this after a look began."""
 LONGEST_DELAY = 600
 _NAP_SECONDS = 30
 """A long sleep would miss a change of the clock, and a laptop's time asleep."""
@@ -24,91 +30,117 @@ logger = logging.getLogger(__name__)
 
 
 class Notifier:
-    def __init__(self, settings: Settings, login: str | None, destinations: Sequence[Destination]) -> None:
-        self._settings, self._login, self._destinations = settings, login, destinations
-        self._scope = settings.scope()
-        self._owed: list[Destination] = []
-        """Those that the latest look has yet to serve."""
+    """``readers`` says whose queue each recipient gets. None stands for the attention list."""
+
+    def __init__(self, settings: Settings, readers: Mapping[Recipient, str | None]) -> None:
+        self._settings, self._readers = settings, dict(readers)
         self._memory = settings.notify_memory or settings.db.with_name(settings.db.name + ".sent")
 
-    async def preview(self) -> tuple[str, str] | None:
-        """What the first destination that has news would get. Without any, everything is news."""
-        name, digest = await self._read()
-        entries = [entry.news for entry in digest.entries]
-        for destination in self._destinations:
-            with news_among(entries, self._memory, destination.secret, name, remember=False) as new:
-                if new:
-                    return digest.message(new, self._settings.limit, destination.room)
-        return digest.message(entries, self._settings.limit) if entries and not self._destinations else None
+    async def preview(self, login: str | None) -> list[Message]:
+        """Of each digest, what its first recipient with news would get. Without any, everything is news."""
+        digests, limit = (
+            await read_digests(self._settings, [*self._readers.values()] or [login]),
+            self._settings.limit,
+        )
+        if not self._readers:
+            return [digest.message(digest.turns, limit) for digest in digests.values() if digest.turns]
+        messages: dict[str | None, Message] = {}
+        with open_memory(self._memory, keep=False) as memory:
+            for recipient, whose in self._readers.items():
+                if whose not in messages and (news := memory.news(digests[whose], recipient)):
+                    messages[whose] = digests[whose].message(news, limit, recipient.fits)
+        return [*messages.values()]
 
     async def look(self) -> None:
-        """Sends to each destination that has news. One that fails holds up no other."""
-        self._owed = list(self._destinations)
-        await self._serve_owed()
+        if failures := await self._serve([*self._readers]):
+            raise RevtideError("; ".join(_complaints(failures)))
 
     async def keep_looking(self) -> None:
-        """For ever. Between two looks, whatever failed is tried again, ever less often."""
-        at, interval = [time.fromisoformat(one) for one in self._settings.at], self._settings.interval_seconds
-        due, failures = _now() if interval else next_look(_now(), at, None), 0
-        while True:
-            delay = back_off(failures + ATTEMPTS - 1, LONGEST_DELAY)
-            await _sleep_until(min(due, _now() + timedelta(seconds=delay)) if self._owed else due)
+        """Between two looks, what may yet succeed is tried again, ever less often."""
+        at = [time_of_day.fromisoformat(one) for one in self._settings.at]
+        interval, owed, rounds = self._settings.interval_seconds, list[Recipient](), 0
+        due = _now() if interval else next_look(_now(), at, None)
+        while self._readers:
+            again = _now() + timedelta(seconds=back_off(rounds + ATTEMPTS - 1, LONGEST_DELAY))
+            await _sleep_until(min(due, again) if owed else due)
             if due <= _now():
-                due, self._owed = next_look(_now(), at, interval), list(self._destinations)
+                due, owed = next_look(_now(), at, interval), [*self._readers]
             try:
-                await self._serve_owed()
-                failures = 0
+                failures = await self._serve(owed)
             except RevtideError as error:
-                failures += 1
                 logger.warning("%s; it will be tried again", error)
-
-    async def _serve_owed(self) -> None:
-        name, digest = await self._read()
-        failures = []
-        for destination in list(self._owed):
-            try:
-                await self._deliver(partial(self._send, destination, name, digest))
-                self._owed.remove(destination)
-            except UnavailableError as error:
-                failures.append(str(error))
-        if failures:
-            raise UnavailableError("; ".join(failures))
-
-    async def _read(self) -> tuple[str, Digest]:
-        """The digest, after a name that tells it from others that go to the same place."""
-        async with open_present_reader(self._settings) as reader:
-            backlog = await read_backlog(reader, self._scope, self._login)
-            if doubt := backlog.doubt():
-                logger.warning("%s", doubt)
-            if backlog.login is None:
-                digest = digest_of_attention(backlog)
             else:
-                inbox = await backlog.inbox(reader, backlog.login)
-                digest = digest_of_inbox(inbox, backlog)
-        store = self._settings.prefix if self._settings.broker else ""
-        name = f"{store} {backlog.login or ''} {self._scope.project or sorted(self._scope.patterns)}"
-        return name, digest._replace(notes=[*digest.notes, f"As of {backlog.as_of}."])
+                owed = [one for one, failure in failures.items() if not isinstance(failure, RefusedError)]
+                for (recipient, failure), complaint in zip(
+                    failures.items(), _complaints(failures), strict=True
+                ):
+                    if isinstance(failure, LoginRefusedError):
+                        del self._readers[recipient]
+                    outlook = (
+                        "will be tried again" if recipient in self._readers else "is given up until a restart"
+                    )
+                    logger.warning("%s; it %s", complaint, outlook)
+            rounds = rounds + 1 if owed else 0
+        raise RevtideError("every destination has refused its password: mend the URLs, and start again")
 
-    def _send(self, destination: Destination, name: str, digest: Digest) -> None:
-        with news_among(
-            [entry.news for entry in digest.entries], self._memory, destination.secret, name
-        ) as new:
-            if new:
-                destination.send(*digest.message(new, self._settings.limit, destination.room))
-        logger.info("%s for %s", "sent a message" if new else "nothing is new", destination.name)
+    async def _serve(self, recipients: Sequence[Recipient]) -> dict[Recipient, DeliveryError]:
+        """Side by side. It gives those that failed."""
+        digests = await read_digests(self._settings, [self._readers[one] for one in recipients])
+        with ExitStack() as stack:
+            memory = await in_thread(lambda: stack.enter_context(open_memory(self._memory)))
+            outcomes = await asyncio.gather(
+                *(self._tell(one, digests[self._readers[one]], memory) for one in recipients),
+                return_exceptions=True,
+            )
+            failures = {}
+            for recipient, outcome in zip(recipients, outcomes, strict=True):
+                if isinstance(outcome, DeliveryError):
+                    failures[recipient] = outcome
+                elif outcome:
+                    raise outcome
+        return failures
 
-    @staticmethod
-    async def _deliver(send: Callable[[], None]) -> None:
-        """The exit waits for the thread, so a stop never falls between sending and remembering."""
-        for failures in range(1, ATTEMPTS):
+    async def _tell(self, recipient: Recipient, digest: Digest, memory: Memory) -> None:
+        if not (news := memory.news(digest, recipient)):
+            logger.info("nothing is new for %s", recipient.name)
+            return memory.remember(digest, recipient)
+        message = digest.message(news, self._settings.limit, recipient.fits)
+        latest, wait = time.monotonic() + PATIENCE_SECONDS, memory.paused_until(recipient) - time.time()
+        if wait > PATIENCE_SECONDS:
+            raise DeliveryError(f"it has asked for a pause, of which {wait:.0f} s are left")
+
+        async def send_and_remember() -> None:
+            await asyncio.wait_for(in_thread(lambda: recipient.send(message)), DEADLINE_SECONDS)
+            memory.remember(digest, recipient, message.owed)
+            logger.info("sent a message to %s", recipient.name)
+
+        for attempt in count(1):
+            await asyncio.sleep(wait)
+            sending = asyncio.create_task(send_and_remember())
             try:
-                return await asyncio.to_thread(send)
-            except UnavailableError:
-                await asyncio.sleep(back_off(failures, LONGEST_DELAY))
-        return await asyncio.to_thread(send)
+                return await asyncio.shield(sending)
+            except TimeoutError:  # It may have taken the message, so it gets no other in this look.
+                raise DeliveryError(f"it has not answered within {DEADLINE_SECONDS} s") from None
+            except DeliveryError as failure:
+                if failure.wait:
+                    memory.pause(recipient, time.time() + failure.wait)
+                wait = failure.wait or back_off(attempt, LONGEST_DELAY)
+                if (
+                    isinstance(failure, RefusedError)
+                    or attempt == ATTEMPTS
+                    or time.monotonic() + wait > latest
+                ):
+                    raise
+            finally:  # A stop never falls between sending and remembering.
+                await asyncio.gather(sending, return_exceptions=True)
+        return None
 
 
-def next_look(now: datetime, at: Sequence[time], interval: int | None) -> datetime:
+def _complaints(failures: Mapping[Recipient, DeliveryError]) -> Iterator[str]:
+    return (f"cannot send to {recipient.name}: {failure}" for recipient, failure in failures.items())
+
+
+def next_look(now: datetime, at: Sequence[time_of_day], interval: int | None) -> datetime:
     """Times of day are by the local clock, whatever summer time does to it."""
     today = now.astimezone().date()
     moments = [datetime.combine(today + timedelta(days), one).astimezone() for days in (0, 1) for one in at]

@@ -22,6 +22,7 @@ class NotifySettings(BaseModel):
     notify_memory: Path | None = Field(
         None, description="The file that remembers what was sent. Default: beside the store, as NAME.sent."
     )
+    everyone: bool = Field(False, description="Send each person's queue to the URLs that follow their login.")
     dry_run: bool = Field(False, description="Print the message. Send nothing and remember nothing.")
     at: Words = Field((), description="Keep running, and look at these local times of day, as in 08:00.")
     interval: str | None = Field(None, description="Keep running, and look this often, as in 30m, 4h or 1d.")
