@@ -86,7 +86,27 @@ def test_causes_come_first_and_the_sentence_counts_the_rest():
 def test_problem_keeps_the_time_at_which_it_was_first_seen():
     first = health(runner=KAFKA._replace(workers=0))
     later = Findings(NOW + timedelta(hours=1), [], KAFKA._replace(workers=0), 0)
-    assert judge(later, HealthSettings(), first.problems).stale_since == NOW
+    assert judge(later, HealthSettings(), first).stale_since == NOW
+
+
+def test_stale_since_stays_while_one_standstill_follows_another_and_until_the_figures_catch_up():
+    behind = KAFKA._replace(events_behind=1, caught_up=False)
+    looks = [
+        ({"runner": KAFKA._replace(workers=0)}, "workers"),
+        ({"store_error": "the broker has not answered"}, "store"),
+        ({"runner": behind, "lag_seconds": 0, "keeps_up": False}, "lag"),
+        ({"runner": behind._replace(workers=0), "lag_seconds": 2, "keeps_up": False}, "workers"),
+    ]
+    found = None
+    for minute, (findings, kind) in enumerate(looks):
+        found = judge(Findings(NOW + timedelta(minutes=minute), [], **findings), HealthSettings(), found)
+        assert ([problem.kind for problem in found.problems], found.stale_since) == ([kind], NOW)
+    assert judge(Findings(NOW + timedelta(hours=1), [], behind, 0), HealthSettings(), found).problem is None
+
+
+def test_store_that_hangs_is_stale_from_its_last_answer():
+    hung = Findings(NOW + timedelta(seconds=17), [], store_error="the broker has not answered")
+    assert judge(hung, HealthSettings(), health()).stale_since == NOW
 
 
 def test_lag_is_a_problem_past_the_limit():
@@ -110,7 +130,7 @@ def test_lag_is_how_long_the_oldest_event_has_waited(looks, expected):
     for number, (events, behind, handoffs) in enumerate(looks):
         counts = {"events": events, "events_behind": behind, "handoffs_behind": handoffs}
         seconds = lag.seconds(KAFKA._replace(**counts, caught_up=not (behind or handoffs)), 10 * number)
-    assert seconds == expected
+    assert (seconds, lag.keeps_up) == (expected, expected == 0 and looks[-2][1] > 0)
 
 
 def test_stored_report_of_version_1_opens_and_a_later_one_is_passed_over():

@@ -14,6 +14,8 @@ SILENT_AFTER = timedelta(seconds=4 * HEARTBEAT_SECONDS)
 BLIP_SECONDS = 5
 """A failure that the next tries mend within this time is no problem."""
 ENDED_FEEDS_STAY = timedelta(days=1)
+_STANDSTILLS = {"store", "unfinished", "workers", "lag"}
+"""The kinds of problem under which the figures do not move. One can hide another, or give way to it."""
 
 
 class Findings(NamedTuple):
@@ -24,10 +26,14 @@ class Findings(NamedTuple):
     runner: RunnerStatus | None = None
     lag_seconds: float | None = None
     store_error: str | None = None
+    keeps_up: bool = True
+    """Whether the aggregates have passed a place where the events ended at an earlier look."""
 
 
-def judge(found: Findings, limits: HealthSettings, earlier: Sequence[Problem] = ()) -> Health:
-    """``earlier`` are the last look's problems, which tell since when those that remain have lasted."""
+def judge(found: Findings, limits: HealthSettings, earlier: Health | None = None) -> Health:
+    """``earlier`` is the last look's account. A standstill lasts until the figures have caught up."""
+    earlier = earlier or Health()
+    stood_still = any(problem.kind in _STANDSTILLS for problem in earlier.problems)
     now, runner = found.now, found.runner
     reports = [report for report in found.reports if report.source not in limits.retired_sources]
     shown = sorted(
@@ -35,13 +41,15 @@ def judge(found: Findings, limits: HealthSettings, earlier: Sequence[Problem] = 
         key=lambda report: report.source,
     )
     problems = [
-        *_store_problems(found),
+        *_store_problems(found, earlier.checked_at or now),
         *(problem for report in shown for problem in _feed_problems(report, now)),
-        *_limit_problems(found._replace(reports=reports), limits),
+        *_limit_problems(found._replace(reports=reports), limits, stood_still),
     ]
-    began = {(problem.kind, problem.source): problem.since for problem in earlier}
+    began = {(problem.kind, problem.source): problem.since for problem in earlier.problems}
     for problem in problems:
         problem.since = min(problem.since, began.get((problem.kind, problem.source), now))
+        if problem.kind in _STANDSTILLS and earlier.stale_since:
+            problem.since = min(problem.since, earlier.stale_since)
     newest = runner.newest_event if runner else None
     return Health(
         problem=_summary(problems),
@@ -64,9 +72,9 @@ def moment(time: datetime) -> str:
     return f"{time.astimezone(UTC):%Y-%m-%d %H:%M:%S} UTC"
 
 
-def _store_problems(found: Findings) -> Iterator[Problem]:
+def _store_problems(found: Findings, last_look: datetime) -> Iterator[Problem]:
     if found.store_error:
-        yield Problem(kind="store", text=_sentence(found.store_error), since=found.now)
+        yield Problem(kind="store", text=_sentence(found.store_error), since=last_look)
     if found.runner and found.runner.unfinished:
         yield Problem(kind="unfinished", text=_sentence(found.runner.unfinished), since=found.now)
     if found.runner and found.runner.workers == 0:
@@ -98,11 +106,12 @@ def _feed_problems(report: FeedReport, now: datetime) -> Iterator[Problem]:
         yield Problem(kind="rejected", text=text, source=source, since=report.last_mail or now)
 
 
-def _limit_problems(found: Findings, limits: HealthSettings) -> Iterator[Problem]:
+def _limit_problems(found: Findings, limits: HealthSettings, stood_still: bool) -> Iterator[Problem]:
     now, runner = found.now, found.runner
     if runner is None:
         return
-    if (found.lag_seconds or 0) > limits.max_lag_seconds and runner.workers != 0:
+    is_late = (found.lag_seconds or 0) > limits.max_lag_seconds
+    if (is_late or (stood_still and not found.keeps_up and not runner.unfinished)) and runner.workers != 0:
         since = now - timedelta(seconds=found.lag_seconds or 0)
         yield Problem(kind="lag", text=_lag_sentence(runner), since=since)
     if limits.max_hours_without_feed is not None and all(one.mode != "following" for one in found.reports):

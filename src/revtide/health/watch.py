@@ -34,7 +34,7 @@ class HealthWatch:
         runner = await reader.status()
         stored = [report for text in (await reader.cursors(PREFIX)).values() if (report := read_report(text))]
         lag = self._lag.seconds(runner, time.monotonic())
-        return self._judge(Findings(datetime.now(UTC), stored, runner, lag))
+        return self._judge(Findings(datetime.now(UTC), stored, runner, lag, keeps_up=self._lag.keeps_up))
 
     async def verdict(self, reader: Reader) -> Health:
         """As ``look``, but if events are waiting, watch until they are done or have waited too long."""
@@ -84,5 +84,5 @@ class HealthWatch:
     def _judge(self, found: Findings) -> Health:
         reports = {report.source: report for report in (*found.reports, *self._own_feeds())}
         self.runner = found.runner
-        self.health = judge(found._replace(reports=[*reports.values()]), self._limits, self.health.problems)
+        self.health = judge(found._replace(reports=[*reports.values()]), self._limits, self.health)
         return self.health
