@@ -18,7 +18,7 @@ from revtide.kafka.connection import (
     open_consumer,
     partition_counts,
 )
-from revtide.kafka.coordination import CURSOR
+from revtide.kafka.coordination import CURSOR, Notes
 from revtide.kafka.hooks.reaching import Admin
 from revtide.kafka.layout import no_topics
 from revtide.kafka.lookup import KafkaLookup
@@ -26,7 +26,6 @@ from revtide.kafka.progress import Progress, existing_layout, from_coordinator, 
 from revtide.kafka.tail import Tail, partitions_of
 from revtide.model.change import Change
 from revtide.model.events import Event
-from revtide.privacy.register import NOBODY
 from revtide.privacy.rules import cleaned_rules
 from revtide.runners.ports import Batch, Published, RunnerStatus
 from revtide.settings import Settings
@@ -72,6 +71,15 @@ def _event(value: bytes | None) -> Change | None:
     return Change(
         "events", event.key, event.model_dump_json().encode() if value and b"\n" in value else value
     )
+
+
+def mention_other_rules(settings: Settings, notes: Notes) -> None:
+    """A reader on Kafka gets the workers' rules, whichever it names."""
+    if not (terms := notes.terms):
+        return
+    if changed := cleaned_rules(settings.rules(terms.rules), notes.register).differences(terms.rules):
+        advice = settings.rebuild_command(changed)
+        logger.warning("the workers used other %s; `%s` applies yours", ", ".join(changed), advice)
 
 
 class KafkaReader:
@@ -132,11 +140,12 @@ class KafkaReader:
                     return Published(progress.notes.day, terms.rules if terms else self._settings.rules())
         return Published(None, self._settings.rules())
 
-    async def other_rules(self) -> list[str]:
-        """The names of the rules in which the workers' differ from the settings."""
-        published = await self.published()
-        register = self._progress.notes.register if self._progress else NOBODY
-        return cleaned_rules(self._settings.rules(), register).differences(published.rules)
+    async def mention_other_rules(self) -> None:
+        with suppress(NoRightError):
+            async with self._glancing() as progress:
+                if progress is not None:
+                    await progress.notes.refresh()
+                    mention_other_rules(self._settings, progress.notes)
 
     async def sample_events(self, most: int, wants: Callable[[str], bool]) -> list[bytes]:
         sources = await self._partitions([topic_name(self._settings.prefix, "events")])
@@ -202,7 +211,6 @@ async def open_kafka_reader(settings: Settings) -> AsyncIterator[KafkaReader]:
         )
     async with open_admin(settings) as admin, AsyncExitStack() as closing:
         reader = KafkaReader(settings, admin, closing)
-        others = await reader.other_rules() if settings.names_rules() else []
-        if changed := [name for name in others if name in settings.model_fields_set]:
-            logger.warning("the workers used other %s; `revtide rebuild` applies yours", ", ".join(changed))
+        if settings.names_rules():
+            await reader.mention_other_rules()
         yield reader

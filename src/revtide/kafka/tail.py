@@ -50,7 +50,7 @@ class Tail:
         if behind:
             self.assign(behind)
         while behind:
-            if records := await self._poll(behind, 100):
+            if records := await self.poll(behind, 100):
                 yield records
             async with answering(self._settings, self.seconds):
                 # The position also moves over transaction markers, which are not records.
@@ -60,7 +60,7 @@ class Tail:
     async def for_ever(self, sources: Collection[TopicPartition]) -> AsyncIterator[list[ConsumerRecord]]:
         self.assign(sources)
         while True:
-            if records := await self._poll(sources, _QUIET_SECONDS * 1000):
+            if records := await self.poll(sources, _QUIET_SECONDS * 1000):
                 yield records
 
     async def latest(self, sources: Collection[TopicPartition]) -> dict[tuple[str, bytes], ConsumerRecord]:
@@ -95,9 +95,11 @@ class Tail:
         for source in sources:
             self.consumer.seek(source, self.positions.get(source, 0))
 
-    async def _poll(self, sources: Collection[TopicPartition], wait_ms: int) -> list[ConsumerRecord]:
+    async def poll(
+        self, sources: Collection[TopicPartition], wait_ms: int, most: int = _RECORDS_AT_ONCE
+    ) -> list[ConsumerRecord]:
         async with answering(self._settings, self.seconds):
-            fetched = await self.consumer.getmany(*sources, timeout_ms=wait_ms, max_records=_RECORDS_AT_ONCE)
+            fetched = await self.consumer.getmany(*sources, timeout_ms=wait_ms, max_records=most)
         if fetched or time.monotonic() - self._heard_at >= _QUIET_SECONDS:
             if not fetched:
                 await self.ends(sources)

@@ -1,10 +1,53 @@
 """Opens the runner that the settings name, importing only that one."""
 
-from contextlib import AbstractAsyncContextManager
+from collections.abc import Collection, Iterator
+from contextlib import AbstractAsyncContextManager, AbstractContextManager, closing, contextmanager
+from pathlib import Path
 
 from revtide.model.rejected import Rejected, reassemble
+from revtide.model.selection import Scope
 from revtide.runners.ports import Forgetting, Reader, Sink
 from revtide.settings import Settings
+from revtide.store import Store
+from revtide.store.source import FileSource, Source
+
+
+@contextmanager
+def open_store(
+    settings: Settings,
+    needs: Collection[str] | None = None,
+    scope: Scope | None = None,
+    *,
+    present: bool = False,
+) -> Iterator[Store]:
+    """One snapshot of the results. It blocks, and needs no event loop.
+
+    ``needs`` names the topics that will be asked about, where ``events`` stands for the facts too.
+    With ``present``, it answers for today while a feed follows the clock.
+    """
+    live = present and not settings.broker and settings.db.exists()
+    with closing(_source(settings, needs, live=live)) as source, source.snapshot() as store:
+        yield store
+
+
+def follow_store(settings: Settings, needs: Collection[str] | None = None) -> AbstractContextManager[Source]:
+    """Snapshots that keep up with the results. A store that is not there yet is empty."""
+    return closing(_source(settings, needs, live=True))
+
+
+def _source(settings: Settings, needs: Collection[str] | None, *, live: bool) -> Source:
+    if settings.broker:
+        from revtide.kafka.replica import ReplicaSource
+
+        return ReplicaSource(settings, needs, live=live)
+    return FileSource(settings, needs, live=live)
+
+
+def wipe_replica(settings: Settings) -> Path | None:
+    """This user's copies of the prefix's topics. Gives their folder, if there were any."""
+    from revtide.store.replica import wipe_replicas
+
+    return wipe_replicas(settings)
 
 
 def open_sink(

@@ -44,6 +44,9 @@ class StoreSettings(BaseModel):
     sasl_extensions: str | None = Field(
         None, description="Sent to the broker with a token: NAME=VALUE, with commas between several."
     )
+    keep_replica: bool = Field(
+        True, description="Keep a reader's copy of the topics in the user's cache folder between runs."
+    )
     data_dir: Path = Field(Path("revtide-data"), description="Faust's working directory; safe to lose.")
     session_seconds: float = Field(
         15, ge=6, le=300, description="How long a worker may be silent before others take its partitions."

@@ -14,8 +14,8 @@ from revtide.stages.topology import STAGES
 from revtide.store.database import explained, open_store, snapshot
 from revtide.store.log import Log
 from revtide.store.position import Position, position_of
+from revtide.store.source import View
 from revtide.store.sqlite_table import SqliteTable
-from revtide.store.view import View
 
 
 class EmbeddedArchive:
@@ -41,9 +41,9 @@ def open_embedded_archive(settings: Settings) -> Iterator[EmbeddedArchive | None
             yield None
             return
         with closing(store), snapshot(store):
-            view = View(store, settings, live=False)
-            if (position := position_of(store)) and position.seq == view.log.end():
-                _, rules = view.wanted(position)
-                yield EmbeddedArchive(view.log, position, rules) if position.recipe.holds_for(rules) else None
+            view, log = View(settings, live=False), Log(store)
+            if (position := position_of(store)) and position.seq == log.end():
+                _, rules = view.wanted(log)
+                yield EmbeddedArchive(log, position, rules) if position.recipe.holds_for(rules) else None
             else:
                 yield None

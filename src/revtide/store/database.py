@@ -8,14 +8,17 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from revtide.model.rules import Rules
+from revtide.store.columns import built_in_schemas
+from revtide.store.rows import RowWriter, has_words
 from revtide.store.store_file import is_frozen, refuse_if_read_only
 from revtide.support.errors import RevtideError, UnavailableError
 
 APPLICATION_ID = 0x72767464
-FORMAT = 2
-"""Format 1 had the same tables, with one plain event in each row of ``events``. Such rows are still valid."""
+FORMAT = 3
+"""Formats 1 and 2 lack ``_INDEX_TABLES``. Format 1 has one plain event in each row of ``events``."""
 
-LOG_TABLES = (
+_LOG_TABLES = (
     # Every distinct copy of every event, in blocks: see event_blocks.py.
     "CREATE TABLE events (seq INTEGER PRIMARY KEY, key TEXT NOT NULL, digest BLOB NOT NULL,"
     " day INTEGER, value BLOB NOT NULL)",
@@ -25,7 +28,7 @@ LOG_TABLES = (
     " value BLOB NOT NULL, UNIQUE (key, part))",
     "CREATE TABLE cursors (name TEXT PRIMARY KEY, value TEXT NOT NULL)",
 )
-DERIVED_TABLES = (
+_DERIVED_TABLES = (
     # All of these can be computed again from the events.
     "CREATE TABLE parts (stage INTEGER, owner TEXT, name TEXT, value BLOB NOT NULL,"
     " PRIMARY KEY (stage, owner, name)) WITHOUT ROWID",
@@ -35,6 +38,13 @@ DERIVED_TABLES = (
     "CREATE TABLE rows (seq INTEGER PRIMARY KEY, topic TEXT NOT NULL, key TEXT NOT NULL, value BLOB,"
     " UNIQUE (topic, key))",
     "CREATE TABLE position (only INTEGER PRIMARY KEY CHECK (only = 1), value TEXT NOT NULL)",
+)
+_INDEX_TABLES = (
+    # See rows.py, which adds a table for each topic.
+    "CREATE TABLE topics (name TEXT PRIMARY KEY, fields TEXT NOT NULL)",
+    "CREATE TABLE members (member, id INTEGER, PRIMARY KEY (member, id)) WITHOUT ROWID",
+    "CREATE TABLE actors (login TEXT, key TEXT, first INTEGER NOT NULL, last INTEGER NOT NULL,"
+    " PRIMARY KEY (login, key)) WITHOUT ROWID",
 )
 
 _PASSING = tuple(f"SQLITE_{name}" for name in ("BUSY", "LOCKED", "FULL", "IOERR", "PROTOCOL", "READONLY"))
@@ -67,7 +77,7 @@ def open_store(path: Path) -> sqlite3.Connection | None:
     """None if nothing was ever stored there."""
     if not path.exists():
         return None
-    connection = _connect(path, "?immutable=1" if is_frozen(path) else "")
+    connection = _connect(path.absolute().as_uri() + ("?immutable=1" if is_frozen(path) else "?mode=rw"))
     if _has_tables(connection, path):
         return connection
     connection.close()
@@ -78,17 +88,12 @@ def create_store(path: Path, keep_waiting: Callable[[float], bool]) -> sqlite3.C
     """Opens the store for writing, making it or raising its format if need be."""
     if path.exists():
         refuse_if_read_only(path)
-    connection = _connect(path)
+    connection = _connect(path.absolute().as_uri())
     if not _has_tables(connection, path):
         _when_free(connection, "PRAGMA journal_mode = WAL", keep_waiting)
+    if format_of(connection) < FORMAT:
         with writing(connection, keep_waiting):
-            if not _has_tables(connection, path):  # Another ingest may have come first.
-                for statement in LOG_TABLES + DERIVED_TABLES:
-                    connection.execute(statement)
-                connection.execute(f"PRAGMA application_id = {APPLICATION_ID}")
-                connection.execute(f"PRAGMA user_version = {FORMAT}")
-    if connection.execute("PRAGMA user_version").fetchone()[0] < FORMAT:
-        _when_free(connection, f"PRAGMA user_version = {FORMAT}", keep_waiting)
+            _make_tables(connection)
     connection.execute("PRAGMA synchronous = FULL")
     connection.execute("PRAGMA cache_size = -48000")
     connection.execute("PRAGMA wal_autocheckpoint = 8000")
@@ -97,12 +102,27 @@ def create_store(path: Path, keep_waiting: Callable[[float], bool]) -> sqlite3.C
 
 
 def create_scratch() -> sqlite3.Connection:
-    """Derived tables in a temporary file that vanishes with the connection."""
-    connection = sqlite3.connect("", isolation_level=None, check_same_thread=False)
+    """An empty store in a temporary file, which even a killed process does not leave behind."""
+    connection = _connect("")
     connection.execute("PRAGMA cache_size = -48000")
-    for statement in DERIVED_TABLES:
-        connection.execute(statement)
+    with writing(connection):
+        _make_tables(connection)
     return connection
+
+
+def format_of(connection: sqlite3.Connection) -> int:
+    return int(connection.execute("PRAGMA user_version").fetchone()[0])
+
+
+def _make_tables(connection: sqlite3.Connection) -> None:
+    """Those that the file's format lacks. Another process may have come first."""
+    if (found := format_of(connection)) == FORMAT:
+        return
+    for statement in (_LOG_TABLES + _DERIVED_TABLES) * (found == 0) + _INDEX_TABLES:
+        connection.execute(statement)
+    RowWriter(connection).declare(built_in_schemas(), Rules().windows)
+    connection.execute(f"PRAGMA application_id = {APPLICATION_ID}")
+    connection.execute(f"PRAGMA user_version = {FORMAT}")
 
 
 @contextmanager
@@ -127,9 +147,10 @@ def snapshot(connection: sqlite3.Connection) -> Iterator[None]:
         connection.rollback()
 
 
-def _connect(path: Path, options: str = "") -> sqlite3.Connection:
-    uri = path.absolute().as_uri() + options
-    return sqlite3.connect(uri, timeout=2, isolation_level=None, check_same_thread=False, uri=True)
+def _connect(uri: str) -> sqlite3.Connection:
+    connection = sqlite3.connect(uri, timeout=2, isolation_level=None, check_same_thread=False, uri=True)
+    connection.create_function("has_words", 2, has_words, deterministic=True)
+    return connection
 
 
 def _has_tables(connection: sqlite3.Connection, path: Path) -> bool:

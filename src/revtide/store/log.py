@@ -83,10 +83,14 @@ class Log:
         chosen = (self.connection.execute(query, [seq]).fetchone()[0] for seq, _ in blocks[::step])
         return [value for block in chosen for value in events_in(block)]
 
+    def blocks_of(self, keys: Iterable[str]) -> list[bytes]:
+        query = "SELECT value FROM events WHERE key = ? ORDER BY seq"
+        return [block for key in keys for (block,) in self.connection.execute(query, [key])]
+
     def events_of(self, keys: Iterable[str]) -> Iterator[tuple[str, bytes]]:
         """Each stored copy under these keys, after its key."""
         for key in keys:
-            for (block,) in self.connection.execute("SELECT value FROM events WHERE key = ?", [key]):
+            for block in self.blocks_of([key]):
                 for value in events_in(block):
                     yield key, value
 
@@ -133,23 +137,19 @@ class Log:
         if batch:
             yield batch
 
-    def newest_day(self, rules: Rules) -> int | None:
-        """Of merged events: a later copy of an old event, or an excluded event, does not count."""
+    def newest_day(self, rules: Rules, today: int) -> int | None:
+        """Of merged events: a postponed or excluded event, or a later copy of an old one, does not count."""
         newest, seen = 0, set()
-        for key, day in self.connection.execute(
-            "SELECT key, day FROM events WHERE day > 0 ORDER BY day DESC"
-        ):
-            if day <= newest:
+        query = "SELECT key, day FROM events WHERE day > 0 ORDER BY day DESC"
+        for key, day in self.connection.execute(query):
+            if min(day, today) <= newest:
                 break
             if key not in seen:
                 seen.add(key)
                 days = [event.day.toordinal() for event in self._merged(key, rules) if event.day]
-                newest = max([newest, *days])
+                newest = max([newest, *(day for day in days if day <= today)])
         return newest or None
 
     def _merged(self, key: str, rules: Rules) -> list[Event]:
-        repo, _, number = key.partition("#")
-        repo = rules.renamed_repos.get(repo, repo)
-        names = [repo, *(old for old, new in rules.renamed_repos.items() if new == repo)]
-        stored = self.events_of(f"{name}#{number}" for name in names)
+        stored = self.events_of(rules.names_of(key))
         return distinct(filter(None, (rules.apply(Event.model_validate_json(value)) for _, value in stored)))

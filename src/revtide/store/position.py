@@ -49,9 +49,9 @@ def resolve_day(as_of: AsOf, newest_day: Callable[[], date | None]) -> date:
     if isinstance(as_of, date):
         return as_of
     today = clock.today()
-    return today if as_of == "now" else min(newest_day() or today, today)
+    return today if as_of == "now" else newest_day() or today
 
 
 def newest_day(log: Log, rules: Rules) -> date | None:
-    day = log.newest_day(rules)
+    day = log.newest_day(rules, clock.today().toordinal())
     return date.fromordinal(day) if day else None

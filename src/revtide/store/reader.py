@@ -1,6 +1,7 @@
 """Reads the embedded store as if it were the topics."""
 
 import asyncio
+import logging
 from collections.abc import AsyncGenerator, AsyncIterator, Callable, Collection
 from contextlib import asynccontextmanager, closing
 from functools import partial
@@ -11,14 +12,15 @@ from revtide.stages.topics import Topic
 from revtide.store.database import explained, no_store, open_store, snapshot
 from revtide.store.log import FEED, Log
 from revtide.store.lookup import EmbeddedLookup
-from revtide.store.position import position_of
+from revtide.store.source import View
 from revtide.store.status import status_of
 from revtide.store.subscriber import Subscriber
 from revtide.store.thread import StoreThread
-from revtide.store.view import View
 from revtide.support.errors import RevtideError
 
 POLL_SECONDS = 0.05
+
+logger = logging.getLogger(__name__)
 
 
 class EmbeddedReader:
@@ -33,17 +35,19 @@ class EmbeddedReader:
                 "--group resumes among the rows as they were published, so it takes no --as-of"
             )
         thread, current = StoreThread(self._settings.db), False
-        view = news = None
+        log = news = None
         try:
             while not (store := await thread.run(partial(open_store, self._settings.db))):
                 if not current:
                     current = True
+                    if follow:
+                        logger.warning("%s; waiting for it", no_store(self._settings.db))
                     yield Batch([], current)
                 if not follow:
                     return
                 await asyncio.sleep(POLL_SECONDS * 4)
-            view = View(store, self._settings, live=self._live)
-            subscriber = await thread.run(partial(Subscriber, view, thread, topics, group))
+            view, log = View(self._settings, live=self._live), Log(store)
+            subscriber = await thread.run(partial(Subscriber, view, log, thread, topics, group))
             while True:
                 if await thread.run(subscriber.may_have_news):
                     news, changed = subscriber.news(), False
@@ -60,9 +64,7 @@ class EmbeddedReader:
                     return
                 await asyncio.sleep(POLL_SECONDS)
         finally:
-            await thread.close(
-                lambda: [part.close() for part in (news, view and view.log.connection) if part]
-            )
+            await thread.close(lambda: [part.close() for part in (news, log and log.connection) if part])
 
     async def published(self) -> Published:
         return await asyncio.to_thread(explained(self._settings.db)(self._published))
@@ -95,9 +97,8 @@ class EmbeddedReader:
         if not (store := open_store(self._settings.db)):
             return Published(None, self._settings.rules())
         with closing(store), snapshot(store):
-            view = View(store, self._settings, live=self._live)
-            day, rules = view.wanted(position_of(store))
-            return Published(day if view.log.end() else None, rules)
+            day, rules = View(self._settings, live=self._live).wanted(log := Log(store))
+            return Published(day if log.end() else None, rules)
 
 
 @asynccontextmanager

@@ -11,11 +11,11 @@ class StoreFile:
 
     def __init__(self, path: Path) -> None:
         self.path = path
-        self._identities = {file: found for file in (path, _log_of(path)) if (found := _identity(file))}
+        self._identities = {file: found for file in (path, _log_of(path)) if (found := identity_of(file))}
 
     def refuse_if_gone(self) -> None:
         for file, identity in self._identities.items():
-            if (found := _identity(file)) != identity or (file == self.path and not file.stat().st_size):
+            if (found := identity_of(file)) != identity or (file == self.path and not file.stat().st_size):
                 what = "the store" if file == self.path else "the store's write-ahead log"
                 raise UnavailableError(
                     f"{what} {file} was {'replaced' if found else 'removed'}: put it back, or restart revtide"
@@ -41,7 +41,7 @@ def _log_of(path: Path) -> Path:
     return Path(f"{path.resolve()}-wal")
 
 
-def _identity(path: Path) -> tuple[int, int] | None:
+def identity_of(path: Path) -> tuple[int, int] | None:
     try:
         found = path.stat()
     except OSError:

@@ -14,9 +14,10 @@ from revtide.privacy.register import Register
 from revtide.stages.topics import KEYED_BY, ROW_TOPICS, TOPICS, Topic
 from revtide.store.database import open_store, snapshot, writing
 from revtide.store.event_blocks import events_in
+from revtide.store.log import Log
+from revtide.store.source import View
 from revtide.store.store_file import StoreFile, is_frozen, refuse_if_read_only
 from revtide.store.thread import StoreThread
-from revtide.store.view import View
 
 _RECHECK_SECONDS = 1
 """The clock can change a reader's rows while the store stays as it is."""
@@ -41,8 +42,10 @@ class Subscriber:
     for as long as that consumer stalled. So it copies changed rows aside, and pages through the events.
     """
 
-    def __init__(self, view: View, thread: StoreThread, topics: Collection[Topic], group: str | None) -> None:
-        self._view, self._log, self._thread, self._group = view, view.log, thread, group
+    def __init__(
+        self, view: View, log: Log, thread: StoreThread, topics: Collection[Topic], group: str | None
+    ) -> None:
+        self._view, self._log, self._thread, self._group = view, log, thread, group
         self._topics = sorted(topics, key=lambda topic: (topic not in ROW_TOPICS, TOPICS.index(topic)))
         self._seen = dict.fromkeys(self._topics, 0)
         self._continues: set[Topic] = set()
@@ -102,7 +105,8 @@ class Subscriber:
     def _changed(self) -> Iterator[_Page]:
         topics = [topic for topic in self._topics if topic in ROW_TOPICS]
         # A group's bookmark means something only among the published rows.
-        scratch = self._view.recomputed(topics, self._thread.check) if topics and not self._group else None
+        may_differ = topics and not self._group
+        scratch = self._view.recomputed(self._log, topics, self._thread.check) if may_differ else None
         yield from self._forgotten(topics)
         for topic in topics:
             for page in self._rows(topic, scratch):

@@ -1,0 +1,212 @@
+"""The store as every reader sees it, whichever runner filled it."""
+
+import sqlite3
+from collections import Counter
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from datetime import date
+from functools import cached_property, lru_cache
+from typing import Any, TypeVar
+
+from pydantic import BaseModel
+
+from revtide.model.change import Change
+from revtide.model.keys import number_of, repo_of
+from revtide.model.rules import Rules
+from revtide.model.selection import Scope
+from revtide.stages.decoding import FactReader
+from revtide.stages.facts import Fact, from_parts
+from revtide.stages.topics import ROW_MODELS
+from revtide.stages.topology import STAGES
+from revtide.store.columns import Column, Field, columns_of
+from revtide.store.log import Log
+from revtide.store.position import position_of
+from revtide.store.rows import ANYONE, Query, TopicTable, tables_in
+from revtide.store.sqlite_table import SqliteTable
+
+R = TypeVar("R", bound=BaseModel)
+
+Threads = Iterator[tuple[str, list[bytes]]]
+"""Keys, each with the JSON of its events or with the values that ``events`` holds for them."""
+
+_ALL = Query()
+
+
+@dataclass
+class Store:
+    """One snapshot, for one thread. Every key is a published one: a repository has its present name."""
+
+    as_of: date | None
+    """The day of the rows; None until there are any."""
+    stored_rules: Rules
+    loaded: Collection[str]
+    """The topics that answer in full. ``events`` stands for the facts too."""
+    generation: str
+    """While it stays the same, ``head`` and ``events_head`` only grow."""
+    _log: Log
+    _rows: sqlite3.Connection
+    """The log's own, or a scratch file for another day or other rules."""
+    _holds_facts: bool
+    """Whether the log's file has facts that were made under these rules."""
+    _open_events: Callable[[Threads], Threads]
+
+    @cached_property
+    def rules(self) -> Rules:
+        """Those in effect, with the bots and the renames that were found."""
+        found = self._rows.execute("SELECT value FROM rows WHERE topic = 'findings' AND value NOT NULL")
+        return _with_findings(self.stored_rules.model_dump_json(), tuple(value for (value,) in found))
+
+    @property
+    def topics(self) -> tuple[str, ...]:
+        """The row topics, with those of users' own stages."""
+        return tuple(self._tables)
+
+    def fields(self, topic: str) -> list[Field]:
+        return list(self._tables[topic].fields.values())
+
+    def columns(self, topic: str) -> list[Column]:
+        return columns_of(self.fields(topic), self.stored_rules.windows)
+
+    def row(self, topic: str, key: str) -> bytes | None:
+        """The key may be in any case."""
+        found = dict(self.select(topic, Query(keys=[key])))
+        return found.get(key) or next(iter(found.values()), None)
+
+    def select(self, topic: str, query: Query = _ALL) -> Iterator[tuple[str, bytes]]:
+        """Keys with their rows' JSON. Only the rows of the page are read."""
+        statement = "SELECT value FROM rows WHERE topic = ? AND key = ?"
+        for (key,) in self.values(topic, ["key"], query):
+            yield key, self._rows.execute(statement, (topic, key)).fetchall()[0][0]
+
+    def models(self, model: type[R], query: Query = _ALL) -> Iterator[R]:
+        [topic] = [topic for topic, its_model in ROW_MODELS.items() if its_model is model]
+        return (model.model_validate_json(value) for _, value in self.select(topic, query))
+
+    def values(self, topic: str, what: Sequence[str], query: Query = _ALL) -> list[Any]:
+        """A tuple for each row, of fields or of SQL expressions over the scalar ones."""
+        table = self._tables[topic]
+        known = [table.expression(one) if one.partition(".")[0] in table.fields else one for one in what]
+        return self._rows.execute(*table.select(", ".join(known), query)).fetchall()
+
+    def count(self, topic: str, query: Query = _ALL) -> int:
+        """Of all pages."""
+        statement = self._tables[topic].select("count(*)", query, in_order=False)
+        return int(self._rows.execute(*statement).fetchall()[0][0])
+
+    @property
+    def head(self) -> int:
+        """The position of the latest change to a row."""
+        return int(self._rows.execute("SELECT coalesce(max(seq), 0) FROM rows").fetchall()[0][0])
+
+    def changes_after(self, position: int, topics: Collection[str], limit: int) -> list[tuple[int, Change]]:
+        """Each key's latest change with its position, oldest first, and deletions too."""
+        marks = ", ".join("?" * len(topics))
+        query = f"SELECT seq, topic, key, value FROM rows WHERE seq > ? AND +topic IN ({marks}) ORDER BY seq"
+        found = self._rows.execute(f"{query} LIMIT ?", [position, *topics, limit])
+        return [(seq, Change(*change)) for seq, *change in found]
+
+    def facts(self, which: Scope | Iterable[str]) -> Iterator[tuple[str, list[Fact]]]:
+        """Every copy of the facts of those pull requests, also beyond the as-of day.
+
+        A scope's come by repository and number. A key that has none is left out.
+        """
+        table, reader = SqliteTable(self._log.connection, STAGES[0]), FactReader(self.stored_rules)
+        position = position_of(self._log.connection)
+        are_at_hand = self._holds_facts and position and position.seq == self.events_head
+        for key in self._keys(which):
+            names = self.rules.names_of(key)
+            if are_at_hand:
+                facts = from_parts(value for name in names for value in table.parts(name).values())
+            else:
+                copies = reader.decode(value for _, value in self._log.events_of(names))
+                facts = [fact for some in copies.values() for fact in some]
+            if facts:
+                yield key, facts
+
+    def events(self, which: Scope | Iterable[str]) -> Threads:
+        """Every copy of the events of those pull requests and issues, as parsed, with their text."""
+        blocks = ((key, self._log.blocks_of(self.rules.names_of(key))) for key in self._keys(which))
+        return self._open_events((key, some) for key, some in blocks if some)
+
+    @property
+    def events_head(self) -> int:
+        return self._log.end()
+
+    def touched_after(self, events_head: int) -> set[str]:
+        """The pull requests and issues that have got events since."""
+        found = self._log.connection.execute("SELECT key FROM events WHERE seq > ?", [events_head])
+        return {self.rules.renamed_id(key) for (key,) in found}
+
+    def acted_on(self, login: str, scope: Scope | None = None) -> list[tuple[str, int, int]]:
+        """The pull requests with any event of this login's, each with its first and its last day there.
+
+        Days are ordinals, and 0 for an event with no date.
+        """
+        spans: dict[str, tuple[int, int]] = {}
+        query = "SELECT key, first, last FROM actors WHERE login = ? AND key GLOB ?"
+        for pattern in self._key_patterns(scope or Scope()):
+            spans |= {
+                key: (first, last) for key, first, last in self._actors.execute(query, (login, pattern))
+            }
+        present = self._present(spans, scope or Scope())
+        return [
+            (key, min(spans[one][0] for one in names), max(spans[one][1] for one in names))
+            for key, names in present.items()
+        ]
+
+    def spans(self, scope: Scope) -> list[tuple[str, int, int]]:
+        """Each pull request's first and last day, over all its facts."""
+        return self.acted_on(ANYONE, scope)
+
+    def logins(self) -> list[str]:
+        """Everyone who acted on a pull request. It steps from one login to the next in the index."""
+        query = (
+            "WITH RECURSIVE found(login) AS (SELECT min(login) FROM actors WHERE login > '' UNION ALL"
+            " SELECT (SELECT min(login) FROM actors WHERE login > found.login)"
+            " FROM found WHERE login NOT NULL) SELECT login FROM found WHERE login NOT NULL"
+        )
+        return [login for (login,) in self._actors.execute(query)]
+
+    def rejections(self) -> Counter[str]:
+        """Distinct rejected inputs by reason. They belong to no repository and no day."""
+        query = "SELECT json_extract(CAST(value AS TEXT), '$.reason') FROM rejected GROUP BY key"
+        return Counter(reason for (reason,) in self._log.connection.execute(query))
+
+    @cached_property
+    def _tables(self) -> dict[str, TopicTable]:
+        return tables_in(self._rows)
+
+    @property
+    def _actors(self) -> sqlite3.Connection:
+        """A scratch file has its own only if it could not take over the log's facts."""
+        return self._log.connection if self._holds_facts else self._rows
+
+    def _keys(self, which: Scope | Iterable[str]) -> Iterable[str]:
+        if not isinstance(which, Scope):
+            return which
+        query, execute = "SELECT DISTINCT key FROM events WHERE key GLOB ?", self._log.connection.execute
+        found = [key for pattern in self._key_patterns(which) for (key,) in execute(query, [pattern])]
+        return sorted(self._present(found, which), key=lambda key: (repo_of(key), number_of(key)))
+
+    def _key_patterns(self, scope: Scope) -> list[str]:
+        """They match the keys that are stored for those repositories, under any of their names."""
+        renamed = self.rules.renamed_repos
+        scope = scope.renamed(renamed)
+        former = [old for old, new in renamed.items() if scope and scope.covers(new)]
+        return [f"{repo}#*" for repo in (*(scope.patterns or ["*"]), *former)]
+
+    def _present(self, stored: Iterable[str], scope: Scope) -> dict[str, list[str]]:
+        """The stored keys by their present ones, if those are in the scope."""
+        if not (renamed := self.rules.renamed_repos):
+            return {key: [key] for key in stored}
+        found, covers = dict[str, list[str]](), scope.renamed(renamed).covers
+        for key in stored:
+            if covers(repo_of(present := self.rules.renamed_id(key))):
+                found.setdefault(present, []).append(key)
+        return found
+
+
+@lru_cache(4)
+def _with_findings(rules: str, findings: tuple[bytes, ...]) -> Rules:
+    """Snapshots share one, since rules work out their patterns when they are first asked."""
+    return Rules.model_validate_json(rules).with_findings(findings)
