@@ -16,35 +16,27 @@ from pathlib import Path
 import psutil
 import uvloop
 
-from bench.programs import CURRENT, first_release
+from bench.programs import CURRENT, last_release
 from bench.results import BenchError, beside
 from bench.run import Run
 from tools.kafka_broker import CACHE, BrokerError
 
 SECTIONS = (
-    "worker", "embedded", "producer", "past", "thread", "hot", "latency", "serve", "disk", "scale", "workers",
+    "worker", "embedded", "asking", "export", "streams", "past", "thread", "hot", "latency", "disk", "scale",
 )  # fmt: skip
-ON_REQUEST = ("tick", "api", "ten-million")
+ON_REQUEST = ("ten-million",)
 RUNNERS = ("embedded", "kafka")
-PEERS = ("streams", "quix", "faust")
 HISTORIES = CACHE.parent.parent / "shared" / "data" / "histories"
 SIZES = {
-    "events": (300_000, "events for worker, producer, past, serve and disk"),
-    "embedded-events": (54_000, "events in the mbox that Perceval reads"),
-    "synthetic-events": (200_000, "synthetic events for the producer"),
-    "faust-events": (8_000, "events for plain Faust, which would take minutes over them all"),
-    "workers-events": (200_000, "events that one, two and four workers share"),
+    "events": (300_000, "events for worker, past and disk"),
+    "embedded-events": (54_000, "events for embedded, export and streams, and a tenth of those for asking"),
     "hot-pull-requests": (50_000, "pull requests that one bot comments on"),
     "hot-comments": (10_000, "comments on a long thread"),
     "live-comments": (100, "comments timed on each kind of thread"),
     "scale-small": (100_000, "events in the smaller load"),
     "scale-large": (1_000_000, "events in the larger load, and a tenth of ten-million's"),
-    "tick-events": (30_000, "recent events, to which nine times as many old ones are added"),
-    "tick-days": (5, "days that pass"),
     "latency-events": (10_000, "events stored beforehand"),
     "latency-mails": (750, "mails timed, at 50 a second"),
-    "api-small": (1_000, "pull requests in the smaller store, 500 at least"),
-    "api-large": (100_000, "pull requests in the larger store"),
     "repeats": (1, "runs of each load and peer, of which the quickest counts"),
 }
 
@@ -53,9 +45,8 @@ def read_options():
     parser = argparse.ArgumentParser(prog="python -m bench", description=__doc__)
     sections = f"default: {', '.join(SECTIONS)}; only on request: {', '.join(ON_REQUEST)}"
     parser.add_argument("sections", nargs="*", metavar="SECTION", help=sections)
-    parser.add_argument("--released", action="store_true", help="run the first release too, and compare")
+    parser.add_argument("--released", action="store_true", help="run the last release too, and compare")
     parser.add_argument("--runners", nargs="+", choices=RUNNERS, default=RUNNERS, help="where both apply")
-    parser.add_argument("--peers", nargs="*", choices=PEERS, default=PEERS[:1], help="default: streams")
     parser.add_argument(
         "--histories",
         type=Path,
@@ -109,7 +100,7 @@ async def measure(name, run):
         async for figure in section.measure(run, CURRENT):
             note(figure)
         if run.options.released:
-            release = first_release()
+            release = last_release()
             earlier = [figure async for figure in section.measure(run, release)]
             for figure in beside(figures, earlier, release.name):
                 note(figure)

@@ -13,7 +13,6 @@ from pathlib import Path
 import msgspec
 
 from bench import mails, traffic
-from bench.peers.tutorial import COMMENTS, WINDOWS
 from bench.programs import CURRENT
 from bench.results import BenchError
 from revtide.model.events import Event
@@ -21,6 +20,9 @@ from revtide.model.rules import Rules
 from tests.support.oracle import differences, expected_rows
 from tools.kafka_broker import CACHE
 
+COMMENTS = ("comment", "inline_comment")
+WINDOWS = {"1d": 1, "7d": 7, "30d": 30, "90d": 90}
+"""Those of the tutorial job."""
 CHECKED = {
     "pull-requests": lambda row: [row["comments"], row["state"] == "merged"],
     "reviewers": lambda row: row["review_comments"] + row["author_replies"],

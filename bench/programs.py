@@ -3,7 +3,6 @@
 import contextlib
 import os
 import re
-import signal
 import subprocess
 import sys
 import tempfile
@@ -30,11 +29,32 @@ class Release(NamedTuple):
 CURRENT = Release("this checkout", (sys.executable, "-m", "revtide"))
 
 
-def first_release():
+def last_release():
     try:
-        return Release(released.FIRST_RELEASE, released.first_release())
+        return Release(released.RELEASES[-1], released.release(released.RELEASES[-1]))
     except (pytest.skip.Exception, pytest.fail.Exception) as missing:
         raise BenchError(str(missing)) from None
+
+
+class Cost(NamedTuple):
+    seconds: float
+    megabytes: float
+
+
+_LAUNCHER = """import os, sys, time
+began, quiet = time.time(), [(os.POSIX_SPAWN_OPEN, 1, os.devnull, os.O_WRONLY, 0)]
+_, status, used = os.wait4(os.posix_spawnp(sys.argv[1], sys.argv[1:], os.environ, file_actions=quiet), 0)
+print(time.time() - began, used.ru_maxrss / 1000)
+sys.exit(bool(status))"""
+
+
+def cost_of(*command):
+    """Of a short command. A process's peak starts at its parent's, so a small launcher stands between."""
+    words = [sys.executable, "-S", "-c", _LAUNCHER, *map(str, command)]
+    done = subprocess.run(words, capture_output=True, text=True, check=False)
+    if done.returncode:
+        raise BenchError(f"{' '.join(words[4:])} failed: {done.stderr[-3000:]}")
+    return Cost(*map(float, done.stdout.split()))
 
 
 class Program:
@@ -80,14 +100,6 @@ class Program:
     @property
     def output(self):
         return os.pread(self._output.fileno(), 10**7, 0).decode(errors="replace")
-
-    @contextlib.contextmanager
-    def held_still(self):
-        self._process.send_signal(signal.SIGSTOP)
-        try:
-            yield
-        finally:
-            self._process.send_signal(signal.SIGCONT)
 
     def finish(self):
         """Seconds from its start to its successful end."""

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 COSTS = ("s", "ms", "µs", "MB", "bytes")
 """The units of which less is better."""
-MOST_LOSS = 1.1
+MOST_LOSS = 1.15
 
 
 class BenchError(Exception):

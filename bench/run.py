@@ -1,5 +1,6 @@
 """What the sections of one run share: its options, a scratch folder, one broker, and what was measured."""
 
+import os
 from contextlib import ExitStack
 from functools import cached_property
 from itertools import count
@@ -25,7 +26,8 @@ class Run(ExitStack):
         self._corpora, self._measured = {}, {}
         (CACHE / "bench").mkdir(parents=True, exist_ok=True)
         # Not the system's temporary folder, which is often held in memory.
-        self._scratch = Path(self.enter_context(TemporaryDirectory(prefix="run-", dir=CACHE / "bench")))
+        self.scratch = Path(self.enter_context(TemporaryDirectory(prefix="run-", dir=CACHE / "bench")))
+        os.environ["XDG_CACHE_HOME"] = str(self.scratch)  # Where readers keep their replicas.
 
     @cached_property
     def cluster(self):
@@ -33,7 +35,7 @@ class Run(ExitStack):
 
     def folder(self):
         """Its name is also fit for topics, and is part of no other's."""
-        (folder := self._scratch / f"bench{next(self._numbers):04}").mkdir()
+        (folder := self.scratch / f"bench{next(self._numbers):04}").mkdir()
         return folder
 
     def history(self, events):

@@ -7,7 +7,7 @@ import msgspec
 
 from bench.cluster import PARTITIONS
 from bench.corpus import CHECKED
-from bench.programs import CURRENT, Program
+from bench.programs import CURRENT, Program, cost_of
 from bench.results import BenchError
 
 _KEYS = {"pull-requests": "{repo}#{number}", "reviewers": "{login}", "repositories": "{repo}"}
@@ -26,6 +26,9 @@ class Store:
     def time(self, *arguments):
         with self.start(*arguments) as program:
             return program.finish()
+
+    def cost(self, *arguments, repeats=3):
+        return min(cost_of(*self.release.command, *arguments, *self.flags) for _ in range(repeats))
 
     def output(self, *arguments):
         command = list(map(str, (*self.release.command, *arguments, *self.flags)))
@@ -98,11 +101,21 @@ class Kafka(Store):
         self.producer_seconds = await self.cluster.last_append([self.topic("events")]) - ingest.started
 
     def worker(self, as_of, *flags, program=None):
-        """Each has an empty disk."""
+        """Each has an empty disk. Under a long session, its records bear the time of their sending."""
         self._workers += 1
         disk = self.folder / f"worker-{self._workers}"
         return self.start(
-            "worker", "--as-of", as_of, "--data-dir", disk, "--port", 0, *flags, program=program
+            "worker",
+            "--as-of",
+            as_of,
+            "--data-dir",
+            disk,
+            "--port",
+            0,
+            "--session-seconds",
+            300,
+            *flags,
+            program=program,
         )
 
     async def work(self, as_of):

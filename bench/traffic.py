@@ -104,12 +104,13 @@ def ordinary(seed, count):
     return _in_order(_stories(world, count, START, END, first_number=1, abandoned=1 / 30))
 
 
-def with_history(seed, count, more):
-    """The same traffic, after ``more`` events on pull requests that ended long before any window."""
-    world = World(seed + 1, count)
-    past = _stories(world, more, START - (END - START), START, first_number=10**6, abandoned=0)
-    ended = {(one.repo, one.number) for one in past if one.kind in ("merged", "closed")}
-    return _in_order([one for one in past if (one.repo, one.number) in ended] + ordinary(seed, count))
+def long_quiet(seed, repos):
+    """One pull request in each repository, merged in 2014, and then one comment on the last day."""
+    world, told = World(seed, 0), []
+    for number in range(repos):
+        on = world.opening(1_400_000_000 + number * 3600, f"acme/quiet-{number}", 1)
+        told += [on, on._replace(time=on.time + 60, kind="merged")]
+    return told + world.remark(told[0], END - 1, "late-reader")
 
 
 def one_comment_each(seed, count, logins):

@@ -18,7 +18,7 @@ import org.apache.kafka.streams.kstream.KGroupedStream;
 import org.apache.kafka.streams.kstream.Materialized;
 import org.apache.kafka.streams.kstream.Produced;
 
-/** The job of tutorial.py on Kafka Streams, with its defaults, but committing every 100 ms. */
+/** The tutorial job of docs/performance.md, with the defaults of Kafka Streams but a commit every 100 ms. */
 public class OnKafkaStreams {
     static final ObjectMapper JSON = new ObjectMapper();
     static final Map<String, Integer> WINDOWS = Map.of("1d", 1, "7d", 7, "30d", 30, "90d", 90);

@@ -14,14 +14,6 @@ def perceval():
     return [_python_with_peers(), HERE / "on_perceval.py"]
 
 
-def quix_streams():
-    return [_python_with_peers(), HERE / "on_quix.py"]
-
-
-def plain_faust():
-    return [sys.executable, HERE / "on_faust.py"]
-
-
 def relay():
     return [sys.executable, HERE / "relay.py"]
 

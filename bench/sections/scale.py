@@ -8,7 +8,7 @@ from bench import mails, traffic
 from bench.results import BenchError, Figure, Timing, ratio
 from bench.run import FEW_EVENTS
 
-MEGABYTES = {"embedded": 300, "kafka": 1000}
+MEGABYTES = {"embedded": 300, "kafka": 600}
 """For a million events. The embedded store's is for any number."""
 
 

@@ -1,0 +1,95 @@
+"""What a question costs at ten times the events, and on Kafka. Start-up is included."""
+
+import json
+import shutil
+import time
+from urllib.parse import quote
+
+from bench.clients import get, serving
+from bench.programs import CURRENT, Cost, cost_of
+from bench.results import Figure
+
+
+async def measure(run, release):
+    few, many = (run.history(run.options.embedded_events * times) for times in (1, 10))
+    small, large = [await run.loaded(release, "embedded", corpus) for corpus in (few, many)]
+    pulls, people = few.totals["revtide"]["pull-requests"], few.totals["revtide"]["reviewers"]
+    bots = {
+        login
+        for login, row in (await small.rows(few.as_of))["reviewers"].items()
+        if json.loads(row)["is_bot"]
+    }
+    login = max(people.keys() - bots, key=people.get)
+    pull = max(pulls, key=pulls.get)
+    repo = pull.partition("#")[0]
+    questions = {
+        "inbox": ("inbox", login),
+        "suggest": ("suggest", pull),
+        "report": ("report", "--repo", repo, "--quarter", _quarter_of(few, small, pull)),
+    }
+    embedded = {}
+    for name, arguments in questions.items():
+        embedded[name] = large.cost(*arguments)
+        for figure in _growth(name, small.cost(*arguments), embedded[name]):
+            yield figure
+    version = min(cost_of(*release.command, "--version") for _ in range(3))
+    yield Figure("inbox against --version", embedded["inbox"].seconds / version.seconds, "times", at_most=2)
+
+    routes = _routes(login, pull, repo)
+    before, after = (_first_answers(store, corpus, routes) for store, corpus in ((small, few), (large, many)))
+    for route in routes:
+        yield Figure(
+            f"serve {route[:50]}: growth", after[route].seconds / before[route].seconds, "times", at_most=1.5
+        )
+    for figure in _growth("serve, every route", before[None], after[None]):
+        yield figure
+
+    if "kafka" in run.options.runners and release is CURRENT:
+        kafka = await run.loaded(release, "kafka", many)
+        connecting = max(kafka.cost("status").seconds - large.cost("status").seconds, 0)
+        shutil.rmtree(run.scratch / "revtide", ignore_errors=True)
+        first, again = (kafka.cost(*questions["report"], repeats=1).seconds for _ in range(2))
+        worker = await run.load_timing(release, "kafka", many)
+        yield Figure("kafka: connecting", connecting, "s")
+        yield Figure("kafka: filling the replica", first - again, "s")
+        yield Figure("kafka: filling, against one worker", (first - again) / worker.net, "times", at_most=0.5)
+        for name, arguments in questions.items():
+            share = (kafka.cost(*arguments).seconds - connecting) / embedded[name].seconds
+            yield Figure(f"kafka: {name} against embedded, without connecting", share, "times", at_most=1.5)
+
+
+def _quarter_of(corpus, store, pull):
+    shown = store.output("show", "pull-requests", pull, "--format", "jsonl", "--as-of", corpus.as_of)
+    year, month, _ = json.loads(shown)["first_day"].split("-")
+    return f"{year}Q{(int(month) + 2) // 3}"
+
+
+def _growth(name, small, large):
+    yield Figure(f"{name}: time", large.seconds, "s")
+    yield Figure(f"{name}: memory", large.megabytes, "MB")
+    yield Figure(f"{name}: growth of the time", large.seconds / small.seconds, "times", at_most=1.5)
+    yield Figure(f"{name}: growth of the memory", large.megabytes / small.megabytes, "times", at_most=1.5)
+
+
+def _routes(login, pull, repo):
+    """Those that the page asks for."""
+    key = quote(pull)
+    return [
+        "activity", "activity?window=90d", "pull-requests?period=2014-01-01..2023-12-31&figure=merged", "combined-history", "repositories", "reviewers", "pull-requests",
+        "attention", f"inbox/{login}", f"reviewers/{login}", f"reviewers/{login}/events",
+        f"pull-requests/{key}/events", f"pull-requests/{key}/suggestions", f"activity?repo={repo}",
+        "pull-requests?q=wallet",
+    ]  # fmt: skip
+
+
+def _first_answers(store, corpus, routes):
+    """The server's start-up plus each route's first answer, and under None all of them together."""
+    with serving(store, corpus.as_of, len(corpus.totals["revtide"]["pull-requests"])) as (server, connection):
+        start_up, costs = time.time() - server.started, {}
+        for route in routes:
+            began = time.time()
+            get(connection, route)
+            costs[route] = Cost(start_up + time.time() - began, None)
+        seconds = time.time() - server.started
+        time.sleep(0.3)  # For one more look at its memory.
+        return costs | {None: Cost(seconds, server.peak_megabytes)}
