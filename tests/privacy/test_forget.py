@@ -14,7 +14,7 @@ from revtide.runners import forget_person, open_reader, open_sink
 from revtide.support.errors import RevtideError
 from tests.privacy.traces import renamed, rows_of, the_anonymous_login, traces, unordered
 from tests.support.processes import complete
-from tests.support.released import first_release
+from tests.support.released import RELEASES, release
 from tests.support.stories import story
 from tests.support.traffic import AS_OF, event, traffic, write_events
 
@@ -76,7 +76,7 @@ def test_what_the_first_release_stored_is_cleaned_too(runner, cli, tmp_path):
     mail = write_events(tmp_path / "events.jsonl", events)
     mail.write_text(mail.read_text() + '{"actor": "zelda"}\n')
     runner.configure(aliases="quux-work=zelda")
-    runner.ingest_with(first_release(), AS_OF, mail)
+    runner.ingest_with(release(RELEASES[0]), AS_OF, mail)
     if runner.name == "kafka":
         with pytest.raises(RevtideError, match="stop the first release's workers"):
             cli("forget", "zelda", "--yes", on=runner)

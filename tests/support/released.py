@@ -11,7 +11,8 @@ from pathlib import Path
 
 from tests.support.processes import ROOT, missing, require
 
-FIRST_RELEASE = "a4e57e3"
+RELEASES = ("a4e57e3", "a22581f")
+"""The commits whose stored formats every later release must open."""
 
 
 def python_with(source):
@@ -20,14 +21,14 @@ def python_with(source):
 
 
 @cache
-def first_release_python():
+def release_python(commit):
     """The release comes from the git history, and shares this environment's dependencies."""
-    home = ROOT / ".cache" / f"release-{FIRST_RELEASE}"
+    home = ROOT / ".cache" / f"release-{commit}"
     if not home.exists():
-        command = [require("git"), "archive", FIRST_RELEASE, "src"]
+        command = [require("git"), "archive", commit, "src"]
         archive = subprocess.run(command, cwd=ROOT, capture_output=True, check=False)
         if archive.returncode:
-            missing(f"this checkout's git history does not reach back to {FIRST_RELEASE}")
+            missing(f"this checkout's git history does not reach back to {commit}")
         home.parent.mkdir(exist_ok=True)
         with tempfile.TemporaryDirectory(dir=home.parent) as draft:
             with tarfile.open(fileobj=io.BytesIO(archive.stdout)) as files:
@@ -40,8 +41,8 @@ def first_release_python():
     return python
 
 
-def first_release():
-    return *first_release_python(), "-m", "revtide"
+def release(commit):
+    return *release_python(commit), "-m", "revtide"
 
 
 def with_default(rule, value):

@@ -1,4 +1,4 @@
-"""Run under the first release: ``first_client.py OPTIONS TOPIC...`` prints what its client gets, as JSON."""
+"""Run under an earlier release: ``released_client.py OPTIONS TOPIC...`` prints what its client gets."""
 
 import asyncio
 import json

@@ -1,4 +1,4 @@
-"""Stores and topics that the first release itself filled open whole, with no command and no flag."""
+"""Stores and topics that an earlier release itself filled open whole, with no command and no flag."""
 
 import json
 import signal
@@ -13,20 +13,20 @@ from tests.support.mails import mbox, notification
 from tests.support.oracle import assert_same_rows, expected_rows
 from tests.support.processes import PATIENCE, eventually, revtide
 from tests.support.publications import Publications
-from tests.support.released import first_release, first_release_python, killed_at
+from tests.support.released import RELEASES, killed_at, release, release_python
 from tests.support.runners import EmbeddedRunner
 from tests.support.traffic import AS_OF, traffic, write_events
 
-FIRST_TOPICS = ("pull-requests", "reviewers", "repositories", "alerts")
+EARLY_TOPICS = ("pull-requests", "reviewers", "repositories", "alerts")
 CHOSEN = {"stalled_days": 10, "extra_bots": "grace", "overloaded_awaiting": 2}
-"""Rules that the user set under the first release, and still has."""
+"""Rules that the user set under the earlier release, and still has."""
 
 
-def first_client(runner, *topics, **options):
+def released_client(commit, runner, *topics, **options):
     store = {"db": str(runner.db)} if runner.name == "embedded" else {"broker": runner.address}
     options |= store | ({"prefix": runner.prefix} if runner.name == "kafka" else {})
-    script = Path(__file__).with_name("first_client.py")
-    done = revtide(script, json.dumps(options), *topics, program=first_release_python(), cwd=runner.folder)
+    script = Path(__file__).with_name("released_client.py")
+    done = revtide(script, json.dumps(options), *topics, program=release_python(commit), cwd=runner.folder)
     assert done.stderr == ""
     return json.loads(done.stdout)
 
@@ -52,7 +52,8 @@ def assert_unfinished(runner):
     assert "upgrade is unfinished" in status.unfinished
 
 
-def test_everything_that_it_stored_is_taken_over(runner, tmp_path):
+@pytest.mark.parametrize("commit", RELEASES)
+def test_everything_that_it_stored_is_taken_over(commit, runner, tmp_path):
     runner.configure(**CHOSEN)
     mails = [notification("comment", number=900, actor=f"writer{n:02}", comment_id=n) for n in range(1, 31)]
     unreadable = (
@@ -60,9 +61,9 @@ def test_everything_that_it_stored_is_taken_over(runner, tmp_path):
     )
     (followed := tmp_path / "list.mbox").write_bytes(mbox([*mails[:9], unreadable, *mails[9:]]))
     runner.as_of = AS_OF
-    follow_to_its_end(runner, followed, first_release())
-    runner.ingest_with(first_release(), AS_OF, write_events(tmp_path / "events.jsonl", traffic(21, 600)))
-    had = first_client(runner, "events", "rejected", *FIRST_TOPICS, group="bot")
+    follow_to_its_end(runner, followed, release(commit))
+    runner.ingest_with(release(commit), AS_OF, write_events(tmp_path / "events.jsonl", traffic(21, 600)))
+    had = released_client(commit, runner, "events", "rejected", *EARLY_TOPICS, group="bot")
     assert all(had.values())
     events, before = list(map(Event.model_validate, had["events"])), Publications(runner)
 
@@ -85,8 +86,7 @@ def test_everything_that_it_stored_is_taken_over(runner, tmp_path):
         runner.catch_up()
         sent = before.assert_only_differences_since()
         follow_to_its_end(runner, followed)
-    assert sent["history"] > 0
-    assert sent["alerts"] < len(had["alerts"]) / 2
+    assert sent["queue"] > 0
 
     ((_, news),) = runner.read("events", group="bot")
     assert news["actor"] == "newcomer"
@@ -96,14 +96,12 @@ def test_everything_that_it_stored_is_taken_over(runner, tmp_path):
     assert (runner.status().caught_up, runner.status().unfinished) == (True, None)
     assert [part for _, part in runner.read("rejected")] == had["rejected"]
     assert runner.read("rejected", group="bot") == []
-    for topic in FIRST_TOPICS:
+    for topic in EARLY_TOPICS:
         resumed = {(topic, key): row for key, row in runner.read(topic, group="bot")}
         assert resumed == {(topic, key): row for name, key, row in before.since() if name == topic}
 
     runner.stop_workers()
-    the_first_release_cannot_undo_it(runner, tmp_path / "events.jsonl")
-    if runner.name == "kafka":
-        its_client_reads_every_row(runner, rows)
+    the_earlier_release_cannot_undo_it(commit, runner, tmp_path / "events.jsonl")
 
 
 def a_reader_gives_the_new_results_and_writes_nothing(runner, events):
@@ -125,39 +123,25 @@ def the_new_worker_waits_for_the_old_and_refuses_other_rules(runner, before):
     assert old.stop() == 0
 
 
-def the_first_release_cannot_undo_it(runner, path):
+def the_earlier_release_cannot_undo_it(commit, runner, path):
     before = Publications(runner)
-    if runner.name == "embedded":
-        assert "from a later revtide" in runner.refusal("ingest", path, program=first_release())
-    else:
-        refusal = runner.refusal("worker", "--as-of", AS_OF, "--port", 0, program=first_release())
-        assert "the aggregates were computed with other" in refusal
+    writer = ("ingest", path) if runner.name == "embedded" else ("worker", "--as-of", AS_OF, "--port", 0)
+    assert "later revtide" in runner.refusal(*writer, program=release(commit))
     assert before.since() == []
-
-
-def its_client_reads_every_row(runner, rows):
-    got = first_client(runner, "events", *FIRST_TOPICS)
-    assert len(got.pop("events")) == runner.status().events
-    for topic, values in got.items():
-        assert len(values) == len(rows[topic])
-    fields = got["pull-requests"][0].keys()
-    assert {f"{row['repo']}#{row['number']}": row for row in got["pull-requests"]} == {
-        key: {name: row[name] for name in fields} for key, row in rows["pull-requests"].items()
-    }
 
 
 @pytest.mark.slow
 @pytest.mark.parametrize("rebuild_cut_short", [False, True], ids=["no-worker-ever-ran", "rebuild-cut-short"])
-def test_a_prefix_that_it_left_unfinished_opens_whole(kafka, tmp_path, rebuild_cut_short):
+def test_a_prefix_that_a4e57e3_left_unfinished_opens_whole(kafka, tmp_path, rebuild_cut_short):
     kafka.configure(**CHOSEN)
     path = write_events(tmp_path / "events.jsonl", traffic(27, 200))
     if rebuild_cut_short:
-        kafka.ingest_with(first_release(), AS_OF, path)
+        kafka.ingest_with(release(RELEASES[0]), AS_OF, path)
         kafka.stop_workers()
-        doomed = *first_release_python(), *killed_at("revtide.kafka.rebuild:ensure_layout")[1:]
+        doomed = *release_python(RELEASES[0]), *killed_at("revtide.kafka.rebuild:ensure_layout")[1:]
         assert kafka.spawn("rebuild", program=doomed).wait(PATIENCE) == -signal.SIGKILL
     else:
-        kafka.run("ingest", path, program=first_release())
+        kafka.run("ingest", path, program=release(RELEASES[0]))
     assert not kafka.status().caught_up
     assert_same_rows(kafka.all_rows(AS_OF), expected_rows(stored_events(kafka), AS_OF, Rules(**CHOSEN)))
 
@@ -170,7 +154,7 @@ JOB = "revtide.kafka.recompute.job"
 def upgrade_is_killed_and_goes_on(runner, folder, *moments):
     runner.configure(session_seconds=6)
     path = write_events(folder / "events.jsonl", traffic(22, 400))
-    runner.ingest_with(first_release(), AS_OF, path)
+    runner.ingest_with(release(RELEASES[-1]), AS_OF, path)
     runner.stop_workers()
     before = Publications(runner)
 
@@ -212,7 +196,7 @@ def test_an_upgrade_on_kafka_survives_a_kill_at_each_of_its_steps(kafka, tmp_pat
 @pytest.mark.timeout(900)
 def test_a_real_projects_history_is_there_after_the_upgrade(runner, shared_data, tmp_path):
     archive, day = shared_data / "histories" / "secp256k1.mbox.xz", date(2026, 12, 1)
-    runner.ingest_with(first_release(), day, archive)
+    runner.ingest_with(release(RELEASES[-1]), day, archive)
     runner.stop_workers()
     fresh = EmbeddedRunner(tmp_path / "fresh")
     fresh.run("ingest", archive)

@@ -13,7 +13,7 @@ from tests.support.broker import administer, records
 from tests.support.oracle import assert_same_rows, expected_rows
 from tests.support.processes import PATIENCE, eventually
 from tests.support.publications import Publications
-from tests.support.released import first_release, killed_at, later_release, with_default
+from tests.support.released import RELEASES, killed_at, later_release, release, with_default
 from tests.support.traffic import AS_OF, traffic, write_events
 
 
@@ -101,13 +101,13 @@ def test_added_partitions_leave_one_current_value_for_each_key(kafka):
 
 
 @pytest.mark.slow
-def test_an_upgrade_mends_the_rows_that_the_first_release_left_in_two_partitions(kafka, tmp_path):
+def test_an_upgrade_mends_the_rows_that_a4e57e3_left_in_two_partitions(kafka, tmp_path):
     path = write_events(tmp_path / "events.jsonl", traffic(26, 400))
-    kafka.ingest_with(first_release(), AS_OF, path)
+    kafka.ingest_with(release(RELEASES[0]), AS_OF, path)
     kafka.stop_workers()
     add_partitions(kafka, [topic for topic in kafka.topics() if ".notes." not in topic])
-    kafka.run("rebuild", program=first_release())
-    kafka.ingest_with(first_release(), AS_OF, path)
+    kafka.run("rebuild", program=release(RELEASES[0]))
+    kafka.ingest_with(release(RELEASES[0]), AS_OF, path)
     kafka.stop_workers()
     held = records(kafka.address, kafka.topic("pull-requests"))
     assert len({(one.key, one.partition) for one in held}) > len({one.key for one in held})
