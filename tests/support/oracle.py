@@ -11,9 +11,10 @@ from datetime import date, timedelta
 from tests.support.oracle_facts import facts_by_number, is_bot
 from tests.support.oracle_pull import COMMENTS, Pull, pull_as_of
 
-UNCHECKED = ("as_of",)
-UNCHECKED_IN_ALERTS = ("message", "url")
+UNCHECKED = {"alerts": ("message", "url"), "findings": ("evidence",)}
+"""In any other topic, ``as_of``."""
 
+GHOST = "ghost"
 _IN_HISTORY = (
     "opened", "merged", "closed", "review_comments", "author_replies", "active_reviewers",
     "contributor_absence_factor", "median_first_response_seconds", "p90_first_response_seconds",
@@ -22,7 +23,7 @@ _IN_HISTORY = (
 
 
 def expected_rows(events, as_of, rules, *, with_history=True):
-    """Topic to key to row, as JSON has them. Alerts lack their sentence and their link."""
+    """Topic to key to row, as JSON has them. Sentences, and the links of alerts, are left out."""
     as_of = date.fromisoformat(str(as_of))
     facts = facts_by_number(events, rules)
     pulls = [pull for place, its in facts.items() if (pull := pull_as_of(*place, its, as_of))]
@@ -31,7 +32,7 @@ def expected_rows(events, as_of, rules, *, with_history=True):
     by_person = _grouped(
         (login, pull)
         for pull in pulls
-        for login in {pull.merger, *(one.actor for one in pull.comments + pull.verdicts)} - {None}
+        for login in {pull.merger, *(one.actor for one in pull.comments + pull.verdicts)} - {None, GHOST}
     )
     rows = {
         "pull-requests": {pull.key: _pull_request(pull, windows, rules) for pull in pulls},
@@ -43,9 +44,10 @@ def expected_rows(events, as_of, rules, *, with_history=True):
             row["as_of"] = str(as_of)
     alerts = [*_pull_request_alerts(pulls, as_of, rules), *_overloaded(pulls, by_repo, as_of, rules)]
     if with_history:
-        history = [row for repo in by_repo for row in _history(repo, facts, as_of)]
+        history = [row for repo in by_repo for row in _eventful(_history(repo, facts, as_of))]
         rows["history"] = {f"{row['repo']}@{row['period']}": row for row in history}
-    return rows | {"alerts": {f"{alert['rule']}:{alert['subject']}": alert for alert in alerts}}
+    rows["alerts"] = {f"{alert['rule']}:{alert['subject']}": alert for alert in alerts}
+    return {topic: {key: row | {"key": key} for key, row in its.items()} for topic, its in rows.items()}
 
 
 def differences(actual, expected):
@@ -61,14 +63,14 @@ def differences(actual, expected):
 
 
 def assert_same_rows(actual, expected):
-    """Only ``as_of``, and an alert's sentence and link, may differ."""
+    """Only ``as_of``, sentences and an alert's link may differ."""
     found = differences(actual, expected)
     assert not found, "\n".join([f"{len(found)} values differ from the recomputation:", *found[:20]])
 
 
 def _checked(topic, row):
     row = row if isinstance(row, dict) else row.model_dump(mode="json")
-    unchecked = UNCHECKED_IN_ALERTS if topic == "alerts" else UNCHECKED
+    unchecked = UNCHECKED.get(topic, ("as_of",))
     return {field: value for field, value in row.items() if field not in unchecked}
 
 
@@ -222,6 +224,17 @@ def _history(repo, facts, as_of):
             }
 
 
+def _eventful(history):
+    """The first period of each unit, and those in which something happened."""
+    carried = ("unit", "backlog", "backlog_is_lower_bound", "witnesses")
+    counted = ("opened", "merged", "closed", "review_comments", "author_replies", "first_response_seconds")
+    before = {}
+    for row in history:
+        if any(row[name] != before.get(name) for name in carried) or any(row[name] for name in counted):
+            yield row
+        before = row
+
+
 def _periods(first, last, unit):
     """The name and all the days of each period that holds a day from ``first`` to ``last``."""
     if first > last:
@@ -234,7 +247,22 @@ def _periods(first, last, unit):
 def _period_figures(pulls, days):
     window = _flow(pulls, days) | _reviewing(pulls, days, people=1000)
     figures = {name: window[name] for name in _IN_HISTORY}
-    return figures | {"reviewers": window["top_reviewers"], "mergers": window["top_mergers"]}
+    responses, merges = (sorted(one for one in times if one is not None) for times in _times(pulls, days))
+    return figures | {
+        "reviewers": window["top_reviewers"],
+        "mergers": window["top_mergers"],
+        "first_response_seconds": responses if len(responses) <= 10_000 else None,
+        "merge_seconds": merges if len(merges) <= 10_000 else None,
+    }
+
+
+def _times(pulls, days):
+    """To each first response and to each merge."""
+    responses = [(pull, pull.first_response) for pull in pulls if pull.first_response]
+    merges = [(pull, pull.ending) for pull in pulls if pull.state == "merged"]
+    return [
+        [pull.seconds_until(one) for pull, one in ends if one.day in days] for ends in (responses, merges)
+    ]
 
 
 def _flow(pulls, days):
@@ -243,10 +271,7 @@ def _flow(pulls, days):
     merged = [pull for pull in ended if pull.state == "merged"]
     older = [pull for pull in pulls if pull.opening and pull.opening.day not in days]
     at_start = [pull for pull in older if pull.state == "open" or (pull.ending and pull.ending.day in days)]
-    responses = [
-        pull.seconds_until(one) for pull in pulls if (one := pull.first_response) and one.day in days
-    ]
-    merges = [pull.seconds_until(pull.ending) for pull in merged]
+    responses, merges = _times(pulls, days)
     return {
         "opened": len(opened),
         "merged": len(merged),
@@ -266,15 +291,17 @@ def _flow(pulls, days):
 def _reviewing(pulls, days, people=100):
     merges = _within([pull.ending for pull in pulls if pull.merger], days)
     reviews = [one for pull in pulls for one in pull.reviews]
-    counts = Counter(one.actor for one in _within(reviews, days))
+    counts = Counter(one.actor for one in _within(reviews, days) if one.actor != GHOST)
     seen_before = {one.actor for one in reviews if one.day not in days}
     ranked = sorted(counts.values(), reverse=True)
     enough = [n for n in range(1, len(ranked) + 1) if 2 * sum(ranked[:n]) >= counts.total()]
     return {
-        "review_comments": counts.total(),
+        "review_comments": len(_within(reviews, days)),
         "author_replies": sum(len(_within(pull.replies, days)) for pull in pulls),
         "top_reviewers": _largest(counts, people),
-        "top_mergers": _largest(Counter(one.actor for one in merges if not one.bot), people),
+        "top_mergers": _largest(
+            Counter(one.actor for one in merges if not one.bot and one.actor != GHOST), people
+        ),
         "active_reviewers": len(counts),
         "new_reviewers": len(counts.keys() - seen_before),
         "contributor_absence_factor": min(enough, default=None),
@@ -295,6 +322,8 @@ def _pull_request_alerts(pulls, as_of, rules):
             "repos": [pull.repo],
             "title": pull.title,
             "waiting_on": pull.waiting_on,
+            "needs": pull.needs,
+            "dominates": [],
         }
         opened = pull.opening and pull.opening.day
         if pull.unanswered and opened and (as_of - opened).days >= rules.unanswered_days:
@@ -308,7 +337,7 @@ def _overloaded(pulls, by_repo, as_of, rules):
         (login, pull.repo)
         for pull in _alerting(pulls, rules)
         for login in {one.actor for one in pull.comments + pull.verdicts if not one.bot}
-        if pull.awaits(login)
+        if pull.awaits(login) and login != GHOST
     )
     concerns = [
         (login, repo)
@@ -317,13 +346,19 @@ def _overloaded(pulls, by_repo, as_of, rules):
         for repo in repos
     ]
     days = _days(as_of, rules.overloaded_days)
+    dominating = []
     for repo, its in by_repo.items():
         counts = Counter(one.actor for pull in its for one in _within(pull.reviews, days))
         if (total := counts.total()) >= rules.overloaded_min_comments:
-            concerns += [(login, repo) for login, n in counts.items() if n / total > rules.overloaded_share]
-    for login, repos in _grouped(concerns).items():
-        nulls = dict.fromkeys(("title", "since", "waiting_on"))
-        yield {"rule": "overloaded", "subject": login, "repos": sorted(set(repos))[:100], **nulls}
+            del counts[GHOST]
+            dominating += [(login, repo) for login, n in counts.items() if n / total > rules.overloaded_share]
+    for login, repos in _grouped(concerns + dominating).items():
+        yield dict.fromkeys(("title", "since", "waiting_on", "needs")) | {
+            "rule": "overloaded",
+            "subject": login,
+            "repos": sorted(set(repos))[:100],
+            "dominates": sorted(_grouped(dominating)[login])[:100],
+        }
 
 
 def _grouped(pairs):

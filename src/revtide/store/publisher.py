@@ -4,7 +4,6 @@ import sqlite3
 from collections.abc import Callable, Collection, Iterator
 from contextlib import nullcontext
 from functools import partial
-from itertools import count
 
 from revtide.model.change import Change
 from revtide.model.rules import Rules
@@ -15,9 +14,11 @@ from revtide.stages.pipeline import Pipeline
 from revtide.stages.recipe import Recipe
 from revtide.stages.stage import Outputs
 from revtide.stages.topology import STAGES
+from revtide.store.columns import built_in_schemas
 from revtide.store.log import Log
 from revtide.store.position import Position, newest_day, position_of, resolve_day, store_position
 from revtide.store.read_ahead import ReadAhead
+from revtide.store.rows import RowWriter
 from revtide.store.sqlite_table import SqliteTable
 from revtide.support.progress import progress
 
@@ -33,6 +34,7 @@ class Publisher:
     ) -> None:
         self.log, self.connection, self.rules = log, connection, rules
         self._recipe, self._reader = Recipe.current(rules), FactReader(rules)
+        self._rows = RowWriter(connection)
         self.ahead = ReadAhead(self._reader)
         self._new_pipeline = partial(Pipeline, partial(SqliteTable, connection), rules, topics)
         self._kept: tuple[Pipeline, Position, int] | None = None
@@ -53,11 +55,12 @@ class Publisher:
             before, unconfirmed = None, self._start_over()
         kept, self._kept = self._kept, None  # Running sums must not outlive a rollback.
         pipeline = kept[0] if kept and kept[1:] == (before, self._last_row()) else self._new_pipeline()
-        numbers = count(self._last_row() + 1)
+        if before is None:
+            self._rows.declare(built_in_schemas(), self.rules.windows)
         for stage, outputs in self._advance(pipeline, before, after, check):
-            self._store_rows(self._differences(outputs.rows, unconfirmed), numbers)
+            self._rows.write(self._differences(outputs.rows, unconfirmed))
             self._store_due(stage, outputs.due)
-        self._store_rows([Change(topic, key, None) for topic, key in sorted(unconfirmed)], numbers)
+        self._rows.write(Change(topic, key, None) for topic, key in sorted(unconfirmed))
         store_position(self.connection, after)
         self._kept = pipeline, after, self._last_row()
 
@@ -72,12 +75,14 @@ class Publisher:
             for copies in ahead.take():
                 check()
                 pipeline.take_in(copies)
+                self._rows.note_actors(copies)
             start = ahead.end
         del ahead
         with bar("Reading the stored events", after.seq - start) as done:
             for values in self.log.batches_after(start):
                 check()
-                pipeline.take_in(self._reader.decode(values))
+                pipeline.take_in(copies := self._reader.decode(values))
+                self._rows.note_actors(copies)
                 done(len(values))
         due = {stage: self._due(stage, day) for stage in pipeline.tables} if before else {}
         since = before.day.toordinal() if before else None
@@ -100,6 +105,7 @@ class Publisher:
         """The rows stay for now. Returns their topics and keys."""
         self.connection.execute("DELETE FROM parts")
         self.connection.execute("DELETE FROM due")
+        self.connection.execute("DELETE FROM actors")
         return set(self.connection.execute("SELECT topic, key FROM rows WHERE value NOT NULL"))
 
     def _differences(self, rows: list[Change], unconfirmed: set[tuple[str, str]]) -> list[Change]:
@@ -120,17 +126,6 @@ class Publisher:
 
     def _last_row(self) -> int:
         return int(self.connection.execute("SELECT coalesce(max(seq), 0) FROM rows").fetchone()[0])
-
-    def _store_rows(self, rows: list[Change], numbers: Iterator[int]) -> None:
-        self.connection.executemany(
-            "INSERT INTO rows VALUES (?, ?, ?, ?) ON CONFLICT (topic, key)"
-            " DO UPDATE SET seq = excluded.seq, value = excluded.value WHERE value IS NOT excluded.value",
-            [(next(numbers), *change) for change in rows if change.value],
-        )
-        self.connection.executemany(
-            "UPDATE rows SET seq = ?, value = NULL WHERE topic = ? AND key = ? AND value NOT NULL",
-            [(next(numbers), change.topic, change.key) for change in rows if not change.value],
-        )
 
     def _store_due(self, stage: str, due: dict[str, int | None]) -> None:
         many, days = self.connection.executemany, due.items()
