@@ -5,6 +5,7 @@ from datetime import UTC, date, datetime, timedelta
 import pytest
 
 from revtide.model.rules import Rules
+from revtide.stages.history import filled
 from revtide.stages.pipeline import aggregate
 from tests.stages.running import Run
 from tests.stages.stories import HOUR, OPENED, REPO, did, removal, rows, said
@@ -13,9 +14,10 @@ from tests.support.traffic import AS_OF, event, traffic
 IN_APRIL, IN_MAY = -75, -45
 
 
-def history(*events, unit="month", **options):
-    found = rows(*events, **options)["history"].values()
-    return {row.period: row for row in sorted(found, key=lambda row: row.period) if row.unit == unit}
+def history(*events, unit="month", later=0):
+    """As a reader sees it."""
+    found = filled(rows(*events, later=later)["history"].values(), AS_OF + timedelta(later))
+    return {row.period: row for row in found if row.unit == unit}
 
 
 def column(name, *events, **options):
@@ -41,11 +43,13 @@ def test_a_months_figures():
         "backlog_is_lower_bound": False, "review_comments": 1, "author_replies": 1, "reviewers": {"bob": 1},
         "mergers": {"maud": 1}, "active_reviewers": 1, "contributor_absence_factor": 1,
         "median_first_response_seconds": HOUR, "p90_first_response_seconds": HOUR,
-        "median_merge_seconds": 4 * HOUR, "p90_merge_seconds": 4 * HOUR,
+        "median_merge_seconds": 4 * HOUR, "p90_merge_seconds": 4 * HOUR, "first_response_seconds": [HOUR],
+        "merge_seconds": [4 * HOUR], "witnesses": [], "key": f"{REPO}@2024-05",
     }  # fmt: skip
 
 
-def test_quiet_periods_have_rows_up_to_the_as_of_day_and_the_last_ends_by_the_calendar():
+def test_quiet_periods_have_no_rows_and_are_filled_in_up_to_the_as_of_day():
+    assert len(rows(did("ann", "opened", days=IN_APRIL))["history"]) == 2
     months = history(did("ann", "opened", days=IN_APRIL), later=3)
     assert {period: row.backlog for period, row in months.items()} == {f"2024-0{n}": 1 for n in (4, 5, 6, 7)}
     assert months["2024-07"].last_day == date(2024, 7, 31)
@@ -109,7 +113,7 @@ def years():
     run = Run()
     old = [said("bob", number=n, days=-30 * n) for n in range(1, 61)]
     run.step([*old, did("ann", "opened", days=-1900), did("ann", "opened", number=70, days=-1800)], AS_OF)
-    assert len(run.rows["history"]) > 300
+    assert len(run.rows["history"]) > 100
     return run
 
 
@@ -128,9 +132,8 @@ def test_late_mail_corrects_only_the_periods_that_it_changes(years):
     assert periods_in(years.step([did("ann", "closed", number=70, days=-7)], AS_OF)) == backlog_since
 
 
-def test_the_clock_publishes_only_the_periods_that_begin(years):
-    begun = [periods_in(years.step([], AS_OF + timedelta(days))) for days in (1, 2, 8)]
-    assert begun == [{"2024-07", "2024-W27"}, set(), {"2024-W28"}]
+def test_the_clock_publishes_no_period(years):
+    assert not any(periods_in(years.step([], AS_OF + timedelta(days))) for days in (1, 2, 8))
 
 
 def test_a_period_is_withdrawn_when_a_better_copy_moves_the_first_event_out_of_it():

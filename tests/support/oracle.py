@@ -121,6 +121,10 @@ def _pull_request(pull: Pull, windows, rules):
         "endorsed_by": [login for login in reviewed_by if pull.endorses(login)][:100],
         "asked": [login for login, _ in asked],
         "asked_on": {login: _day(mention) for login, mention in asked},
+        "draft": False,
+        "requested": None,
+        "first_response_kind": pull.first_response and pull.first_response.kind,
+        "witnesses": [],
         "waiting_on": pull.waiting_on,
         "idle_days": pull.idle_days,
         "windows": {
@@ -153,6 +157,7 @@ def _reviewer(login, pulls, windows, rules):
         **_first_and_last_day(comments + verdicts),
         "repos": {repo: repos[repo] for repo in _largest(sizes, 2500)},
         "top_files": _files(comments, 20),
+        "witnesses": [],
     }
 
 
@@ -189,6 +194,7 @@ def _repository(repo, pulls, windows, rules):
         **_backlog(pulls),
         "unanswered": sum(pull.unanswered for pull in pulls),
         "dormant": sum(pull.is_dormant(rules) for pull in pulls),
+        "witnesses": [],
         "merges_unreported": 100 * states["merged"] < 5 * (states["merged"] + states["closed"]),
         "windows": {name: _flow(pulls, days) | _reviewing(pulls, days) for name, days in windows.items()},
     }
@@ -219,6 +225,7 @@ def _history(repo, facts, as_of):
                 "unit": unit,
                 "first_day": str(days[0]),
                 "last_day": str(days[-1]),
+                "witnesses": [],
                 **_backlog([pull for pull in pulls.values() if pull]),
                 **_period_figures([pulls[number] for number in active if pulls[number]], set(days)),
             }
