@@ -4,18 +4,10 @@ import csv
 import io
 
 import pytest
-from pydantic import BaseModel
 
-from revtide.cli.rankings import print_ranking
-from revtide.cli.showing import Showing
-from revtide.model.change import Change
 from revtide.model.rules import Rules
-from revtide.runners.ports import Batch, Published
-from revtide.settings import Settings
-from revtide.stages.topics import ROW_MODELS
 from revtide.support.errors import RevtideError
 from tests.support.oracle import expected_rows
-from tests.support.processes import complete
 from tests.support.stories import story
 from tests.support.traffic import AS_OF, event, traffic
 
@@ -126,36 +118,9 @@ def test_pull_request_shows_what_it_needs_and_that_its_number_was_used_before(em
         assert "An earlier pull request had the same number" in cli("show", "pull-requests", *view).words
 
 
-def test_suspected_bot_among_the_top_reviewers_is_named_until_it_is_counted_as_one(embedded, cli):
-    text = "Build {} has finished. The following sections might be updated with supplementary metadata."
-    embedded.write(
-        [one for n in range(1, 41) for one in story(n, "alice: opened", f"helper: {text.format(n)}")]
-    )
-    for command in (["show", "reviewers"], ["show", "repositories"], ["show", "history"], ["inbox", "alice"]):
-        assert "extra_bots" in (warning := cli(*command).err)
-        assert "helper" in warning
-        assert "extra_bots" not in cli(*command, "--extra-bots", "helper").err
-
-
 def test_old_name_of_a_repository_or_a_person_finds_the_present_one(embedded, cli):
     embedded.write([event("comment", actor="bob")])
     rules = ("--renamed-repos", "acme/widgets=acme/things", "--aliases", "bob=robert", "--format", "jsonl")
     assert [
         row["login"] for row in cli("show", "reviewers", "bob", "--repo", "acme/widgets", *rules).rows
     ] == ["robert"]
-
-
-def test_topic_of_an_added_stage_gets_a_table_of_its_plain_fields(monkeypatch, capsys):
-    class Greetings(BaseModel):
-        repo: str
-        hellos: int
-        people: dict[str, int]
-
-    class Reader:
-        async def read(self, topics):
-            yield Batch([Change("greetings", "a/b", b'{"repo":"a/b","hellos":1200,"people":{}}')], True)
-
-    monkeypatch.setitem(ROW_MODELS, "greetings", Greetings)
-    assert complete(print_ranking(Showing(Reader(), Published(AS_OF, Rules()), Settings()), "greetings", 20))
-    words = capsys.readouterr().out.replace("─", "").split()
-    assert " ".join(words).startswith("Greetings, as of 2024-06-30 Repo Hellos a/b 1,200 Name a key")

@@ -8,14 +8,19 @@ from urllib.parse import quote
 
 import pytest
 
+from revtide.model.rows import History
 from revtide.model.rules import Rules
+from revtide.stages.history import filled
 from revtide.stages.topics import ROW_TOPICS
-from revtide.web.catalog.listings import listing_of
 from tests.support.oracle import expected_rows
 from tests.support.runners import EmbeddedRunner, KafkaRunner, eventually
 from tests.support.traffic import AS_OF, NOON, REPOS, event, traffic
 from tests.web.serving import serving
 
+DEFAULT_SORTS = {
+    "pull-requests": "last_day", "reviewers": "review_comments", "repositories": "pull_requests",
+    "history": "first_day", "alerts": "since",
+}  # fmt: skip
 WINDOWS = ("1d", "7d", "30d", "90d")
 EVENTS = traffic(6, 1500, per_pull_request=4)
 AS_ONE = Rules(renamed_repos={"acme/gears": "acme/widgets"})
@@ -45,29 +50,34 @@ def api(store):
 
 @pytest.fixture(scope="module")
 def published(store):
-    return store.published()
+    """With the quiet periods, which readers fill in."""
+    rows = store.published()
+    periods = filled(map(History.model_validate, rows["history"].values()), AS_OF)
+    return rows | {"history": {row.key: row.model_dump(mode="json") for row in periods}}
 
 
-def field(row, path):
+def field(row, path, descending=True):
     if path == "last_day" and "last_at" in row:
-        return row["last_day"] and (row["last_day"], row["last_at"] or "")
+        return row["last_day"] and (row["last_day"], row["last_at"] or ("" if descending else "~"))
     for step in path.split("."):
         row = row[step]
     return row
 
 
 def in_order(rows, sort, descending):
-    """Nulls last; ties by key, and the other way round when ascending."""
-    keyed = [rows[key] for key in sorted(rows, reverse=not descending)]
+    """Nulls last, and ties by key."""
+    keyed = [rows[key] for key in sorted(rows)]
     known = [row for row in keyed if field(row, sort) is not None]
     unknown = [row for row in keyed if field(row, sort) is None]
-    return sorted(known, key=lambda row: field(row, sort), reverse=descending) + unknown
+    return sorted(known, key=lambda row: field(row, sort, descending), reverse=descending) + unknown
 
 
 @pytest.mark.parametrize("topic", ROW_TOPICS)
 def test_every_sort_pages_through_exactly_the_published_rows(api, published, topic):
     assert published[topic]
-    for sort in listing_of(topic).sorts(["30d"]):
+    sorts = api.ask(f"/api/v1/{topic}?sort=none").json["detail"].partition(" one of ")[2].split(", ")
+    assert len(sorts) > 3
+    for sort in (one for one in sorts if one.count(".") == 0 or ".30d." in one):
         for order in ("asc", "desc"):
             found = api.items(topic, sort=sort, order=order, bots="true", limit=200)
             assert found == in_order(published[topic], sort, order == "desc"), (sort, order)
@@ -110,7 +120,7 @@ FILTERS = [
 def test_filter_gives_the_rows_that_pass_it_in_order(api, published, topic, asked, passes):
     rows = {key: row for key, row in published[topic].items() if passes(row)}
     assert 0 < len(rows) < len(published[topic])
-    expected = in_order(rows, listing_of(topic).default_sort, topic not in ("alerts", "history"))
+    expected = in_order(rows, DEFAULT_SORTS[topic], topic not in ("alerts", "history"))
     assert api.items(topic, **asked, limit=25) == expected
     assert api.get(topic, **asked, limit=1)["total"] == len(expected)
 
@@ -306,7 +316,8 @@ def test_wrong_request_is_answered_with_what_is_wrong(api, path, status, detail)
     assert answer.json["detail"].startswith(detail)
 
 
-def test_status_and_metrics_count_the_rows(api, published):
+def test_status_and_metrics_count_the_rows(api, store):
+    published = store.published()
     status = api.get("status")
     assert eventually(lambda: api.get("status")["health"]["checked_at"])
     assert status["rows"] == {topic: len(rows) for topic, rows in published.items()}
@@ -317,8 +328,9 @@ def test_status_and_metrics_count_the_rows(api, published):
     assert 'revtide_http_request_seconds_count{code="200",route="get_status"}' in metrics
 
 
-def test_stream_gives_every_current_row_and_then_what_another_process_writes(api, store, published):
+def test_stream_gives_every_current_row_and_then_what_another_process_writes(api, store):
     """Last in this file, since it adds to the store."""
+    published = store.published()
     assert "zed" not in api.items("combined-history")[-1]["reviewers"]
     with api.stream() as frames:
         current = list(islice(frames, sum(map(len, published.values()))))

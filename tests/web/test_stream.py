@@ -7,14 +7,12 @@ from itertools import islice
 
 import pytest
 
-from revtide.model.change import Change
-from revtide.model.rules import Rules
 from revtide.model.selection import Selection
-from revtide.stages.pipeline import aggregate
-from revtide.web.mirror import Mirror
+from revtide.runners import follow_store
+from revtide.web.following import Following, Outline
 from revtide.web.stream import row_events
 from tests.support.processes import complete, eventually
-from tests.support.traffic import AS_OF, NOON, event
+from tests.support.traffic import NOON, event
 from tests.web.serving import serving
 
 
@@ -59,25 +57,23 @@ def test_closed_stream_is_let_go(api):
     eventually(lambda: "revtide_http_streams 0.0" in api.ask("/metrics").text)
 
 
-def test_client_that_stops_reading_holds_up_nobody_and_then_gets_only_the_latest_value():
-    row = aggregate([event("comment")], AS_OF, Rules())["reviewers"]["alice"]
-
+def test_client_that_stops_reading_holds_up_nobody_and_then_gets_only_the_latest_value(embedded):
     def counts(frames):
         lines = [line for line in frames.decode().splitlines() if line.startswith("data: ")]
         return [json.loads(line[6:])["review_comments"] for line in lines]
 
-    async def scenario():
-        mirror = Mirror(None, None)
-        mirror.rows_loaded = True
-        slow, quick = (row_events(mirror, ["reviewers"], Selection(), None) for _ in range(2))
+    async def scenario(following):
+        slow, quick = (row_events(following, ["reviewers"], Selection(), None) for _ in range(2))
         await asyncio.gather(anext(slow), anext(quick))
-        for count in range(100):
-            value = row.model_copy(update={"review_comments": count}).model_dump_json(indent=1).encode()
-            mirror.catalog.put([Change("reviewers", "alice", value)])
-            mirror.revision += 1
+        assert counts(await anext(slow)) == counts(await anext(quick)) == [1]
+        for count in range(2, 5):
+            await asyncio.to_thread(embedded.write, [event("comment", comment_id=count)])
+            following.announce()
             assert counts(await anext(quick)) == [count]
-            if count == 0:
-                assert counts(await anext(slow)) == [0]
-        assert counts(await anext(slow)) == [99]
+        assert counts(await anext(slow)) == [4]
 
-    complete(scenario())
+    embedded.write([event("comment", comment_id=1)])
+    with follow_store(embedded.settings()) as source, source.snapshot() as store:
+        following = Following(source, None)
+        following.outline = Outline.of(store)
+        complete(scenario(following))

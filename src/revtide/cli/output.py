@@ -1,6 +1,7 @@
 """Results on standard output, in the format that was asked for."""
 
 import io
+import json
 import sys
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
@@ -13,6 +14,8 @@ from rich.table import Table
 from rich.text import Text
 
 from revtide.settings import Settings
+from revtide.store.columns import Column as FlatColumn
+from revtide.store.columns import columns_of, fields_of
 from revtide.support.errors import RevtideError
 from revtide.support.text import harmless, listed
 
@@ -43,14 +46,24 @@ def print_records(
     model: type[BaseModel], rows: Iterable[BaseModel], style: str, windows: Sequence[str] = ()
 ) -> None:
     """As jsonl or csv."""
-    if style == "csv":
-        from revtide.reports.flat import write_csv
+    columns = (
+        columns_of(fields_of(model.model_json_schema(mode="serialization")), windows)
+        if style == "csv"
+        else []
+    )
+    print_rows(columns, (row.model_dump_json().encode() for row in rows), style)
 
-        if isinstance(sys.stdout, io.TextIOWrapper):
-            sys.stdout.reconfigure(encoding="utf-8")
-        write_csv(model, rows, sys.stdout, windows)
-    else:
-        print_json_lines(row.model_dump_json().encode() for row in rows)
+
+def print_rows(columns: Sequence[FlatColumn], values: Iterable[bytes], style: str) -> None:
+    """Rows in JSON, as jsonl or csv."""
+    if style != "csv":
+        print_json_lines(values)
+        return
+    from revtide.reports.flat import write_csv_records
+
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8")
+    write_csv_records(columns, map(json.loads, values), sys.stdout)
 
 
 def print_json_lines(values: Iterable[bytes]) -> None:

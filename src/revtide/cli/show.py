@@ -1,23 +1,29 @@
 """``revtide show``"""
 
+import json
+import re
+from dataclasses import replace
 from typing import Annotated
 
 import typer
 
-from revtide.advice.inbox_reading import read_backlog
-from revtide.cli.caveats import warn_of_bots
-from revtide.cli.details import print_details
+from revtide.advice.inbox_reading import Backlog
+from revtide.cli import show_tables
 from revtide.cli.options import RULES, STORE, with_settings
-from revtide.cli.output import chosen_format, print_json_lines, print_records
+from revtide.cli.output import chosen_format, print_rows
 from revtide.cli.queues import print_attention
-from revtide.cli.rankings import print_ranking
-from revtide.cli.running import run
-from revtide.cli.showing import Showing
 from revtide.cli.terminal import say
-from revtide.cli.trends import print_history
-from revtide.runners import open_reader
+from revtide.model.rows import Alert, PullRequest, Repository
+from revtide.model.selection import Selection
+from revtide.questions.history import combined_history, combined_repository
+from revtide.questions.lists import Wanted, row_of, rows_of
+from revtide.runners import open_store
 from revtide.settings import Settings
-from revtide.stages.topics import ROW_MODELS, ROW_TOPICS, RowTopic
+from revtide.stages.periods import UNITS
+from revtide.stages.topics import ROW_TOPICS
+from revtide.store import Query, Store
+
+_SUMMARY_ROWS = 5
 
 
 @with_settings(
@@ -26,7 +32,9 @@ from revtide.stages.topics import ROW_MODELS, ROW_TOPICS, RowTopic
 )  # fmt: skip
 def show(
     settings: Settings,
-    what: Annotated[str, typer.Argument(metavar="WHAT", help=f"One of {', '.join(ROW_TOPICS)}.")],
+    what: Annotated[
+        str, typer.Argument(metavar="WHAT", help=f"One of {', '.join(ROW_TOPICS)}, or a stage of your own.")
+    ],
     key: Annotated[
         str | None, typer.Argument(help="One login, owner/repo#N, owner/repo or period, as in 2024-06.")
     ] = None,
@@ -41,42 +49,97 @@ def show(
       revtide show history --every week --repo 'apache/maven-*'
       revtide show repositories --broker localhost:9092 --format csv
     """
-    topic = what.strip().lower().replace("_", "-")
-    if topic not in ROW_MODELS:
-        raise typer.BadParameter(f"{what!r} is not one of {', '.join(ROW_MODELS)}")
-    run(_show(settings, topic, key, chosen_format(settings)))
+    topic, style = what.strip().lower().replace("_", "-"), chosen_format(settings)
+    with open_store(settings, _needs(settings, topic, style)) as store:
+        if topic not in store.topics:
+            raise typer.BadParameter(f"{what!r} is not one of {', '.join(store.topics)}")
+        wanted = _wanted(store, settings, topic, key)
+        if style != "table":
+            # JSON is as it was published, while CSV has the figures of the scope.
+            values = _values(store, settings, topic, replace(wanted, narrow=style == "csv"))
+            print_rows(store.columns(topic), values, style)
+            found = bool(values)
+        else:
+            found = _print_table(store, settings, topic, wanted)
+        if not found:
+            say(_nothing_found(store, topic, key, wanted))
 
 
-async def _show(settings: Settings, topic: RowTopic, key: str | None, style: str) -> None:
-    async with open_reader(settings) as reader:
-        showing = Showing(reader, await reader.published(), settings, key)
-        if not await (
-            _print_table(showing, topic) if style == "table" else _print_rows(showing, topic, style)
-        ):
-            say(showing.nothing_found(topic))
+def print_summary(settings: Settings) -> None:
+    """The top reviewers and pull requests, after an ingest."""
+    of_all = settings.model_copy(update={"repo": (), "project": None, "dormant": False})
+    with open_store(settings, ["reviewers", "pull-requests", "repositories"]) as store:
+        for topic in ("reviewers", "pull-requests"):
+            if show_tables.print_ranking(store, topic, _wanted(store, of_all, topic, None), _SUMMARY_ROWS):
+                print()
 
 
-async def _print_rows(showing: Showing, topic: RowTopic, style: str) -> bool:
-    """Whether there were any. JSON is as it was published, while CSV has the figures of the scope."""
-    found = await showing.in_order(topic)
-    if style == "jsonl":
-        print_json_lines(change.value or b"" for change, _ in found)
-    else:
-        print_records(ROW_MODELS[topic], (row for _, row in found), style, showing.rules.windows)
-    return bool(found)
+def _needs(settings: Settings, topic: str, style: str) -> list[str]:
+    """Only these are copied from Kafka, or computed for another day."""
+    scope = settings.scope()
+    is_table_of_several = style == "table" and not scope.single and (topic == "history" or bool(scope))
+    combines = topic in ("repositories", "history") and (settings.combined or is_table_of_several)
+    return [
+        topic,
+        "repositories",
+        *["pull-requests"] * (topic in ("alerts", "reviewers")),
+        *["events"] * combines,
+    ]
 
 
-async def _print_table(showing: Showing, topic: RowTopic) -> bool:
+def _wanted(store: Store, settings: Settings, topic: str, typed: str | None) -> Wanted:
+    key, where = Selection(key=typed).key, dict[str, object]()
+    if topic == "reviewers" and not settings.bots:
+        where["is_bot"] = False
+    if topic == "pull-requests" and settings.dormant:
+        where["dormant"] = True
+    if topic == "history" and not re.search(r"(^|@)\d{4}-w?\d\d$", key or ""):
+        where["unit"] = settings.every
+    scope = settings.scope().renamed(store.rules.renamed_repos)
+    return Wanted(scope, where, key=key and store.rules.aliases.get(key, key), narrow=True)
+
+
+def _values(store: Store, settings: Settings, topic: str, wanted: Wanted) -> list[bytes]:
+    if settings.combined and topic in ("repositories", "history"):
+        units = [settings.every] if "unit" in wanted.where else UNITS
+        rows = (
+            [row for unit in units for row in combined_history(store, wanted.scope, unit)]
+            if topic == "history"
+            else [combined_repository(store, wanted.scope)]
+        )
+        named = Selection(key=wanted.key)
+        return [row.model_dump_json().encode() for row in rows if row and named.has_key(row.key)]
+    values = [value for _, value in rows_of(store, topic, wanted).rows]
+    if wanted.key and not values and store.row(topic, wanted.key) is None and not wanted.scope:
+        return list(filter(None, [row_of(store, topic, wanted.key)]))
+    return values
+
+
+def _print_table(store: Store, settings: Settings, topic: str, wanted: Wanted) -> bool:
+    """Whether there was anything to print."""
     if topic == "alerts":
-        backlog = await read_backlog(showing.reader, showing.scope)
-        attention = backlog.attention(showing.key)
-        if not backlog.repositories or (showing.key and not (attention.items or attention.overloaded)):
-            return False
-        print_attention(backlog, attention, showing.settings.limit)
-        await warn_of_bots(showing.reader, showing.rules, showing.scope, backlog.top_reviewers())
-        return True
-    if topic == "history" and not showing.names_a_period:
-        return await print_history(showing)
-    if showing.key:
-        return await print_details(showing, topic)
-    return await print_ranking(showing, topic, showing.settings.limit)
+        backlog = Backlog(store.as_of, store.rules, wanted.scope, None)
+        for model in (Alert, Repository, PullRequest):
+            for row in store.models(model, Query(wanted.scope)):
+                backlog.take(row)
+        attention = backlog.attention(wanted.key)
+        if found := bool(attention.items or attention.overloaded or not (wanted.key or backlog.doubt())):
+            print_attention(backlog, attention, settings.limit)
+        return found
+    if topic == "history" and "unit" in wanted.where:
+        limit = settings.limit if "limit" in settings.model_fields_set else None
+        return show_tables.print_history(store, wanted, settings.every, limit)
+    if wanted.key:
+        rows = [json.loads(value) for value in _values(store, settings, topic, wanted)]
+        return show_tables.print_details(store, topic, wanted.scope, rows)
+    if topic == "repositories" and settings.combined:
+        return show_tables.print_combined(store, wanted.scope)
+    return show_tables.print_ranking(store, topic, wanted, settings.limit)
+
+
+def _nothing_found(store: Store, topic: str, key: str | None, wanted: Wanted) -> str:
+    what = "dormant " * ("dormant" in wanted.where) + topic.replace("-", " ")
+    matching = f" matching {key}" if key else ""
+    when = f"as of {store.as_of}" if store.as_of else "yet: nothing has been aggregated"
+    hint = " (bots are hidden without --bots)" if key and "is_bot" in wanted.where else ""
+    return f"No {what}{matching}{show_tables.within(wanted.scope)} {when}{hint}."

@@ -7,13 +7,16 @@ from collections.abc import Callable, Iterable, Mapping
 
 from revtide.model.change import Change
 from revtide.model.events import REPO_PATTERN
-from revtide.model.keys import repo_of
+from revtide.model.keys import key_of, repo_of
 from revtide.model.setting_types import split_words
 from revtide.support.errors import RevtideError
 from revtide.support.wildcards import wildcards
 
+_KEYED_BY_REPOSITORY = ("events", "pull-requests", "repositories", "history", "alerts", "queue")
+_REPO_IN_KEY = re.compile(r"[^:/]+/[^#@]+")
+_HALVES = re.compile("[:@]")
 _GITHUB = re.compile(r"(?:https?://)?(?:www\.)?github\.com/")
-_PULL_REQUEST_PATH = re.compile(r"([^/]+/[^/]+)/(?:pull|issues)/([0-9]+)(?:/.*)?")
+_PULL_REQUEST_PATH = re.compile(r"([^/]+/[^/]+)/(?:pull|issues)/([0-9]{1,10})(?:/.*)?")
 
 
 class Scope:
@@ -51,8 +54,8 @@ class Scope:
 class Selection:
     """Case never matters, and a GitHub URL stands for the pull request, repository or person at it.
 
-    A key may also be ``@login``, a pull request's bare number, an alert's subject, or either half of
-    ``owner/repo@period``.
+    A key may also be ``@login``, a pull request's bare number, or either half of ``owner/repo@period``,
+    of an alert's ``rule:subject`` or of a queue's ``login:owner/repo#N``.
     """
 
     def __init__(self, repo: Scope | str | Iterable[str] | None = None, key: str | None = None) -> None:
@@ -62,26 +65,24 @@ class Selection:
 
     def matches(self, change: Change) -> bool:
         """A deletion matches unless its key rules that out: a login does not tell its repositories."""
-        key = change.key.lower()
-        subject = key.partition(":")[2] if change.topic == "alerts" else key
-        return self._has_key(key, subject) and self._in_scope(change, subject)
+        return self.has_key(change.key) and (not self.scope or self._in_scope(change))
 
-    def _has_key(self, key: str, subject: str) -> bool:
-        if self.key is None or self.key in (key, subject, *subject.split("@")):
+    def has_key(self, key: str) -> bool:
+        if self.key is None:
             return True
-        return subject.endswith("#" + self.key.removeprefix("#"))
+        key = key.lower()
+        return self.key in (key, *_HALVES.split(key, 1)) or key.endswith("#" + self.key.removeprefix("#"))
 
-    def _in_scope(self, change: Change, subject: str) -> bool:
-        if not self.scope:
-            return True
-        if "/" in subject or change.topic not in ("reviewers", "alerts"):
-            return self.scope.covers(repo_of(subject).partition("@")[0])
+    def _in_scope(self, change: Change) -> bool:
+        if change.topic in _KEYED_BY_REPOSITORY and (named := _REPO_IN_KEY.search(change.key.lower())):
+            return self.scope.covers(named[0])
         if change.value is None:
             return True
         try:
-            return any(map(self.scope.covers, json.loads(change.value)["repos"]))
+            row = json.loads(change.value)
+            return any(map(self.scope.covers, [row["repo"]] if "repo" in row else row["repos"]))
         except (ValueError, LookupError, TypeError):
-            return False  # Another program's record.
+            return False  # It names no repository, or is another program's record.
 
 
 def _key_name(typed: str) -> str:
@@ -89,12 +90,12 @@ def _key_name(typed: str) -> str:
     if site := _GITHUB.match(key):
         key = re.split("[?#]", key[site.end() :])[0].removesuffix("/").removesuffix(".git")
     if pull_request := _PULL_REQUEST_PATH.fullmatch(key):
-        return f"{pull_request[1]}#{pull_request[2]}"
+        return key_of(pull_request[1], int(pull_request[2]))
     return key.removeprefix("@")
 
 
 def _repo_name(typed: str) -> str:
-    repo = "/".join(_key_name(typed).partition("#")[0].split("/")[:2])
+    repo = "/".join(repo_of(_key_name(typed)).split("/")[:2])
     if not re.fullmatch(REPO_PATTERN, repo.replace("*", "x")):
         raise RevtideError(
             f"{typed!r} is not a repository: write owner/repo, as in apache/maven or apache/maven-*"

@@ -1,1 +1,1 @@
-"""The HTTP API and the dashboard. They see only what a runner published, through ``ports.Reader``."""
+"""The HTTP API and the dashboard. Routes ask the questions of ``revtide.questions``, each on a thread."""

@@ -15,15 +15,16 @@ from revtide.settings import Settings
 from revtide.support.errors import UnavailableError
 from revtide.web.access import Guard
 from revtide.web.api import api_router
+from revtide.web.api.parameters import InScope
+from revtide.web.following import Following
 from revtide.web.metrics import Metrics, Timing
-from revtide.web.mirror import Mirror
 
 log = logging.getLogger(__name__)
 
 STATIC = Path(__file__).parent / "static"
 
 
-def build_app(mirror: Mirror, settings: Settings) -> FastAPI:
+def build_app(following: Following, settings: Settings) -> FastAPI:
     app = FastAPI(
         title="revtide",
         version=version("revtide"),
@@ -37,14 +38,13 @@ def build_app(mirror: Mirror, settings: Settings) -> FastAPI:
             Exception: _apologise,
         },
     )
-    app.state.mirror, app.state.settings = mirror, settings
-    app.state.metrics = metrics = Metrics(mirror)
+    app.state.following, app.state.settings = following, settings
+    app.state.metrics = metrics = Metrics(following)
     app.add_middleware(Guard, settings=settings)
     app.add_middleware(Timing, metrics=metrics)
     app.include_router(api_router())
-    mimetypes.add_type(
-        "text/javascript", ".js"
-    )  # Windows' registry can say text/plain, which no module may be.
+    # Windows' registry can say text/plain, which no module may be.
+    mimetypes.add_type("text/javascript", ".js")
     app.mount("/static", StaticFiles(directory=STATIC), name="static")
 
     @app.api_route("/", methods=["GET", "HEAD"], include_in_schema=False)
@@ -55,11 +55,12 @@ def build_app(mirror: Mirror, settings: Settings) -> FastAPI:
     @app.get("/healthz", tags=["operating"], responses={503: {"description": "Loading, or unavailable."}})
     async def health() -> JSONResponse:
         """Needs no token, and so tells only `ok`, `loading` or `unavailable`."""
-        return JSONResponse({"status": mirror.state}, 200 if mirror.state == "ok" else 503)
+        return JSONResponse({"status": following.state}, 200 if following.state == "ok" else 503)
 
     @app.get("/metrics", tags=["operating"], response_class=Response)
-    async def prometheus_metrics() -> Response:
-        return Response(metrics.render(), media_type=CONTENT_TYPE_LATEST)
+    def prometheus_metrics(scope: InScope) -> Response:
+        """`repo` and `project` choose the repositories whose review figures are given."""
+        return Response(metrics.render(scope), media_type=CONTENT_TYPE_LATEST)
 
     return app
 

@@ -1,4 +1,4 @@
-"""Runs the web application and its mirror until told to stop."""
+"""Runs the web application, and follows the store, until told to stop."""
 
 import asyncio
 import errno
@@ -11,12 +11,12 @@ import uvicorn
 
 from revtide.health import HealthWatch
 from revtide.health.report import FeedReport
-from revtide.runners import open_reader
+from revtide.runners import follow_store, open_reader
 from revtide.settings import Settings
 from revtide.support.errors import RevtideError
 from revtide.web.access import read_token
 from revtide.web.app import build_app
-from revtide.web.mirror import Mirror
+from revtide.web.following import Following
 
 DEFAULT_PORT = 8080
 _ANNOUNCE_SECONDS = 1
@@ -61,10 +61,10 @@ async def serve_until(
     own_feeds: Callable[[], Sequence[FeedReport]] = list,
 ) -> None:
     """``announce`` is called once the store has answered or proved slow, so a mistake is the only output."""
-    mirror = Mirror(lambda: open_reader(settings, live=True), HealthWatch(settings, own_feeds))
-    server = _Server(
-        uvicorn.Config(
-            build_app(mirror, settings),
+    with follow_store(settings) as source:
+        following = Following(source, HealthWatch(settings, own_feeds))
+        config = uvicorn.Config(
+            build_app(following, settings),
             lifespan="off",
             ws="none",
             log_config=None,
@@ -72,21 +72,23 @@ async def serve_until(
             server_header=False,
             timeout_graceful_shutdown=_GRACE_SECONDS,
         )
-    )
-    following, stopped = asyncio.create_task(mirror.follow()), asyncio.create_task(stop.wait())
-    serving = asyncio.create_task(server.serve([listener]))
-    following.add_done_callback(lambda _: mirror.close())
-    try:
-        await mirror.until(lambda: mirror.rows_loaded or mirror.problem, _ANNOUNCE_SECONDS)
-        if not following.done():
-            announce()
-        await asyncio.wait([following, serving, stopped], return_when=asyncio.FIRST_COMPLETED)
-    finally:
-        following.cancel()
-        stopped.cancel()
-        mirror.close()
-        server.should_exit = True
-        await asyncio.wait([following, serving])
-    serving.result()
-    if not following.cancelled():
-        following.result()
+        server = _Server(config)
+        looking = following.watch.run(lambda: open_reader(settings, live=True), following.announce)
+        watching = [asyncio.create_task(following.follow()), asyncio.create_task(looking)]
+        serving, stopped = asyncio.create_task(server.serve([listener])), asyncio.create_task(stop.wait())
+        for task in watching:
+            task.add_done_callback(lambda _: following.close())
+        try:
+            await following.until(lambda: following.rows_loaded or following.problem, _ANNOUNCE_SECONDS)
+            if not following.closed:
+                announce()
+            await asyncio.wait([*watching, serving, stopped], return_when=asyncio.FIRST_COMPLETED)
+        finally:
+            for task in (*watching, stopped):
+                task.cancel()
+            following.close()
+            server.should_exit = True
+            await asyncio.wait([*watching, serving])
+    for task in (serving, *watching):
+        if not task.cancelled():
+            task.result()

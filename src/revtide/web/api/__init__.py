@@ -2,7 +2,7 @@
 
 from fastapi import APIRouter
 
-from revtide.web.api import advice, lists, live, records, timelines
+from revtide.web.api import advice, live, rows, timelines
 from revtide.web.api.parameters import Problem
 
 
@@ -15,13 +15,6 @@ def api_router() -> APIRouter:
         },
     )
     # A key may hold slashes, so the routes that end in /events must be tried before those that end in a key.
-    for part in (
-        lists.router,
-        lists.other_topics(),
-        timelines.router,
-        advice.router,
-        records.router(),
-        live.router,
-    ):
+    for part in (timelines.router, advice.router, live.router, rows.router, rows.other_routes()):
         router.include_router(part)
     return router

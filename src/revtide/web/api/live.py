@@ -10,9 +10,9 @@ from revtide.model.selection import Selection
 from revtide.stages.topics import ROW_TOPICS
 from revtide.web.access import STILL_ALLOWED
 from revtide.web.api import parameters
-from revtide.web.api.parameters import AnyMirror, InScope
+from revtide.web.api.parameters import Followed, InScope
 from revtide.web.api.warnings import WarningRoute
-from revtide.web.mirror import Status
+from revtide.web.following import Status
 from revtide.web.stream import row_events, status_events
 
 router = APIRouter(tags=["live"], route_class=WarningRoute)
@@ -37,7 +37,7 @@ def _respond(request: Request, frames: AsyncIterator[bytes]) -> EventStream:
 @router.get("/stream", response_class=EventStream)
 async def stream_rows(
     request: Request,
-    mirror: AnyMirror,
+    following: Followed,
     scope: InScope,
     topic: Annotated[
         list[str] | None, Query(description=f"Of {', '.join(ROW_TOPICS)}. Default: all of them.")
@@ -51,19 +51,19 @@ async def stream_rows(
     is answered with a `reset` event and then every current value.
     """
     names = [name.strip() for given in topic or () for name in given.split(",") if name.strip()]
-    known = mirror.catalog.tables
-    topics = {parameters.one_of("topic", name, known) for name in names or known}
+    known = list(following.outline.rows) if following.rows_loaded else ROW_TOPICS
+    topics = {parameters.one_of("topic", name, known) for name in names}
     selection = Selection(scope, parameters.key_of(key))
-    return _respond(request, row_events(mirror, topics, selection, last_event_id))
+    return _respond(request, row_events(following, topics, selection, last_event_id))
 
 
 @router.get("/status")
-async def get_status(mirror: AnyMirror) -> Status:
+async def get_status(following: Followed) -> Status:
     """The as-of day, the windows, how complete the answers are, and the account of health."""
-    return mirror.status()
+    return following.status()
 
 
 @router.get("/status/stream", response_class=EventStream)
-async def stream_status(request: Request, mirror: AnyMirror) -> EventStream:
+async def stream_status(request: Request, following: Followed) -> EventStream:
     """A `status` event now, after every change, and every few seconds."""
-    return _respond(request, status_events(mirror))
+    return _respond(request, status_events(following))

@@ -1,8 +1,8 @@
-"""What the routes share: their common parameters, waiting for the catalog, and the shape of a page."""
+"""What the routes share: their common parameters, a snapshot of the store, and the shape of a page."""
 
 import json
 import re
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import AsyncIterator, Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Annotated, Any, Generic, Literal, TypeVar
 from urllib.parse import quote, urlencode
@@ -11,12 +11,11 @@ from fastapi import Depends, HTTPException, Query, Request, Response
 from pydantic import BaseModel, Field
 
 from revtide.model.selection import Scope, Selection
+from revtide.questions.lists import row_of, usual_window
 from revtide.settings import Settings
-from revtide.stages.topics import RowTopic
+from revtide.store import Store
 from revtide.support.errors import RevtideError, UnavailableError
-from revtide.web.catalog.table import Entry
-from revtide.web.mirror import Mirror
-from revtide.web.recounts.archive import Archive
+from revtide.web.following import Following
 
 T = TypeVar("T")
 
@@ -25,6 +24,7 @@ MOST_REPOS = 500
 
 Order = Literal["asc", "desc"]
 Login = Annotated[str | None, Query(max_length=100, description="A login.")]
+Window = Annotated[str | None, Query(description="A window's name, such as `30d`.")]
 
 
 class Page(BaseModel, Generic[T]):
@@ -55,16 +55,18 @@ class _Paging:
         path = quote(self.request.scope["path"])
         return f"{path}?{urlencode([*others, ('offset', self.end)])}" if has_more else None
 
-    def page(self, items: Iterable[bytes | None], total: int | None, *, has_more: bool = False) -> Response:
-        """Items pass through untouched."""
-        rest = json.dumps({"next": self.next(has_more or self.end < (total or 0)), "total": total})
-        body = b'{"items":[%s],%s' % (b",".join(filter(None, items)), rest[1:].encode())
+    def page(
+        self, items: Iterable[bytes], total: int | None, *, has_more: bool = False, **more: object
+    ) -> Response:
+        """Items pass through untouched. ``more`` are further fields of the page."""
+        rest = json.dumps({"next": self.next(has_more or self.end < (total or 0)), "total": total, **more})
+        body = b'{"items":[%s],%s' % (b",".join(items), rest[1:].encode())
         return Response(body, media_type="application/json")
 
-    def page_of(self, models: list[Any], *, is_whole: bool = True) -> Response:
-        """``models`` start at the first page. Unless they are whole, one beyond this page tells of more."""
+    def page_of(self, models: Sequence[BaseModel], **more: Any) -> Response:
+        """``models`` are those of all pages."""
         items = (model.model_dump_json().encode() for model in models[self.offset : self.end])
-        return self.page(items, len(models) if is_whole else None, has_more=self.end < len(models))
+        return self.page(items, len(models), **more)
 
 
 async def _paging(
@@ -94,41 +96,50 @@ async def _scope(
         scope = settings.model_copy(update={"repo": scope.patterns, "project": project}).scope()
     except RevtideError as error:
         raise HTTPException(422, f"project: {error}") from None
-    return scope.renamed((await _mirror(request)).published.rules.renamed_repos)
+    return scope.renamed((await _following(request)).outline.rules.renamed_repos)
 
 
-async def _mirror(request: Request) -> Mirror:
-    mirror: Mirror = request.app.state.mirror
-    return mirror
+async def _following(request: Request) -> Following:
+    following: Following = request.app.state.following
+    return following
 
 
-async def _with_rows(request: Request) -> Mirror:
-    mirror = await _mirror(request)
-    await _loaded(mirror, lambda: mirror.rows_loaded, "aggregates")
-    return mirror
+Followed = Annotated[Following, Depends(_following)]
 
 
-async def archive_of(mirror: Mirror) -> Archive:
-    return await _loaded(mirror, lambda: mirror.archive, "events")
-
-
-async def _loaded(mirror: Mirror, ready: Callable[[], T | None], what: str) -> T:
+async def _loaded(following: Following, ready: Callable[[], bool], what: str) -> None:
     """Part of an answer would pass for the whole, so a request waits a little and is then refused."""
+    await following.until(lambda: ready() or following.problem, LOAD_WAIT_SECONDS)
     if not ready():
-        await mirror.until(lambda: ready() or mirror.problem, LOAD_WAIT_SECONDS)
-    if not (found := ready()):
-        raise UnavailableError(mirror.problem or f"the {what} are still loading")
-    return found
+        raise UnavailableError(following.problem or f"the {what} are still loading")
 
 
-AnyMirror = Annotated[Mirror, Depends(_mirror)]
-WithRows = Annotated[Mirror, Depends(_with_rows)]
+async def _turn(following: Followed) -> AsyncIterator[Following]:
+    await _loaded(following, lambda: following.rows_loaded, "aggregates")
+    async with following.turns:
+        yield following
+
+
+async def wait_for_events(following: Followed) -> None:
+    await _loaded(following, lambda: following.events_loaded, "events")
+
+
+def _snapshot(following: Annotated[Following, Depends(_turn, scope="function")]) -> Iterator[Store]:
+    with following.source.snapshot() as store:
+        if not set(store.loaded).issuperset(following.outline.loaded):
+            raise UnavailableError("the aggregates are being loaded again")
+        yield store
+
+
+Stored = Annotated[Store, Depends(_snapshot, scope="function")]
+WITH_EVENTS = [Depends(wait_for_events)]
+"""The ``dependencies`` of a route that reads facts or events."""
 InScope = Annotated[Scope, Depends(_scope)]
 Paging = Annotated[_Paging, Depends(_paging)]
 
 
 def key_of(typed: str | None) -> str | None:
-    """A login or a key as the catalog spells it. ``owner/repo/N`` stands for ``owner/repo#N``."""
+    """A login or a key as the store spells it. ``owner/repo/N`` stands for ``owner/repo#N``."""
     return Selection(key=typed and re.sub(r"^([^/]+/[^/#]+)/([0-9]+)$", r"\1#\2", typed)).key or None
 
 
@@ -139,18 +150,12 @@ def one_of(parameter: str, value: str, choices: Collection[str]) -> str:
     return value
 
 
-def window_of(mirror: Mirror, typed: str | None) -> str:
-    rules = mirror.published.rules
-    return one_of("window", typed or ("30d" if "30d" in rules.spans else rules.windows[-1]), rules.spans)
+def window_of(store: Store, typed: str | None) -> str:
+    return one_of("window", typed or usual_window(store.rules), store.rules.spans)
 
 
-def find(mirror: Mirror, topic: RowTopic, typed: str) -> Entry:
+def find(store: Store, topic: str, typed: str) -> bytes:
     key = key_of(typed) or ""
-    if (entry := mirror.catalog[topic].rows.get(key)) is None:
+    if (value := row_of(store, topic, key)) is None:
         raise HTTPException(404, f"there is no {key!r} among the {topic}")
-    return entry
-
-
-def entries_in(mirror: Mirror, topic: RowTopic, scope: Scope) -> list[Entry]:
-    table = mirror.catalog[topic]
-    return table.entries(table.in_scope(scope))
+    return value

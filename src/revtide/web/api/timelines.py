@@ -1,70 +1,90 @@
-"""What is drawn from the events: timelines, activity over time, and the history of a group."""
+"""What happened over time: timelines, a window's activity, and the history of a group."""
 
 from typing import Annotated
 
 from fastapi import APIRouter, Query, Response
+from pydantic import BaseModel, Field
 
+from revtide.model.events import Event, Witness
 from revtide.model.rows import History, Unit
-from revtide.model.selection import Scope
-from revtide.support.waiting import in_thread
-from revtide.web.api import parameters
-from revtide.web.api.parameters import NOT_FOUND, InScope, Login, Order, Page, Paging, WithRows, archive_of
+from revtide.questions.activity import Activity, activity
+from revtide.questions.history import combined_history, hiding_merges
+from revtide.questions.timelines import as_json, timeline_of_person, timeline_of_pull_request
+from revtide.stages.pull_request_state import Role
+from revtide.web.api.parameters import (
+    NOT_FOUND,
+    WITH_EVENTS,
+    InScope,
+    Login,
+    Order,
+    Page,
+    Paging,
+    Stored,
+    Window,
+    find,
+    key_of,
+    window_of,
+)
 from revtide.web.api.warnings import WarningRoute
-from revtide.web.recounts.activity import Activity, activity
-from revtide.web.recounts.history import CombinedHistory
-from revtide.web.recounts.timelines import Actors, CountedEvent, Wanted, timeline_of
 
-router = APIRouter(tags=["events"], route_class=WarningRoute)
+router = APIRouter(tags=["events"], route_class=WarningRoute, dependencies=WITH_EVENTS)
 
 File = Annotated[str | None, Query(max_length=1000, description="Only comments on this file.")]
-Window = Annotated[str | None, Query(description="Default: 30d, or else the longest.")]
 
 
-@router.get("/pull-requests/{key:path}/events", response_model=Page[CountedEvent], responses=NOT_FOUND)
-async def list_pull_request_events(
-    mirror: WithRows, paging: Paging, key: str, path: File = None, order: Order = "asc"
+class TimelineItem(Event):
+    """It describes the JSON for OpenAPI, and is never made."""
+
+    counts_as: Role | None = Field(description="Null for anything but a comment that is counted.")
+    witnesses: list[Witness] = Field(description="The kinds of source that reported it.")
+
+
+class CombinedHistory(Page[History]):
+    merges_unreported: list[str] = Field(description="The repositories whose mail hides merges.")
+
+
+class BotWarning(BaseModel):
+    warning: None = None
+    suspects: list[str] = []
+
+
+@router.get("/pull-requests/{key:path}/events", response_model=Page[TimelineItem], responses=NOT_FOUND)
+def list_pull_request_events(
+    store: Stored, paging: Paging, key: str, path: File = None, order: Order = "asc"
 ) -> Response:
     """Each event once, up to the as-of day, less removed comments."""
-    archive, key = await archive_of(mirror), parameters.find(mirror, "pull-requests", key).key
-    wanted = Wanted(mirror.as_of, path or None, order == "desc")
-    return await in_thread(lambda: paging.page_of(timeline_of(archive, key, wanted)))
+    find(store, "pull-requests", key)
+    found = timeline_of_pull_request(store, key_of(key) or "", path or None, order == "desc")
+    return paging.page(map(as_json, found[paging.offset : paging.end]), len(found))
 
 
-@router.get("/reviewers/{login}/events", response_model=Page[CountedEvent], responses=NOT_FOUND)
-async def list_reviewer_events(
-    mirror: WithRows, scope: InScope, paging: Paging, login: str, path: File = None, order: Order = "desc"
+@router.get("/reviewers/{login}/events", response_model=Page[TimelineItem], responses=NOT_FOUND)
+def list_reviewer_events(
+    store: Stored, scope: InScope, paging: Paging, login: str, path: File = None, order: Order = "desc"
 ) -> Response:
     """What they did on pull requests, newest first."""
-    actors = (await archive_of(mirror)).recount(Actors)
-    login = parameters.find(mirror, "reviewers", login).key
-    wanted = Wanted(mirror.as_of, path or None, order == "desc")
-    return await actors.answer(
-        parameters.entries_in(mirror, "pull-requests", scope),
-        lambda: paging.page_of(actors.timeline(login, scope, wanted, paging.end + 1), is_whole=False),
+    find(store, "reviewers", login)
+    found = timeline_of_person(
+        store, scope, key_of(login) or "", path or None, order == "desc", paging.end + 1
+    )
+    return paging.page(
+        map(as_json, found[paging.offset : paging.end]), None, has_more=len(found) > paging.end
     )
 
 
 @router.get("/activity")
-async def get_activity(
-    mirror: WithRows, scope: InScope, window: Window = None, reviewer: Login = None
-) -> Activity:
-    """A window and the one before it, in steps. `reviewer` narrows the comments to one person's."""
-    archive, name = await archive_of(mirror), parameters.window_of(mirror, window)
-    return await activity(mirror.catalog, archive, mirror.as_of, name, scope, parameters.key_of(reviewer))
+def get_activity(store: Stored, scope: InScope, window: Window = None, reviewer: Login = None) -> Activity:
+    """A window, by default 30d, and the one before it, in steps. `reviewer` narrows the comments."""
+    return activity(store, scope, window_of(store, window), key_of(reviewer))
 
 
-@router.get("/combined-history", response_model=Page[History])
-async def list_combined_history(
-    mirror: WithRows, scope: InScope, paging: Paging, unit: Unit = "month"
-) -> Response:
+@router.get("/combined-history", response_model=CombinedHistory)
+def list_combined_history(store: Stored, scope: InScope, paging: Paging, unit: Unit = "month") -> Response:
     """One row for each period, over the pull requests of all the chosen repositories. Oldest first."""
-    repos, table = parameters.entries_in(mirror, "repositories", scope), mirror.catalog["history"]
-    if len(repos) <= 1:
-        own = table.entries(table.having("repo", *(one.key for one in repos)))
-        ordered = sorted((one for one in own if one.row.unit == unit), key=lambda one: one.row.first_day)
-        return paging.page((one.value for one in ordered[paging.offset : paging.end]), len(ordered))
-    combined = (await archive_of(mirror)).recount(
-        CombinedHistory, mirror.as_of, str(Scope(scope.patterns)) or "*"
-    )
-    rows = await combined.answer(parameters.entries_in(mirror, "pull-requests", scope), combined.rows)
-    return paging.page_of([row for row in rows if row.unit == unit])
+    return paging.page_of(combined_history(store, scope, unit), merges_unreported=hiding_merges(store, scope))
+
+
+@router.get("/bot-warning", deprecated=True)
+async def get_bot_warning(_scope: InScope, window: Window = None) -> BotWarning:
+    """Never a warning: a login that acts like a bot is counted as one. `/findings` lists them."""
+    return BotWarning()

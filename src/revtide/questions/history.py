@@ -1,0 +1,117 @@
+"""Every month or week of some repositories, and several repositories as one."""
+
+from collections import Counter, defaultdict
+from collections.abc import Mapping
+from datetime import date
+
+import msgspec
+
+from revtide.model.events import GHOST
+from revtide.model.rows import History, Repository, Unit
+from revtide.model.selection import Scope
+from revtide.questions.periods import Days, active_in, activity_by, states_of
+from revtide.stages import repositories
+from revtide.stages.activity import Sums, count
+from revtide.stages.history import MAX_PEOPLE, Standing, filled, history_row
+from revtide.stages.periods import UNITS, periods_of
+from revtide.store import Query, Store
+
+
+class _Row(msgspec.Struct, gc=False):
+    """What combining needs of a ``History``, which would take several times as long to read."""
+
+    repo: str
+    first_day: date
+    last_day: date
+    opened: int
+    merged: int
+    closed: int
+    backlog: int
+    backlog_is_lower_bound: bool
+    review_comments: int
+    author_replies: int
+    reviewers: dict[str, int]
+    mergers: dict[str, int]
+    first_response_seconds: list[int] | None = None
+    merge_seconds: list[int] | None = None
+    witnesses: tuple[str, ...] = ()
+
+
+_decode = msgspec.json.Decoder(_Row).decode
+
+
+def histories(store: Store, scope: Scope, where: Mapping[str, object]) -> list[History]:
+    """Each repository's own periods, with the quiet ones that the topic leaves out."""
+    return filled(store.models(History, Query(scope, where=where)), store.as_of) if store.as_of else []
+
+
+def combined_history(store: Store, scope: Scope, unit: Unit) -> list[History]:
+    """One row for each period, oldest first, as if the repositories were one."""
+    repos = store.values("repositories", ["repo", "backlog", "backlog_is_lower_bound"], Query(scope))
+    if len(repos) < 2 or not store.as_of:
+        return histories(store, scope, {"unit": unit})
+    by_day = defaultdict(list)
+    for _, value in store.select("history", Query(scope, where={"unit": unit})):
+        row = _decode(value)
+        by_day[row.first_day].append(row)
+    dated = {row.repo for rows in by_day.values() for row in rows}
+    standings = {
+        repo: Standing(backlog, is_bound, ()) for repo, backlog, is_bound in repos if repo not in dated
+    }
+    combined = []
+    for day, rows in sorted(by_day.items()):
+        sums = Sums()
+        for row in rows:
+            standings[row.repo] = Standing(row.backlog, row.backlog_is_lower_bound, row.witnesses)
+            sums.take_in(_sums_of(store, row))
+        period = periods_of(day.toordinal())[UNITS.index(unit)]
+        backlogs, are_bounds, witnesses = zip(*standings.values(), strict=True)
+        standing = Standing(sum(backlogs), any(are_bounds), tuple(sorted(set().union(*witnesses))))
+        combined.append(History.model_validate(history_row(_name(scope), period, sums, standing)))
+    return filled(combined, store.as_of)
+
+
+def combined_repository(store: Store, scope: Scope) -> Repository | None:
+    """The row that the repositories would have as one. It reads all their pull requests."""
+    if not store.as_of:
+        return None
+    tally = repositories.RepositoryTally(_name(scope), store.as_of.toordinal(), store.rules)
+    for state in states_of(store, scope, tally.day):
+        for _, name, part in repositories.STAGE.contributions(state):
+            if part:
+                tally.add(name, part, 1)
+    fields = tally.row()
+    hides_merges = bool(hiding_merges(store, scope))
+    return Repository.model_validate(fields | {"merges_unreported": hides_merges}) if fields else None
+
+
+def hiding_merges(store: Store, scope: Scope) -> list[str]:
+    """The repositories whose mail calls a merge closed. Their counts of merges are lower bounds."""
+    hiding = Query(scope, where={"merges_unreported": True})
+    return [repo for (repo,) in store.values("repositories", ["repo"], hiding)]
+
+
+def _name(scope: Scope) -> str:
+    return ", ".join(scope.patterns) or "*"
+
+
+def _sums_of(store: Store, row: _Row) -> Sums:
+    """From the row, unless it is too large to name every person and every time."""
+    sums = Sums()
+    if (
+        row.first_response_seconds is None
+        or row.merge_seconds is None
+        or MAX_PEOPLE in (len(row.reviewers), len(row.mergers))
+    ):
+        days = Days(row.first_day.toordinal(), row.last_day.toordinal()).until(store.as_of)
+        for state in states_of(store, active_in(store, Scope(row.repo), days), days.last):
+            count(activity_by(state, None), 1, lambda day: (sums,) if days.hold(day) else ())
+    else:
+        sums.counts = {name: getattr(row, name) for name in ("opened", "merged", "closed", "author_replies")}
+        sums.counts[GHOST] = row.review_comments - sum(row.reviewers.values())
+        sums.reviews, sums.mergers = row.reviewers, row.mergers
+        sums.response_times, sums.merge_times = (
+            Counter(row.first_response_seconds),
+            Counter(row.merge_seconds),
+        )
+    return sums

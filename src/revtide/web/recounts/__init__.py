@@ -1,1 +1,0 @@
-"""Answers that the published rows cannot give, worked out from the events by the stages' own code."""
