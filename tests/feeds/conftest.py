@@ -18,8 +18,7 @@ def short_waits(monkeypatch):
     """For feeds in this process. Spawned ones wait as users' do."""
     monkeypatch.setattr(waiting, "FIRST_DELAY", 0.01)
     monkeypatch.setattr(mbox, "QUIET_SECONDS", 0.05)
-    for module in ("mbox", "maildir", "growing"):
-        monkeypatch.setattr(f"revtide.producer.feeds.{module}.LOOK_SECONDS", 0.01)
+    monkeypatch.setattr("revtide.producer.feeds.paths.LOOK_SECONDS", 0.01)
 
 
 @pytest.fixture(autouse=True)

@@ -196,7 +196,7 @@ def test_list_with_nothing_new_is_not_taken_for_one_without_notifications(
 def test_followed_project_takes_up_a_list_that_starts_to_carry_notifications(
     sink, server, project, dev, now, monkeypatch
 ):
-    monkeypatch.setattr("revtide.producer.feeds.asf_project.SURVEY_SECONDS", 0.1)
+    monkeypatch.setattr("revtide.producer.feeds.ponymail.SURVEY_SECONDS", 0.1)
     server.add(dev, comment(1, time=now))
     with Following(sink, f"asf:{project}", archive_url=server.url) as running:
         sink.await_exactly(1)
@@ -227,3 +227,22 @@ def test_project_that_gives_nothing_is_an_error_that_says_why(
     server.add(dev, ordinary(time=now), discussion(now))
     with pytest.raises(RevtideError, match=message.format(project)):
         once(sink, source.format(project), archive_url=server.url)
+
+
+def test_project_names_and_reads_a_list_that_has_had_only_discussions_for_long(
+    sink, server, project, dev, now, caplog
+):
+    later = (discussion(MARCH + timedelta(days=31 * months)) for months in range(1, 6))
+    server.add(dev, comment(1, time=MARCH), *later)
+    server.add(f"issues@{project}.apache.org", comment(2, time=now))
+    once(sink, f"asf:{project}", archive_url=server.url)
+    assert f"{dev} had them until 2024-03; see --since" in caplog.text
+    once(sink, f"asf:{project}", archive_url=server.url, since="2024-01")
+    assert sink.taken == [1, 2]
+
+
+def test_project_does_not_choose_a_list_for_a_notice_that_cannot_be_read(sink, server, project, dev, now):
+    headers = {"From": "git@apache.org", "Subject": "Build 7 failed", "Date": format_datetime(now)}
+    server.add(f"builds@{project}.apache.org", mail("A new kind of notice.", headers))
+    server.add(dev, comment(1, time=now))
+    assert once(sink, f"asf:{project}", archive_url=server.url).rejected == 0

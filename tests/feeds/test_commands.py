@@ -11,7 +11,7 @@ from revtide.runners import open_sink
 from tests.feeds.harness import LIST, comment, comments, unreadable
 from tests.feeds.servers import listening
 from tests.support.broker import free_port
-from tests.support.mails import mbox, notification
+from tests.support.mails import mbox
 from tests.support.processes import complete, eventually, fetch, revtide
 
 
@@ -25,14 +25,6 @@ def test_files_and_standard_input_give_the_account_and_the_summary(embedded, tmp
     assert "6 events" in done.stderr
     assert "alice" in done.stdout
     assert review_comments(embedded) == 5
-
-
-@pytest.mark.parametrize(("flags", "warned"), [([], True), (["--extra-bots", "helper"], False)])
-def test_summary_names_a_suspected_bot_among_the_top_reviewers(command, embedded, flags, warned):
-    text = "Build {} has finished. The following sections might be updated with supplementary metadata."
-    mails = [notification("comment", number=n, actor="helper", text=text.format(n)) for n in range(1, 41)]
-    done = command(embedded, "ingest", "-", *flags, stdin=mbox(mails))
-    assert ("helper looks like a bot" in done.stderr) == warned
 
 
 def test_list_with_nothing_new_is_not_said_to_hold_no_notifications(command, embedded, archive):

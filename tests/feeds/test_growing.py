@@ -23,8 +23,10 @@ def path(tmp_path):
 @pytest.fixture
 def looked(monkeypatch):
     """Returns once a followed mbox has been looked at afresh, after it has rested."""
-    looks, changed = [], mbox_feed._Tail.changed
-    monkeypatch.setattr(mbox_feed._Tail, "changed", lambda tail: looks.append(time.time()) or changed(tail))
+    looks, changed = [], mbox_feed.MboxTail.changed
+    monkeypatch.setattr(
+        mbox_feed.MboxTail, "changed", lambda tail: looks.append(time.time()) or changed(tail)
+    )
 
     def wait():
         rested = time.time() + mbox_feed.QUIET_SECONDS

@@ -4,7 +4,7 @@ import uuid
 import pytest
 
 from revtide.producer.feeds import imap
-from revtide.producer.feeds.imap_login import Mailbox, read_url
+from revtide.producer.feeds.imap import Mailbox, read_url
 from revtide.support.errors import RevtideError
 from tests.feeds.harness import Following, comment, comments, once
 from tests.feeds.servers import PASSWORD, PASSWORDS

@@ -1,10 +1,13 @@
 import json
 import logging
 import mailbox
+import os
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from revtide.producer.feeds import read_once
+from revtide.producer.feeds import handing_over
+from revtide.producer.intake import read_mail
 from revtide.support.errors import RevtideError, UnavailableError
 from tests.feeds.harness import LIST, Following, comment, comments, once, unreadable
 from tests.support.mails import mbox
@@ -21,9 +24,9 @@ def saved(tmp_path):
 
 
 def test_many_files_go_in_batches_bounded_in_events_and_bytes(sink, saved, monkeypatch):
-    monkeypatch.setattr(read_once, "BATCH_EVENTS", 4)
-    monkeypatch.setattr(read_once, "BATCH_SECONDS", 3600)
-    monkeypatch.setattr(read_once, "BATCH_REJECTED_BYTES", len(unreadable()) + 50)
+    monkeypatch.setattr(handing_over, "BATCH_EVENTS", 4)
+    monkeypatch.setattr(handing_over, "BATCH_SECONDS", 3600)
+    monkeypatch.setattr(handing_over, "BATCH_BYTES", len(unreadable()) + 50)
     paths = [saved(comment(number), name=f"{number}.mbox") for number in range(1, 9)]
     once(sink, *paths, saved(*map(unreadable, range(3))))
     assert sink.batches == [(4, 0), (4, 0), (0, 2), (0, 1)]
@@ -67,7 +70,7 @@ def test_failing_source_is_retried_aloud_while_the_others_go_on(sink, saved, arc
         sink.await_exactly(2)
 
 
-def test_failing_source_among_others_read_once_is_in_the_account(sink, saved, archive):
+def test_failing_source_among_others_handing_over_is_in_the_account(sink, saved, archive):
     account = once(sink, "new@acme.example.org", saved(comment(1)), archive_url=archive.url)
     assert sink.taken == [1]
     assert account.unreadable[0].place.startswith("new@acme.example.org")
@@ -138,3 +141,15 @@ def test_jump_in_rejected_notifications_is_said_loudly_and_once(sink, saved, cap
     once(sink, saved(*comments(1, 50), *later))
     loud = [record.message for record in caplog.records if record.levelno >= logging.ERROR]
     assert ["5 of the last 20 notifications were rejected" in line for line in loud] == [True] * alarms
+
+
+def test_what_a_pipe_has_given_is_stored_while_it_stalls(sink, tmp_path, monkeypatch):
+    monkeypatch.setattr(handing_over, "BATCH_SECONDS", 0.02)
+    lines = [event.json() + b"\n" for mail in comments(1, 200) for event in read_mail(mail, "")[0].records]
+    os.mkfifo(pipe := tmp_path / "pipe")
+    with ThreadPoolExecutor(1) as thread:
+        reading = thread.submit(once, sink, pipe)
+        with pipe.open("wb", buffering=0) as writer:
+            writer.write(b"".join(lines))
+            sink.await_exactly(200)
+        assert reading.result().events == 200

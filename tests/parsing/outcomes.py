@@ -22,8 +22,8 @@ def ids(data):
 
 
 def only(data):
-    """The one event of an input."""
-    (event,) = events(data)
+    """The one event of an input, apart from the review that GitHub's mail puts around a comment."""
+    (event,) = (event for event in events(data) if event.kind != "reviewed" or event.text)
     return event
 
 

@@ -1,6 +1,7 @@
 import bz2
 import gzip
 import io
+import json
 import lzma
 import mailbox
 import os
@@ -214,3 +215,17 @@ def test_what_was_rejected_is_read_again_as_what_it_was():
 def test_a_file_with_no_mail_is_skipped_by_name(data):
     (skipped,) = outcomes(data)
     assert isinstance(skipped, Ignored) and skipped.place == "input"
+
+
+@pytest.mark.parametrize("indent", [None, 2])
+def test_events_as_one_json_array_are_read_and_a_bad_one_is_rejected_alone(indent):
+    found = events(mbox([notification("opened"), notification("comment")]))
+    items = [event.model_dump(mode="json") for event in found]
+    array = json.dumps([*items, items[0] | {"kind": "coment"}], indent=indent)
+    assert events(array) == found
+    assert (outcomes(array)[-1].place, outcomes(array)[-1].reason) == (
+        "input, item 3",
+        "not a valid event (kind: this release knows no such kind)",
+    )
+    assert "one JSON array, which is damaged or cut" in refusal(array[:-20], Unreadable)
+    assert "one line" in refusal(json.dumps(items[0], indent=2), Unreadable)

@@ -188,6 +188,7 @@ def test_a_jira_comment_by_a_person_is_ignored():
             "discussion",
         ),
         ('[GH] (widgets/main): Workflow run "CI" failed!', "The GitHub Actions job failed.\n", "Actions"),
+        ('[GH] (widgets/fix(core)/npe): Workflow run "CI" failed!', "The job failed.\n", "Actions"),
         ("[widgets] Diff for: [GitHub] bob closed pull request #1: x", "diff --git a b\n", "Diff for"),
         (
             "[GitHub] widgets pull request: x",

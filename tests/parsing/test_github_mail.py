@@ -28,18 +28,19 @@ def test_a_review_gives_its_verdict_and_each_inline_comment_under_its_own_id(ver
 
 @pytest.mark.parametrize("kind", ["comment", "inline_comment"])
 def test_a_comment_has_the_id_that_the_asfs_mail_gives_it(kind):
-    assert ids(notification(kind, era="github", comment_id=5)) == ids(notification(kind, comment_id=5))
+    assert ids(notification(kind, era="github", comment_id=5))[-1:] == ids(notification(kind, comment_id=5))
 
 
 def test_a_review_whose_html_a_list_stripped_still_gives_its_comments():
     found = events(without_html(notification("inline_comment", **REVIEW)))
-    assert [event.text for event in found] == ["Looks fine to me.", "x < y & z", "Last"]
-    assert len({event.id for event in found}) == 3
+    assert [event.text for event in found] == [None, "Looks fine to me.", "x < y & z", "Last"]
+    assert len({event.id for event in found}) == 4
+    assert [event.review_id for event in found] == [None, 70, 70, 70]
 
 
-def test_a_review_with_only_a_summary_is_a_comment_even_if_it_quotes_a_list():
+def test_a_review_with_only_a_summary_is_a_review_even_if_it_quotes_a_list():
     raw = notification("approved", text="> - one\n\nAgreed").replace(b"approved this", b"commented on this")
-    assert (only(raw).kind, only(raw).text) == ("comment", "> - one\n\nAgreed")
+    assert (only(raw).kind, only(raw).text) == ("reviewed", "> - one\n\nAgreed")
 
 
 def test_a_comment_that_reads_like_a_verdict_or_a_notification_is_a_comment():
@@ -69,9 +70,8 @@ def test_a_display_name_is_never_taken_for_a_login():
 @pytest.mark.parametrize(
     ("message_id", "text", "name"),
     [
-        ("pull/1/push/9", "@bob pushed 1 commit.", "push"),
-        ("pull/1/before/5f/after/6e", "@bob pushed 1 commit.", "push"),
-        ("pull/1/issue_event/9", "@bob requested your review on: acme/widgets#1 Spin.", "review request"),
+        ("pull/1/issue_event/9", "@bob requested your review on: acme/widgets#1 Spin.", "whose review"),
+        ("pull/1/issue_event/9", "@bob requested review from @acme/core on: acme/widgets#1 Spin.", "team"),
         ("repo-discussions/3", "Ideas", "discussion"),
         ("check-suites/CS_x/1", "Run failed", "Actions"),
         ("releases/1", "Version 2", "no pull request"),
@@ -80,6 +80,37 @@ def test_a_display_name_is_never_taken_for_a_login():
 def test_other_mail_from_github_is_ignored_by_name(message_id, text, name):
     headers = {"From": "notifications@github.com", "Message-ID": f"<acme/widgets/{message_id}@github.com>"}
     assert name in refusal(mail(text, headers), Ignored)
+
+
+def from_github(what, text, link="", **headers):
+    own = {"From": "notifications@github.com", "Message-ID": f"<acme/widgets/pull/1/{what}@github.com>"}
+    footer = f"\n\n-- \nView it on GitHub:\nhttps://github.com/acme/widgets/pull/1{link}\n"
+    return mail(text + footer, own | {"Date": "Tue, 05 Mar 2024 12:00:00 +0000"} | headers)
+
+
+@pytest.mark.parametrize("what", ["push/9", "before/5f/after/6e"])
+@pytest.mark.parametrize("headers", [{}, {"X-GitHub-Sender": "bob", "Message-ID": "<1@lists.example.org>"}])
+def test_a_push_is_an_event_of_its_pusher(what, headers):
+    raw = from_github(what, "@bob pushed 2 commits.\n\n5f5f5f5  Spin", "/files/5f..6e", **headers)
+    assert ids(raw) == ["acme/widgets#1/pushed/bob@1709640000"]
+
+
+def test_a_request_for_your_review_is_one_for_the_recipient():
+    text = "@bob requested your review on: acme/widgets#1 Spin."
+    event = only(from_github("issue_event/9", text, "#event-9", **{"X-GitHub-Recipient": "Carol"}))
+    assert (event.id, event.actor, event.reviewer) == (
+        "acme/widgets#1/review_requested/carol@1709640000",
+        "bob",
+        "Carol",
+    )
+
+
+@pytest.mark.parametrize(
+    ("header", "state"), [("open", "open"), ("Merged", "merged"), ("odd", None), (None, None)]
+)
+def test_the_status_header_says_how_the_pull_request_stood(header, state):
+    event = only(notification("comment", era="github", headers={"X-GitHub-PullRequestStatus": header}))
+    assert (event.status and event.status.state) == state
 
 
 def test_tokens_that_a_comment_quotes_are_not_in_its_text():

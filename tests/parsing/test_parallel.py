@@ -1,14 +1,13 @@
 import os
+from contextlib import ExitStack
 from itertools import count
 
 import psutil
 import pytest
 
 from revtide.mail import streams
-from revtide.model.events import pack
 from revtide.producer.intake import Account, Parsed, parallel, read_path
 from revtide.producer.intake.files import split_path
-from revtide.producer.intake.records import Records
 from revtide.support import helper
 from revtide.support.helper import Helper
 from tests.support.processes import ROOT
@@ -41,16 +40,25 @@ def folder(tmp_path, monkeypatch):
     return tmp_path
 
 
-def packed(outcomes):
+def each_event(items):
     """Each event with its origin, whatever else there was, and the account."""
     found, account = [], Account()
-    for one in outcomes:
-        account.add(one)
-        if isinstance(one, Parsed):
-            found += [(one.sender, one.list_id, pack(event)) for event in one.events or one.packed]
-        else:
-            found.append(one)
+    for item in items:
+        for one in item.outcomes() if isinstance(item, parallel.Parsing) else [item]:
+            account.add(one)
+            found += (
+                [(one.sender, one.list_id, event) for event in one.records]
+                if isinstance(one, Parsed)
+                else [one]
+            )
     return found, account.lines()
+
+
+@pytest.fixture
+def in_parallel(folder):
+    with ExitStack() as started:
+        yield parallel.parse_in_parallel(split_path(folder), started)
+    assert helpers() == []
 
 
 def helpers():
@@ -64,25 +72,22 @@ def _command(process):
         return []
 
 
-def test_helpers_give_the_same_outcomes_in_the_same_order_and_then_end(folder, monkeypatch):
-    done_here, parse = [], parallel._parse
-    monkeypatch.setattr(parallel, "_parse", lambda job: done_here.append(job) or parse(job))
-    outcomes = list(parallel.parse_in_parallel(split_path(folder)))
-    assert 0 < len(done_here) < len(list(parallel._jobs(split_path(folder))))
-    assert any(isinstance(one, Parsed) and one.mails > 1 for one in outcomes)
-    assert packed(outcomes) == packed(read_path(folder))
-    assert helpers() == []
+def test_helpers_give_the_same_outcomes_in_the_same_order(folder, in_parallel):
+    items = list(in_parallel)
+    assert any(isinstance(one, parallel.Parsing) and one.answer.result() for one in items)
+    assert any(isinstance(one, Parsed) and one.mails > 1 for one in items)
+    assert each_event(items) == each_event(read_path(folder))
 
 
-def test_the_mail_of_a_helper_that_dies_is_not_lost(folder):
-    remaining, outcomes = parallel.parse_in_parallel(split_path(folder)), []
+def test_the_mail_of_a_helper_that_dies_is_not_lost(folder, in_parallel):
+    items = []
     while not helpers():
-        outcomes.append(next(remaining))
+        items.append(next(in_parallel))
     helpers()[0].kill()
-    assert packed([*outcomes, *remaining]) == packed(read_path(folder))
+    assert each_event([*items, *in_parallel]) == each_event(read_path(folder))
 
 
-def test_a_job_that_cannot_be_sent_is_not_lost(folder, monkeypatch):
+def test_a_job_that_cannot_be_sent_is_not_lost(folder, in_parallel, monkeypatch):
     sent, send = count(), helper._send
 
     def fails_once(pipe, job):
@@ -91,20 +96,4 @@ def test_a_job_that_cannot_be_sent_is_not_lost(folder, monkeypatch):
         send(pipe, job)
 
     monkeypatch.setattr(helper, "_send", fails_once)
-    assert packed(parallel.parse_in_parallel(split_path(folder))) == packed(read_path(folder))
-
-
-@pytest.mark.parametrize("lines", [1, 2000], ids=["trickle", "blank lines"])
-def test_lines_of_events_do_not_wait_for_later_ones(folder, lines):
-    def blocks():
-        yield from split_path(folder)
-        yield Records([b""] * (lines - 1) + [b"last"], "input", 1)
-        pytest.fail("it read on")
-
-    places = (getattr(one, "place", None) for one in parallel.parse_in_parallel(blocks()))
-    assert f"input, line {lines}" in places
-    places.close()
-
-
-def test_a_small_input_that_may_stall_has_no_job_waiting_with_a_helper(folder):
-    assert not any(helpers() for _ in parallel.parse_in_parallel(split_path(folder), may_stall=True))
+    assert each_event(in_parallel) == each_event(read_path(folder))

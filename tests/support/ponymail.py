@@ -103,6 +103,9 @@ class PonyMail:
         with closing(mailbox.mbox(path, create=False)) as box:
             self.add(address, *(box.get_bytes(key) for key in box.iterkeys()))
 
+    def remove(self, address):
+        del self._lists[address]
+
     def hide(self, permalink):
         """As an administrator does: the mail is still counted, but neither listed nor given."""
         self._hidden.add(permalink)

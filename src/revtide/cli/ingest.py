@@ -82,8 +82,18 @@ async def _ingest(sources: Sequence[str], settings: Settings) -> bool:
 
 
 def _probes(feeds: "Feeds", settings: Settings) -> AbstractAsyncContextManager[None]:
+    """/healthz answers while the event loop turns. A restart would cure no outage, so none shows there."""
     if not settings.port:
         return nullcontext()
-    from revtide.producer.feeds.probes import producer_probes
+    from aiohttp import web
+    from prometheus_client import CollectorRegistry, ProcessCollector
 
-    return producer_probes(feeds, settings, settings.port)
+    from revtide.health import HealthWatch
+    from revtide.health.metrics import HealthCollector
+    from revtide.support.probes import answering_probes
+
+    registry = CollectorRegistry()
+    ProcessCollector(registry=registry)
+    registry.register(HealthCollector(HealthWatch(settings, feeds.reports).look_at_own_feeds))
+    pages = {"/healthz": lambda: web.json_response({"status": "ok"})}
+    return answering_probes(settings.host, settings.port, registry, pages)

@@ -11,7 +11,6 @@ import typer
 
 from revtide.cli.options import with_settings
 from revtide.cli.terminal import say
-from revtide.model.events import Event
 from revtide.settings import Settings
 from revtide.support.progress import progress
 
@@ -40,18 +39,18 @@ def parse(
       revtide parse archives/ > events.jsonl
       revtide parse - < notification.eml
     """
+    from revtide.model.records import EventRecord
     from revtide.producer.intake import Account, Parsed, input_size
 
     account, output, on_terminal = Account(), sys.stdout.buffer, sys.stdout.isatty()
-    encode = _for_terminal if on_terminal else Event.__pydantic_serializer__.to_json
     total = input_size(map(Path, paths)) if sys.stderr.isatty() and "-" not in paths else None
     # Events that scroll over the same terminal would tear a bar apart, and show the progress themselves.
     with nullcontext() if on_terminal else progress("Parsing", total) as advance:
         for outcome in _read(paths, advance):
             account.add(outcome)
             if isinstance(outcome, Parsed):
-                for event in outcome.events:
-                    output.write(encode(event) + b"\n")
+                for event in map(EventRecord.json, outcome.records):
+                    output.write((_for_terminal(event) if on_terminal else event) + b"\n")
     output.flush()
     for line in account.lines():
         say(line)
@@ -68,6 +67,6 @@ def _read(paths: list[str], advance: Callable[[int], None] | None) -> Iterator["
         )
 
 
-def _for_terminal(event: Event) -> bytes:
+def _for_terminal(event: bytes) -> bytes:
     """The same JSON in ASCII, so that no control character of a mail reaches the terminal."""
-    return json.dumps(event.model_dump(mode="json"), separators=(",", ":")).encode()
+    return json.dumps(json.loads(event), separators=(",", ":")).encode()

@@ -1,9 +1,10 @@
-"""Opens compression and archives, told by their first bytes, down to the plain files in them."""
+"""Opens folders, and compression and archives by their first bytes, down to the plain files in them."""
 
 import bz2
 import codecs
 import gzip
 import lzma
+import os
 import re
 import shutil
 import tarfile
@@ -14,12 +15,15 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack
 from dataclasses import dataclass
 from functools import partial
+from pathlib import Path
 from typing import IO, Any, Generic, TypeVar
 
 from revtide.mail.limits import FREE_EXPANSION_BYTES, MAX_EXPANSION, MAX_NESTING, TOO_DEEP, PastLimitError
 from revtide.mail.streams import Tap
 
 T = TypeVar("T")
+
+_NEVER_MAIL = {".git", "__MACOSX"}
 
 
 @dataclass(frozen=True, slots=True)
@@ -139,3 +143,28 @@ def _reason(failure: Exception) -> str:
     if isinstance(failure, OSError) and failure.strerror:
         return failure.strerror
     return f"it is damaged or cut short ({failure})"
+
+
+def files_under(path: Path) -> Iterator[Path | Unreadable]:
+    """The path itself, or every regular file below it, by name. A folder is entered once, however linked."""
+    if not os.path.isdir(path):
+        yield path
+        return
+    failures: list[OSError] = []
+    seen = {os.path.realpath(path)}
+    for folder, folders, names in os.walk(path, onerror=failures.append, followlinks=True):
+        # A Maildir's tmp holds mail that is still being written.
+        skipped = _NEVER_MAIL | {"tmp"} if "cur" in folders and "new" in folders else _NEVER_MAIL
+        folders[:] = [name for name in sorted(folders) if name not in skipped and _is_new(folder, name, seen)]
+        for name in sorted(names):
+            file = Path(folder, name)
+            if os.path.isfile(file) or not os.path.exists(file):  # Opening a pipe would wait for ever.
+                yield file
+    for failure in failures:
+        yield Unreadable(str(failure.filename), failure.strerror or str(failure))
+
+
+def _is_new(parent: str, name: str, seen: set[str]) -> bool:
+    known = len(seen)
+    seen.add(os.path.realpath(os.path.join(parent, name)))
+    return len(seen) > known

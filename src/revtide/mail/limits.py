@@ -22,6 +22,10 @@ MAX_PIECES = 10_000
 MAX_EVENTS = 100_000
 """For all the mails within one mail, and for the entries of one copied page."""
 
+LONGEST_PREAMBLE = 10_000
+MOST_TEXT_PARTS = 10
+"""How far a notification's first line is looked for, below what a gateway or a list put before it."""
+
 MAX_EXPANSION = 500
 FREE_EXPANSION_BYTES = 64 * MIB
 """A file may unpack to this much, plus ``MAX_EXPANSION`` times what has been read of it."""

@@ -1,5 +1,6 @@
-"""Splits an mbox of any dialect, in large blocks and bounded memory."""
+"""Splits an mbox of any dialect in bounded memory, and takes off what mail programs put around one mail."""
 
+import codecs
 import re
 from collections.abc import Iterator
 from typing import BinaryIO
@@ -38,6 +39,10 @@ _LINE_FEED = ord("\n")
 _LONGEST_SEPARATOR = 6000
 _LEADING_ENVELOPE = re.compile(rb"[\r\n]*+(?:>?From (?! *:)[^\n]*+\n?){1,4}")
 _ESCAPED = re.compile(rb"\n>(?=>*+From\s)")
+
+LENGTH_LINE = rb"([0-9]{1,10}+) *+\r?\n"
+"""Apple Mail's ``.emlx`` file has a line with the mail's length, the mail, and a property list."""
+_LENGTH_LINE = re.compile(LENGTH_LINE)
 
 
 def split_mbox(stream: BinaryIO) -> Iterator[tuple[int, bytes]]:
@@ -95,7 +100,7 @@ def mails_in(stretch: bytes, offset: int) -> list[tuple[int, bytes]]:
     return mails + _mail_in(stretch[start:], offset + start)
 
 
-def without_envelope(raw: bytes) -> bytes:
+def _without_envelope(raw: bytes) -> bytes:
     envelope = _LEADING_ENVELOPE.match(raw)
     return raw[envelope.end() :] if envelope else raw
 
@@ -105,9 +110,25 @@ def _mail_in(entry: bytes, offset: int) -> list[tuple[int, bytes]]:
         return []
     if len(entry) > MAX_MAIL_BYTES:
         return [(offset, entry)]
-    mail = without_envelope(entry)
+    mail = _without_envelope(entry)
     if mail.endswith(b"\n\n"):
         mail = mail[:-1]
     elif mail.endswith(b"\r\n\r\n"):
         mail = mail[:-2]
     return [(offset, _ESCAPED.sub(b"\n", mail) if b">From" in mail else mail)]
+
+
+def bare_mail(raw: bytes) -> bytes:
+    """From its first header on, however it was saved."""
+    if raw[:1].isalpha() and not raw.startswith(b"From "):
+        return raw
+    return _without_envelope(_mail_in_emlx(raw.removeprefix(codecs.BOM_UTF8))).lstrip()
+
+
+def _mail_in_emlx(raw: bytes) -> bytes:
+    length = _LENGTH_LINE.match(raw)
+    if not length:
+        return raw
+    # The property list shows the end even if the length is wrong, as after a change of line ends.
+    plist = raw.rfind(b"<?xml") if raw.rstrip().endswith(b"</plist>") else -1
+    return raw[length.end() : plist if plist > 0 else length.end() + int(length[1])]

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from datetime import date, datetime
 from email.errors import HeaderParseError
 from email.header import decode_header
+from email.message import Message
 from email.parser import BytesHeaderParser
 from functools import lru_cache
 
@@ -13,8 +14,8 @@ import msgspec
 from fast_mail_parser import DecodeError
 
 from revtide.mail.faults import fault_in, is_header_name, is_plainly_sound
-from revtide.mail.flowed import unflowed
-from revtide.mail.mime import Part, mime_tree, own_part, own_parts
+from revtide.mail.limits import MAX_HEADER_BYTES, MAX_PIECES
+from revtide.mail.mime import Part, attached_mails, content_of, mime_tree, own_part, own_parts
 from revtide.mail.times import mail_time
 
 _HEADER_CHARACTERS = 4000
@@ -25,6 +26,13 @@ _ABSENT = [""]
 _BRACKETED = re.compile(r"<([^<>\s]{1,320})>")
 _ADDRESS = re.compile(r"(?<![\w.+=-])([\w.+=-]{1,200})(?:@| at |\(a\))([\w-]{1,63}(?:\.[\w-]{1,63}){0,9})")
 _NOT_CHARSETS = {"ascii", "idna", "punycode", "undefined", "unicode-escape", "raw-unicode-escape"}
+
+_SIGNATURE = "-- "
+
+# RFC 1153: 70 hyphens end the list of topics, and 30 end each mail.
+_DIGEST_RULE = re.compile(rb"\n(?:-{70}|-{30})\r?\n(?:\r?\n){1,9}(?=[A-Za-z][!-9;-~]{0,60}: |End of )")
+
+_HEADERS_END = re.compile(rb"\n\r?\n|\Z")
 
 
 class Mail(msgspec.Struct):
@@ -113,7 +121,7 @@ def _decoded(content: bytes, content_type: str) -> str:
     text = content.decode(codec, "replace")
     if "\r" in text:
         text = text.replace("\r", "")
-    return unflowed(text, delete_space=delete_space) if flowed else text
+    return _unflowed(text, delete_space=delete_space) if flowed else text
 
 
 @lru_cache(maxsize=64)
@@ -156,8 +164,7 @@ def _list_id(list_id: str, list_post: str) -> str | None:
 
 def _rejoined_subject(raw: bytes) -> str | None:
     """fast_mail_parser decodes each encoded word alone, which breaks a character that lies across two."""
-    head = raw[:65536].replace(b"\r", b"")
-    encoded = str(BytesHeaderParser().parsebytes(head).get("Subject", ""))[:_HEADER_CHARACTERS]
+    encoded = str(headers_of(raw).get("Subject", ""))[:_HEADER_CHARACTERS]
     try:
         words = decode_header(" ".join(encoded.split()))
     except HeaderParseError:
@@ -166,3 +173,38 @@ def _rejoined_subject(raw: bytes) -> str | None:
         word if isinstance(word, str) else word.decode(_codec(f"charset={charset}"), "replace")
         for word, charset in words
     )
+
+
+def _unflowed(text: str, *, delete_space: bool) -> str:
+    """``format=flowed`` (RFC 3676): a line that ends in a space goes on in the next, if quoted as deeply."""
+    pieces: list[str] = []
+    flowing_depth = None
+    for line in text.split("\n"):
+        depth = len(line) - len(line.lstrip(">"))
+        content = line[depth:].removeprefix(" ")
+        # A blank line that kept its indent is no soft break, unless a word follows that could not fit on it.
+        after_indent = bool(pieces) and pieces[-1].isspace() and not content[:1].strip()
+        if depth == flowing_depth and content != _SIGNATURE and not after_indent:
+            if delete_space:
+                pieces[-1] = pieces[-1][:-1]
+            pieces.append(content)
+        else:
+            pieces += ["\n", line if depth else content]
+        flowing_depth = depth if content.endswith(" ") and content != _SIGNATURE else None
+    return "".join(pieces[1:])
+
+
+def enclosed_mails(mail: Mail) -> list[bytes]:
+    """Attachments, and the mails of a digest. Raises ``fast_mail_parser.DecodeError`` for a broken one."""
+    attached = attached_mails(mail.root) if mail.root else []
+    body = mail.part("text/plain")
+    if attached or not body or mail.undecodable or "digest" not in mail.subject.lower():
+        return attached
+    _topics, *pieces = _DIGEST_RULE.split(content_of(body), MAX_PIECES + 2)
+    return [piece for piece in pieces if not piece.startswith(b"End of ")]
+
+
+def headers_of(raw: bytes) -> Message:
+    """Of a mail that has not been, or could not be, parsed."""
+    end = _HEADERS_END.search(raw, 0, MAX_HEADER_BYTES)
+    return BytesHeaderParser().parsebytes(raw[: end.end() if end else 0])

@@ -1,19 +1,19 @@
 """The notification formats. A new one is one file here and one line in ``FORMATS``."""
 
+import re
 from collections.abc import Callable
+from itertools import islice
 
-from revtide.mail.formats import gitbox, github, jira, mirror, other_notices
-from revtide.mail.formats.drafts import Draft
-from revtide.mail.formats.preambles import past_preamble
-from revtide.mail.formats.reading import Ignored, MalformedError, Reading
+from revtide.mail.formats import gitbox, github, jira, mirror
+from revtide.mail.formats.common import Answer, Ignored, MalformedError
 from revtide.mail.formats.senders import is_from_jira_bot, is_from_notifier, is_reply, seems_notification
+from revtide.mail.limits import LONGEST_PREAMBLE, MOST_TEXT_PARTS
 from revtide.mail.links import restored
 from revtide.mail.message import Mail
-from revtide.model.events import Event
 
-FORMATS: tuple[Callable[[Mail], Reading], ...] = (
+FORMATS: tuple[Callable[[Mail], Answer], ...] = (
     github.read,
-    other_notices.read,
+    gitbox.read_other_notice,
     gitbox.read,
     mirror.read,
     jira.read,
@@ -21,21 +21,20 @@ FORMATS: tuple[Callable[[Mail], Reading], ...] = (
 """Tried in this order. The first two go by headers, since what a person wrote can open their bodies."""
 
 
-def read_notification(mail: Mail) -> list[Event] | Ignored | None:
+_OPENINGS = "|".join((gitbox.OPENING, mirror.OPENING, gitbox.DISCUSSION, jira.OPENING))
+# What people write is indented in these formats, so a first line at the margin is the notifier's own.
+_OPENING = re.compile(r"(?m)^ ?(?:\[[^\]\n]{1,60}\] )?(?=" + re.sub(r"\(\?P<\w+>", "(?:", _OPENINGS) + ")")
+
+
+def read_notification(mail: Mail) -> Answer:
     """None for other mail. Raises ``MalformedError`` or ``ValidationError`` if it cannot be read."""
-    reading = read_drafts(mail)
-    return [draft.event() for draft in reading] if isinstance(reading, list) else reading
-
-
-def read_drafts(mail: Mail) -> Reading:
-    """As ``read_notification``, but the events are not validated yet."""
     if is_reply(mail):
         return None
     if not mail.undecodable and not mail.fault:
         if (reading := _read(mail)) is not None:
             return reading
         # Only the sender tells a banner above a notification from a person's words above a quotation.
-        found = (is_from_notifier(mail) or is_from_jira_bot(mail)) and past_preamble(mail)
+        found = (is_from_notifier(mail) or is_from_jira_bot(mail)) and _past_preamble(mail)
         if found and (reading := _read(found)) is not None:
             return reading
     if not seems_notification(mail) and not (is_from_jira_bot(mail) and not mail.text):
@@ -47,19 +46,7 @@ def read_drafts(mail: Mail) -> Reading:
     raise MalformedError("the body is in no known format" if mail.text.strip() else "there is no plain text")
 
 
-def read_usual(mail: Mail) -> list[Draft] | None:
-    """What ``read_drafts`` gives, if the format is plainly ``gitbox``. It needs no headers or parts."""
-    if (
-        mail.sender != "git@apache.org"
-        or "@github.com" in (mail.message_id or "")
-        or other_notices.read(mail)
-    ):
-        return None
-    reading = gitbox.read(mail)
-    return reading if isinstance(reading, list) else None
-
-
-def _read(mail: Mail, *, restore: bool = True) -> Reading:
+def _read(mail: Mail, *, restore: bool = True) -> Answer:
     """Links are restored only if the mail's own is not there, so one that a person pasted stays as it is."""
     try:
         for read in FORMATS:
@@ -72,4 +59,12 @@ def _read(mail: Mail, *, restore: bool = True) -> Reading:
     return None
 
 
-__all__ = ["FORMATS", "Ignored", "MalformedError", "read_drafts", "read_notification", "read_usual"]
+def _past_preamble(mail: Mail) -> Mail | None:
+    """Past what a gateway or a list put first: the mail from its first line on, in whichever part that is."""
+    for text in islice(mail.texts("text/plain"), MOST_TEXT_PARTS):
+        if opening := _OPENING.search(text, 0, LONGEST_PREAMBLE):
+            return mail.with_text(text[opening.end() :])
+    return None
+
+
+__all__ = ["FORMATS", "Ignored", "MalformedError", "read_notification"]

@@ -2,13 +2,13 @@
 
 import re
 
-from revtide.mail.formats.drafts import Draft
-from revtide.mail.formats.reading import (
+from revtide.mail.formats.common import (
     COMMENT_ANCHORS,
     LINK,
     LOGIN,
+    Answer,
+    Ignored,
     MalformedError,
-    Reading,
     Thread,
     no_link,
     one_line,
@@ -18,6 +18,7 @@ from revtide.mail.formats.subjects import title_in
 from revtide.mail.limits import MAX_PIECES
 from revtide.mail.message import Mail
 from revtide.model.events import MAX_TEXT, Kind, comment_token
+from revtide.model.records import EventRecord
 
 _ACTIONS: dict[str, Kind] = {
     "commented on code in": "inline_comment",
@@ -44,8 +45,16 @@ _FIRST_FILE = re.compile(r"\s*?\n ?#{10}[ \t]*+\n ?([^\n]*+)\n ?#{10}")
 _NEXT_FILE = re.compile(r"\n##########[ \t]*+\n([^\n]*+)\n#{10}")
 _COMMENT_LABEL = re.compile(r"\n ?Review [Cc]omment:")
 
+DISCUSSION = (
+    rf"GitHub user {LOGIN} (?:(?:created|edited|closed|reopened) a discussion"
+    r"|(?:added|edited|deleted) a comment (?:to|on) the discussion|closed the discussion with a comment):"
+)
+_DISCUSSION = re.compile(rf"\s*+{DISCUSSION}")
+_WORKFLOW = re.compile(r"\[GH\] \(.{1,400}?\): Workflow run ")
+_DIFF = re.compile(r"(?:\[[^\]]{1,110}\] ){0,3}Diff for: \[GitHub\] ")
 
-def read(mail: Mail) -> Reading:
+
+def read(mail: Mail) -> Answer:
     text = mail.text
     opening = _OPENING.match(text)
     if not opening:
@@ -73,7 +82,7 @@ def read(mail: Mail) -> Reading:
     return [thread.event(kind, github_id, None if kind == "comment_removed" else _comment(text, link.end()))]
 
 
-def _batch(thread: Thread, github_id: str, text: str, start: int) -> list[Draft]:
+def _batch(thread: Thread, github_id: str, text: str, start: int) -> list[EventRecord]:
     """Only the first comment has GitHub's id. The others are known by their place after it."""
     first = _FIRST_FILE.match(text, start)
     if not first:
@@ -107,3 +116,13 @@ def _comment(text: str, start: int) -> str | None:
     footer = _FOOTER.search(text, start, end)
     comment = text[start : footer.start() if footer else end].replace("\n   ", "\n").strip()
     return None if comment == "(no comment)" else comment
+
+
+def read_other_notice(mail: Mail) -> Answer:
+    """Mail from the same notifier that is about no pull request or issue."""
+    subject = mail.subject
+    if "Diff for: " in subject and _DIFF.match(subject) and ":\nURL: " not in mail.text[:400]:
+        return Ignored('a "Diff for" mail')
+    if "Workflow run" in subject and _WORKFLOW.search(subject) and "\nURL: " not in mail.text[:400]:
+        return Ignored("a GitHub Actions result")
+    return Ignored("a GitHub discussion") if _DISCUSSION.match(mail.text) else None

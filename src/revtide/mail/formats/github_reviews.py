@@ -4,14 +4,16 @@ import html
 import re
 from itertools import islice
 
-from revtide.mail.formats.drafts import Draft
-from revtide.mail.formats.reading import LINK, LOGIN, Ignored, MalformedError, Thread
+from msgspec.structs import replace
+
+from revtide.mail.formats.common import LINK, LOGIN, MalformedError, Thread
 from revtide.mail.limits import MAX_PIECES
 from revtide.mail.links import restored
-from revtide.model.events import MAX_TEXT, Kind, comment_token
+from revtide.model.events import MAX_TEXT, comment_token
+from revtide.model.records import EventRecord
 
 _VERDICT = re.compile(rf"\s*+@?{LOGIN} (approved|requested changes on|commented on) this pull request\.")
-_VERDICTS: dict[str, Kind] = {"approved": "approved", "requested changes on": "changes_requested"}
+_VERDICTS = {"approved": "approved", "requested changes on": "changes_requested", "commented on": "reviewed"}
 # A comment on lines is headed "In", and one on a whole file, which has no hunk, "On".
 _FILE = re.compile(
     r"<p(?: [^<>]{0,500}+)?>\s{0,9}(?P<heading>In|On)\s{1,9}<a\s(?:[^<>]{0,500}?\s)?"
@@ -26,7 +28,7 @@ _HUNK = re.compile(r"\n\n> (?:@@ |[-+ ])[^\n]*+(?:\n[^\n]++)*+")
 
 def review_events(
     thread: Thread, review_id: str | None, text: str, comment_id: str | None = None
-) -> list[Draft] | Ignored:
+) -> list[EventRecord]:
     """``comment_id`` is for a mail of one inline comment, as they were before GitHub had reviews."""
     verdict = _VERDICT.match(text)
     if review_id and not verdict:
@@ -45,13 +47,15 @@ def review_events(
             summary, plain = text[verdict.end() if verdict else 0 :], []  # Those were quotations.
     else:
         inline = []
-    inline = inline or _from_text(thread, plain or [summary] * bool(comment_id), review_id, comment_id)
+    if not inline and not plain and comment_id:
+        summary, plain = "", [summary]
+    inline = inline or _from_text(thread, plain, review_id, comment_id)
     if len(inline) > MAX_PIECES:
         raise MalformedError(f"the review has more comments than the limit of {MAX_PIECES:,}")
-    kind = _VERDICTS.get(verdict[1]) if verdict else None
-    if review_id and (kind or (summary.strip() and not inline)):
-        return [thread.event(kind or "comment", comment_token(review_id), summary.strip()), *inline]
-    return inline or Ignored("a review with no verdict and no text")
+    if not (review_id and verdict):
+        return inline
+    review = thread.event(_VERDICTS[verdict[1]], comment_token(review_id), summary.strip())
+    return [review, *(replace(comment, review_id=int(review_id)).checked() for comment in inline)]
 
 
 def _files(thread: Thread, page: str) -> list[re.Match[str]]:
@@ -60,7 +64,7 @@ def _files(thread: Thread, page: str) -> list[re.Match[str]]:
     return list(islice(files, MAX_PIECES + 1))
 
 
-def _from_html(thread: Thread, page: str, files: list[re.Match[str]]) -> list[Draft]:
+def _from_html(thread: Thread, page: str, files: list[re.Match[str]]) -> list[EventRecord]:
     ends = [*(file.start() for file in files[1:]), len(page)]
     return [
         thread.event(
@@ -78,7 +82,7 @@ def _words(markup: str) -> str:
     return html.unescape(_TAG.sub("", _HTML_FOOTER.split(markup, 1)[0]).strip()[: 8 * MAX_TEXT])
 
 
-def _before(comment: Draft, text: str, markup: str) -> str:
+def _before(comment: EventRecord, text: str, markup: str) -> str:
     """In the plain text, no hunk parts a review's summary from a comment on a whole file."""
     for first_line in (f"On {comment.path}:", (comment.text or "").partition("\n")[0]):
         if first_line and (start := text.rfind(f"\n{first_line}")) >= 0:
@@ -88,7 +92,7 @@ def _before(comment: Draft, text: str, markup: str) -> str:
 
 def _from_text(
     thread: Thread, comments: list[str], review_id: str | None, first_id: str | None
-) -> list[Draft]:
+) -> list[EventRecord]:
     """For a list that strips HTML: no paths, and no ids but the mail's own."""
     github_id = first_id or f"review-{review_id}"
     return [

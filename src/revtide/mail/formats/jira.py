@@ -5,7 +5,7 @@ import re
 from msgspec.structs import replace
 
 from revtide.mail.formats import gitbox, mirror
-from revtide.mail.formats.reading import Reading
+from revtide.mail.formats.common import Answer
 from revtide.mail.message import Mail
 
 OPENING = r"ASF GitHub Bot (?:commented|logged work) on "
@@ -26,7 +26,7 @@ def relayed_text(text: str) -> str | None:
     return text[relay.end() : ticket.start() if ticket else None]
 
 
-def read(mail: Mail) -> Reading:
+def read(mail: Mail) -> Answer:
     text = relayed_text(mail.text)
     if text is None:
         return None

@@ -2,13 +2,13 @@
 
 import re
 
-from revtide.mail.formats.reading import (
+from revtide.mail.formats.common import (
     COMMENT_ANCHORS,
     LINK,
     LOGIN,
+    Answer,
     Ignored,
     MalformedError,
-    Reading,
     Thread,
     no_link,
     one_line,
@@ -37,7 +37,7 @@ _END_OF_HUNK = "--- End diff --"
 _DISGUISED_ADDRESS = re.compile(r"(?: at |\(a\))(?=[\w-]{1,63}\.\w)")
 
 
-def read(mail: Mail) -> Reading:
+def read(mail: Mail) -> Answer:
     opening = _OPENING.match(mail.text)
     if not opening:
         return None

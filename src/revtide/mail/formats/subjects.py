@@ -3,7 +3,7 @@
 import re
 from functools import lru_cache
 
-from revtide.mail.formats.reading import one_line
+from revtide.mail.formats.common import one_line
 from revtide.mail.formats.senders import TAG
 
 _SUBJECT = re.compile(

@@ -1,25 +1,30 @@
 """Follows an IMAP mailbox. It is opened read-only, so flags on the server stay as they are."""
 
 import logging
+import re
 import socket
+import ssl
 from collections.abc import Iterator
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from functools import partial
+from typing import NamedTuple
+from urllib.parse import unquote
 
 from imapclient import IMAPClient
-from imapclient.exceptions import IMAPClientAbortError, IMAPClientError
+from imapclient.exceptions import IMAPClientAbortError, IMAPClientError, LoginError
 
 from revtide.mail.limits import MAX_MAIL_BYTES
-from revtide.producer.feeds.cursors import Cursor
-from revtide.producer.feeds.feed import Context, near_names
-from revtide.producer.feeds.imap_login import Mailbox, hang_up, log_in, read_url, translated_errors
-from revtide.producer.feeds.outlet import Outlet
-from revtide.producer.feeds.read_once import hand_over
+from revtide.producer.feeds.handing_over import hand_over
+from revtide.producer.feeds.outlet import Cursor, Outlet
+from revtide.producer.feeds.sources import Context, OutageError, near_names
 from revtide.producer.intake import Outcome, read_mail
+from revtide.settings import Settings
+from revtide.settings.secrets import read_secret
 from revtide.support.errors import RevtideError
 from revtide.support.waiting import in_thread, pause, unless_stopped
 
 log = logging.getLogger(__name__)
+
 
 IDLE_SECONDS = 30
 """IMAPClient misses news that shares a packet with the start of IDLE; this bounds the delay."""
@@ -28,6 +33,23 @@ FETCH_BYTES = 8 * 1024 * 1024
 SEARCH_MAILS = 50_000
 """The answer to a search is one line, and imaplib refuses a line of over a megabyte."""
 NO_ANSWER = "the server does not answer"
+
+TIMEOUT_SECONDS = 60
+
+_URL = re.compile(
+    r"(?i)imaps://(?P<user>[^/]+)@(?P<host>[\w.-]+|\[[0-9a-f:]+\])(?::(?P<port>[0-9]{1,5}))?(?:/(?P<box>.*))?"
+)
+
+
+class Mailbox(NamedTuple):
+    user: str
+    host: str
+    port: int
+    folder: str
+
+    def __str__(self) -> str:
+        port = "" if self.port == 993 else f":{self.port}"
+        return f"imaps://{self.user}@{self.host}{port}/{self.folder}"
 
 
 class ImapCursor(Cursor):
@@ -44,8 +66,8 @@ class ImapFeed:
         self.name, self._mailbox, self._settings = str(mailbox), mailbox, context.settings
 
     async def check(self) -> None:
-        with translated_errors():
-            client = await in_thread(partial(log_in, self._mailbox, self._settings))
+        with _translated_errors():
+            client = await in_thread(partial(_log_in, self._mailbox, self._settings))
             try:
                 await in_thread(partial(self._examine, client))
             finally:
@@ -53,9 +75,9 @@ class ImapFeed:
 
     async def run(self, outlet: Outlet) -> None:
         cursor = await outlet.cursor(ImapCursor)
-        with translated_errors():
+        with _translated_errors():
             with outlet.monitor.waiting(NO_ANSWER):
-                client = await in_thread(partial(log_in, self._mailbox, self._settings))
+                client = await in_thread(partial(_log_in, self._mailbox, self._settings))
             try:
                 await self._follow(client, cursor, outlet)
             finally:
@@ -73,7 +95,7 @@ class ImapFeed:
                 cursor = ImapCursor(uid_validity=validity)
             behind = newest > cursor.last_uid
             if behind:
-                await hand_over(_watched(self._mails(client, cursor, newest, count), outlet), outlet)
+                await hand_over(self._mails(client, cursor, newest, count), outlet, NO_ANSWER)
                 cursor = ImapCursor(uid_validity=validity, last_uid=newest)
             outlet.working()
             if not outlet.follow or outlet.stop.is_set():
@@ -125,16 +147,6 @@ class ImapFeed:
             await pause(self._settings.poll_seconds, outlet.stop)
 
 
-def _watched(items: Iterator[Outcome | Cursor], outlet: Outlet) -> Iterator[Outcome | Cursor]:
-    """Has the feed's health say so if the server hangs between two mails."""
-    while True:
-        with outlet.monitor.waiting(NO_ANSWER):
-            item = next(items, None)
-        if item is None:
-            return
-        yield item
-
-
 def _fetch(client: IMAPClient, uids: list[int]) -> Iterator[tuple[int, bytes]]:
     """In order, a few megabytes at a time. A mail that was deleted meanwhile is left out."""
     sizes = {uid: parts[b"RFC822.SIZE"] for uid, parts in client.fetch(uids, ["RFC822.SIZE"]).items()}
@@ -158,4 +170,77 @@ def _cut(client: IMAPClient) -> None:
     """First wake a thread that waits on the connection: it holds a lock that closing needs."""
     with suppress(OSError):
         socket.socket.shutdown(client.socket(), socket.SHUT_RDWR)
-    hang_up(client)
+    _hang_up(client)
+
+
+def read_url(source: str) -> Mailbox:
+    """No error repeats the source, which may hold a password."""
+    if not source.lower().startswith("imaps:"):
+        raise RevtideError("imap:// would send the password unencrypted: use imaps://")
+    match = _URL.fullmatch(source)
+    if match and ":" in match["user"]:
+        raise RevtideError(
+            "a password in an imaps:// source shows in process lists: "
+            "remove it, and set REVTIDE_IMAP_PASSWORD or --imap-password-file"
+        )
+    if not match or not 0 < (port := int(match["port"] or 993)) < 65536:
+        raise RevtideError("write an IMAP source as imaps://USER@HOST[:PORT]/MAILBOX, with no password")
+    folder = unquote(match["box"] or "").strip("/") or "INBOX"
+    return Mailbox(unquote(match["user"]), match["host"].lower(), port, folder)
+
+
+@contextmanager
+def _translated_errors() -> Iterator[None]:
+    try:
+        yield
+    except ssl.SSLCertVerificationError as error:
+        raise RevtideError(
+            f"the server's certificate is not trusted ({error.verify_message}); "
+            "for a private CA, give --imap-ca-file"
+        ) from None
+    except (IMAPClientError, OSError) as error:
+        raise OutageError(f"the connection failed: {getattr(error, 'strerror', None) or error}") from None
+
+
+def _log_in(mailbox: Mailbox, settings: Settings) -> IMAPClient:
+    """Secrets are read anew each time, as a token lasts about an hour. A token beats a password."""
+    token = read_secret(settings.imap_token, settings.imap_token_file)
+    secret = token or read_secret(settings.imap_password, settings.imap_password_file)
+    if not secret:
+        raise RevtideError(
+            "no password or token: set REVTIDE_IMAP_PASSWORD or REVTIDE_IMAP_TOKEN, "
+            "or give --imap-password-file or --imap-token-file"
+        )
+    host = mailbox.host.strip("[]")
+    client = IMAPClient(host, mailbox.port, ssl_context=_trust(settings), timeout=TIMEOUT_SECONDS)
+    try:
+        if token:
+            client.oauth2_login(mailbox.user, token)
+        elif (mailbox.user + secret).isascii():
+            client.login(mailbox.user, secret)
+        else:
+            client.plain_login(mailbox.user, secret)  # LOGIN takes only ASCII.
+    except BaseException as error:
+        _hang_up(client)
+        if not isinstance(error, IMAPClientError):
+            raise
+        answer = re.sub(r"^b(['\"])(.*)\1$", r"\2", str(error)).replace(secret, "…")
+        # The library reports a line that drops during the login as a refusal.
+        dropped = not isinstance(error, LoginError) or isinstance(error.__context__, IMAPClientAbortError)
+        if dropped or "[UNAVAILABLE]" in answer:
+            raise OutageError(f"the login failed: {answer}") from None
+        raise RevtideError(f"the server refused the login: {answer}") from None
+    return client
+
+
+def _hang_up(client: IMAPClient) -> None:
+    """Without a goodbye, which a dead server would keep waiting."""
+    with suppress(OSError):
+        client.shutdown()
+
+
+def _trust(settings: Settings) -> ssl.SSLContext:
+    try:
+        return ssl.create_default_context(cafile=settings.imap_ca_file)
+    except OSError as error:
+        raise RevtideError(f"cannot use the CA file {settings.imap_ca_file}: {error.strerror}") from None

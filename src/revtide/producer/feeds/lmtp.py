@@ -15,11 +15,11 @@ from aiosmtpd.lmtp import LMTP
 from aiosmtpd.smtp import Envelope, Session, syntax
 
 from revtide.mail.limits import MAX_MAIL_BYTES
-from revtide.producer.feeds.feed import Context
 from revtide.producer.feeds.outlet import Outlet
+from revtide.producer.feeds.sources import Context, OutageError
 from revtide.producer.intake import read_mail
 from revtide.support.errors import RevtideError
-from revtide.support.waiting import in_thread
+from revtide.support.waiting import in_thread, pause
 
 log = logging.getLogger(__name__)
 
@@ -60,7 +60,9 @@ class LmtpFeed:
             await server.start_serving()
             outlet.working()
             log.info("%s: listening", self.name)
-            await outlet.stop.wait()
+            while await pause(1, outlet.stop):
+                if isinstance(self._address, str) and not os.path.exists(self._address):
+                    raise OutageError("its socket has been removed, so no mail can reach it")
         finally:
             self._close(server)
         await desk.close()

@@ -8,11 +8,8 @@ from contextlib import suppress
 from pathlib import Path
 
 from revtide.mail.limits import MAX_MAIL_BYTES
-from revtide.producer.feeds.cursors import Cursor
-from revtide.producer.feeds.outlet import Outlet
-from revtide.producer.feeds.read_once import hand_over
+from revtide.producer.feeds.outlet import Cursor
 from revtide.producer.intake import Outcome, Unreadable, read_mail
-from revtide.support.waiting import LOOK_SECONDS, in_thread, pause
 
 OVERLAP_NS = 60 * 10**9
 """A mail that arrives during a scan can be missed by it, though it is older than another that is found."""
@@ -36,23 +33,19 @@ def is_maildir(path: Path) -> bool:
     return (path / "new").is_dir() or (path / "cur").is_dir()
 
 
-async def follow_maildir(root: Path, outlet: Outlet) -> None:
-    scanner = _Scanner(root, await outlet.cursor(MaildirCursor) or MaildirCursor())
-    while True:
-        if await in_thread(scanner.changed):
-            await hand_over(scanner.news(), outlet)
-        outlet.working()
-        if not await pause(LOOK_SECONDS, outlet.stop):
-            return
-
-
-class _Scanner:
-    def __init__(self, root: Path, saved: MaildirCursor) -> None:
-        self._root, self._cursor = root, saved
+class MaildirScanner:
+    def __init__(self, root: Path, saved: MaildirCursor | None) -> None:
+        self._root, self._cursor = root, saved or MaildirCursor()
         self._seen: set[str] | None = None
         """Names as far as the flags, which change. None until the first scan, which goes by the cursor."""
         self._stamps: dict[Path, int] = {}
         self._unreadable: set[str] = set()
+
+    def close(self) -> None:
+        """It holds nothing open."""
+
+    def is_there(self) -> bool:
+        return is_maildir(self._root)
 
     def changed(self) -> bool:
         before, self._stamps = self._stamps, {folder: folder.stat().st_ctime_ns for folder in self._folders()}

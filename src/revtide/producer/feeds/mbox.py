@@ -10,11 +10,8 @@ from typing import BinaryIO
 
 from revtide.mail.mbox import FROM_LINE, split_mbox
 from revtide.model.rejected import Rejected
-from revtide.producer.feeds.cursors import Cursor
-from revtide.producer.feeds.outlet import Outlet
-from revtide.producer.feeds.read_once import hand_over
+from revtide.producer.feeds.outlet import Cursor
 from revtide.producer.intake import Outcome, read_mail, read_path
-from revtide.support.waiting import LOOK_SECONDS, in_thread, pause
 
 SAMPLE_BYTES = 4096
 QUIET_SECONDS = 1.0
@@ -35,20 +32,7 @@ class MboxCursor(Cursor):
     modified_ns: int = 0
 
 
-async def follow_mbox(path: Path, outlet: Outlet) -> None:
-    tail = _Tail(path, await outlet.cursor(MboxCursor))
-    try:
-        while True:
-            if await in_thread(tail.changed):
-                await hand_over(tail.news(), outlet)
-            outlet.working()
-            if not await pause(LOOK_SECONDS, outlet.stop):
-                return
-    finally:
-        tail.close()
-
-
-class _Tail:
+class MboxTail:
     def __init__(self, path: Path, saved: MboxCursor | None) -> None:
         self._path, self._cursor = path, saved
         self._file: BinaryIO = path.open("rb")
@@ -58,6 +42,9 @@ class _Tail:
 
     def close(self) -> None:
         self._file.close()
+
+    def is_there(self) -> bool:
+        return self._path.exists()
 
     def changed(self) -> bool:
         state = os.fstat(self._file.fileno())

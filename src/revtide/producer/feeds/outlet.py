@@ -1,17 +1,20 @@
-"""Where a feed hands over what it has read."""
+"""Where a feed hands over what it has read, and says where it has got to."""
 
 import asyncio
+import hashlib
 import logging
-from collections.abc import Sequence
-from typing import TypeVar
+import re
+from collections.abc import Iterable, Sequence
+from email.utils import parseaddr
+from typing import Literal, TypeVar
 
-from pydantic import ValidationError
+from pydantic import BaseModel, ValidationError
 
 from revtide.health.monitor import FeedMonitor
+from revtide.mail.message import headers_of
+from revtide.model.events import pack
 from revtide.model.rejected import Rejected
-from revtide.producer.feeds.allowed import Allowed
-from revtide.producer.feeds.cursors import Cursor
-from revtide.producer.intake import Account, Outcome, Parsed, Unreadable
+from revtide.producer.intake import Account, Ignored, Outcome, Parsed, Unreadable
 from revtide.runners.ports import Sink
 from revtide.settings import Settings
 from revtide.support.errors import UnavailableError
@@ -19,9 +22,16 @@ from revtide.support.waiting import back_off, pause
 
 log = logging.getLogger(__name__)
 
-C = TypeVar("C", bound=Cursor)
+
+C = TypeVar("C", bound="Cursor")
 
 LONGEST_STORE_DELAY = 10
+
+
+class Cursor(BaseModel):
+    """Where a feed has got to. One that cannot be read is dropped: taking mail twice does no harm."""
+
+    version: Literal[1] = 1
 
 
 class Outlet:
@@ -44,7 +54,7 @@ class Outlet:
         self.parsed_any = False
         self._sink, self._account = sink, account
         self._position: str | None = None
-        self._allowed = Allowed(settings)
+        self._allowed = _Limits(settings)
         # Other limits get another cursor, so that mail which the old ones shut out is read again.
         self._cursor_name = name if self._allowed.everything else f"{name} {self._allowed.digest}"
 
@@ -79,7 +89,7 @@ class Outlet:
         """As ``take``, but try only once."""
         if not self._allowed.everything:
             outcomes = [one for outcome in outcomes for one in self._allowed.screen(outcome)]
-        events = [event for one in outcomes if isinstance(one, Parsed) for event in one.events or one.packed]
+        events = [pack(event) for one in outcomes if isinstance(one, Parsed) for event in one.records]
         rejected = [one for one in outcomes if isinstance(one, Rejected)]
         if events or rejected or cursor:
             position = cursor.model_dump_json() if cursor else None
@@ -110,5 +120,48 @@ class Outlet:
         self.monitor.succeeded()
 
 
-Inbox = Outlet
-"""Its name in the first release."""
+class _Limits:
+    """On senders and lists. Headers can be forged: this proves nothing about a mail."""
+
+    def __init__(self, settings: Settings) -> None:
+        senders = sorted({_sender_pattern(one) for one in settings.allow_senders})
+        lists = sorted({_list_id(one) for one in settings.allow_lists})
+        self._senders, self._lists = _matcher(senders), _matcher(lists)
+        self.everything = not senders and not lists
+        self.digest = hashlib.sha256(repr((senders, lists)).encode()).hexdigest()[:12]
+
+    def screen(self, outcome: Outcome) -> list[Outcome]:
+        """The outcome, or for each mail the reason to ignore it. Rejected mail is held to the same limits."""
+        mails = 1
+        if isinstance(outcome, Parsed):
+            sender, list_id, mails = outcome.sender, outcome.list_id, outcome.mails
+        elif isinstance(outcome, Rejected) and outcome.origin == "mail":
+            headers = headers_of(outcome.raw)
+            sender, list_id = parseaddr(str(headers["From"] or ""))[1], str(headers["List-Id"] or "")
+        else:
+            return [outcome]
+        if self._senders and not self._senders.fullmatch((sender or "").lower()):
+            return [Ignored("not from an allowed sender")] * mails
+        if self._lists and not self._lists.fullmatch(_list_id(list_id or "")):
+            return [Ignored("not of an allowed list")] * mails
+        return [outcome]
+
+
+def _bare(text: str) -> str:
+    return text.rpartition("<")[2].partition(">")[0].strip().lower()
+
+
+def _sender_pattern(text: str) -> str:
+    """A domain alone stands for everyone at it."""
+    name, _, domain = _bare(text).rpartition("@")
+    return f"{name or '*'}@{domain}"
+
+
+def _list_id(text: str) -> str:
+    """``dev@maven.apache.org`` and ``Maven <dev.maven.apache.org>`` name one list."""
+    return _bare(text).replace("@", ".")
+
+
+def _matcher(patterns: Iterable[str]) -> re.Pattern[str] | None:
+    either = "|".join(re.escape(pattern).replace(r"\*", ".+") for pattern in patterns)
+    return re.compile(either) if either else None

@@ -1,4 +1,4 @@
-"""Follows a list on a Pony Mail server, such as lists.apache.org."""
+"""Follows a list on a Pony Mail server, such as lists.apache.org, or the lists of an Apache project."""
 
 import logging
 import random
@@ -8,23 +8,34 @@ from contextlib import AbstractAsyncContextManager
 from urllib.parse import unquote
 
 from revtide.health.monitor import FeedMonitor
-from revtide.producer.feeds.feed import Context, near_names
 from revtide.producer.feeds.outlet import Outlet
 from revtide.producer.feeds.ponymail_api import Archive, open_archive
-from revtide.producer.feeds.ponymail_survey import first_month, notifier_posts, survey, window_month
+from revtide.producer.feeds.ponymail_survey import Survey, first_month, notifier_posts, window_month
 from revtide.producer.feeds.ponymail_sync import RECENT, ArchiveCursor, Sync
+from revtide.producer.feeds.sources import Context, Feed, near_names
 from revtide.support.errors import RevtideError
 from revtide.support.waiting import pause
 
 log = logging.getLogger(__name__)
+
 
 DEFAULT_ARCHIVE = "https://lists.apache.org"
 
 _ADDRESS = r"(?P<address>[\w.+-]+@[\w-]+(?:\.[\w-]+)+)"
 _PAGE = re.compile(rf"(?i)(?P<server>(?:https?://)?[^/@?#]+(?:/[^@?#]*)?)/list(?:\.html)?\?{_ADDRESS}")
 
+choices = logging.getLogger(f"{__name__}.choices")
+choices.setLevel(logging.INFO)  # The user must learn which lists were chosen, and that is no warning.
 
-def feed_for(source: str, context: Context) -> "PonyMailFeed":
+SURVEY_SECONDS = 86400
+"""A project can send its notifications to another list at any time."""
+
+_PROJECT = re.compile(r"(?i)asf:(?://)?\s*(?:apache/)?(?P<project>[\w-]+)(?:\.apache\.org)?/?")
+
+
+def feed_for(source: str, context: Context) -> Feed:
+    if source.lower().startswith("asf:"):
+        return _project_feed(source, context)
     if match := re.fullmatch(_ADDRESS, source):
         server = DEFAULT_ARCHIVE
     elif match := _PAGE.match(unquote(source)):
@@ -37,11 +48,11 @@ def feed_for(source: str, context: Context) -> "PonyMailFeed":
     return PonyMailFeed(match["address"].lower(), context.settings.archive_url or server, context)
 
 
-def name_at(name: str, server: str) -> str:
+def _name_at(name: str, server: str) -> str:
     return name if server == DEFAULT_ARCHIVE else f"{name} at {server}"
 
 
-def project_of(address: str) -> str | None:
+def _project_of(address: str) -> str | None:
     """The Apache project that a list belongs to."""
     match = re.search(r"@([\w-]+)(?:\.incubator)?\.apache\.org$", address)
     return match[1] if match else None
@@ -53,7 +64,7 @@ class PonyMailFeed:
     def __init__(
         self, address: str, server: str, context: Context, project_months: Sequence[str] = ()
     ) -> None:
-        self.name = name_at(address, server)
+        self.name = _name_at(address, server)
         self._address, self._server, self._context = address, server, context
         self._project_months = project_months
         self._exists = self._vetted = bool(project_months)
@@ -76,6 +87,9 @@ class PonyMailFeed:
             cursor = (cursor or ArchiveCursor(first=first)).model_copy(update={"first": first})
             sync = Sync(archive, outlet, cursor)
             while True:
+                if cursor.months and not glance.counts:
+                    self._exists = False  # It had mail, so it may have been removed or made private.
+                    await self._find(archive)
                 await sync.catch_up(glance)
                 if not self._vetted and glance.counts and (outlet.follow or not outlet.parsed_any):
                     wanted = window_month((), self._context) if outlet.follow else first
@@ -104,12 +118,70 @@ class PonyMailFeed:
             message += f" (its last are of {posts[0][0]})"
         domain = self._address.partition("@")[2]
         others = [one for one in await archive.lists() if one.endswith(f"@{domain}") and one != self._address]
-        found = await survey(archive, sorted(others))
+        found = await Survey().carriers(archive, sorted(others))
         if carriers := [address for address, months in found.items() if max(months) >= first]:
             message += f". They go to {' and '.join(carriers)}"
-        if project := project_of(self._address):
+        if project := _project_of(self._address):
             message += f". Name the project, as asf:{project}, and revtide finds its lists by itself"
         log.warning("%s", message)
 
     def _open(self, monitor: FeedMonitor) -> AbstractAsyncContextManager[Archive]:
         return open_archive(self._server, self._address, self._context.archive_turn, monitor)
+
+
+def _project_feed(source: str, context: Context) -> "ProjectFeed":
+    if not (match := _PROJECT.fullmatch(source.strip())):
+        raise RevtideError("write an Apache project as asf:NAME, as in asf:maven")
+    return ProjectFeed(match["project"].lower(), context)
+
+
+class ProjectFeed:
+    """As in ``asf:maven``. It takes no mail: each list that it finds is a feed like one that was named."""
+
+    def __init__(self, project: str, context: Context) -> None:
+        self._project, self._context = project, context
+        self._server = context.settings.archive_url or DEFAULT_ARCHIVE
+        self.name = _name_at(f"asf:{project}", self._server)
+        self._found: dict[str, list[str]] | None = None
+        self._followed: list[str] = []
+        self._survey = Survey()
+
+    async def check(self) -> None:
+        self._found = await self._find_lists(FeedMonitor(self.name, "following"))
+
+    async def run(self, outlet: Outlet) -> None:
+        while True:
+            found, self._found = self._found or await self._find_lists(outlet.monitor), None
+            self._follow(found)
+            outlet.working()
+            if not outlet.follow or not await pause(SURVEY_SECONDS, outlet.stop):
+                return
+
+    def _follow(self, found: dict[str, list[str]]) -> None:
+        months = sorted({month for months in found.values() for month in months})
+        first = first_month(months, self._context)
+        # Of a project that has gone quiet, the list with the last notifications is the best guess.
+        chosen = [address for address, own in found.items() if max(own) >= min(first, months[-1])]
+        if new := [address for address in chosen if address not in self._followed]:
+            self._followed += new
+            verb = "following" if self._context.follow else "reading"
+            choices.info("asf:%s: %s %s, where its notifications go", self._project, verb, " and ".join(new))
+            for address in found:
+                if address not in self._followed:
+                    last = max(found[address])
+                    choices.info("asf:%s: %s had them until %s; see --since", self._project, address, last)
+        for address in new:
+            self._context.start(PonyMailFeed(address, self._server, self._context, months))
+
+    async def _find_lists(self, monitor: FeedMonitor) -> dict[str, list[str]]:
+        async with open_archive(self._server, "", self._context.archive_turn, monitor) as archive:
+            lists = await archive.lists()
+            own = sorted(address for address in lists if _project_of(address) == self._project)
+            if not own:
+                projects = {name for address in lists if (name := _project_of(address))}
+                stem = self._project.partition("-")[0]  # A repository's name starts with its project's.
+                hint = near_names(stem if stem in projects else self._project, projects, prefix="asf:")
+                raise RevtideError(f"the archive has no public list of this project{hint}")
+            if not (found := await self._survey.carriers(archive, own)):
+                raise RevtideError(f"none of its lists carries pull-request notifications: {', '.join(own)}")
+        return found

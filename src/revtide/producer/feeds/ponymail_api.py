@@ -15,7 +15,7 @@ import aiohttp
 from pydantic import BaseModel, Field, ValidationError
 
 from revtide.health.monitor import FeedMonitor
-from revtide.producer.feeds.feed import OutageError
+from revtide.producer.feeds.sources import OutageError
 from revtide.support.errors import RevtideError
 
 log = logging.getLogger(__name__)
@@ -29,7 +29,7 @@ LONGEST_WAIT = 86400
 _TIMEOUT = aiohttp.ClientTimeout(connect=10, sock_read=120)
 
 
-class Entry(BaseModel):
+class ListedMail(BaseModel):
     epoch: int
     """The sender's Date, not the arrival: a late mail turns up in the past."""
     permalink: str = Field("", alias="id")
@@ -38,7 +38,7 @@ class Entry(BaseModel):
 
 
 class Listing(BaseModel):
-    emails: list[Entry]
+    emails: list[ListedMail]
     """Past a cap that the server does not state, an arbitrary part."""
     active_months: dict[str, int]
     """The whole list's mails by month, whatever period was asked for. It counts hidden mail too."""

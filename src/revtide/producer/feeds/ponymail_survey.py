@@ -5,16 +5,16 @@ from collections.abc import Iterable, Sequence
 from datetime import date, timedelta
 
 from revtide.mail.formats.senders import NOTIFIERS
-from revtide.producer.feeds.feed import Context
-from revtide.producer.feeds.ponymail_api import Archive, Entry
-from revtide.producer.intake import Ignored, read_mail
+from revtide.producer.feeds.ponymail_api import Archive, ListedMail
+from revtide.producer.feeds.sources import Context
+from revtide.producer.intake import Parsed, Rejected, read_mail
 from revtide.support.clock import today
 
-SAMPLED_MONTHS = 3
 SAMPLED_MAILS = 5
-"""Of each of those months, at most: the first that is about a pull request settles it."""
+"""Of each month, at most: the first that is about a pull request settles it."""
 
 _LIKELY = re.compile(r"\[PR\]|pull request|\(PR #", re.IGNORECASE)
+_UNLIKELY = re.compile(r"\): Workflow run |\[D\] ")
 
 Posts = list[tuple[str, str]]
 """Each month in which a notifier wrote to a list, with that notifier's address. The newest is first."""
@@ -45,23 +45,37 @@ async def notifier_posts(archive: Archive) -> Posts:
     return sorted(posts, reverse=True)
 
 
-async def survey(archive: Archive, addresses: Sequence[str]) -> dict[str, list[str]]:
-    """The lists that carry pull-request notifications, each with the months of the notifiers' mail."""
-    found = {}
-    for address in addresses:
-        posts = await notifier_posts(one := archive.of(address))
-        # A notifier also writes of builds and discussions, so some of its mail is read to be sure.
-        for number, (month, sender) in enumerate(posts[:SAMPLED_MONTHS]):
-            if await _is_about_pull_requests(one, (await one.listing(month, sender=sender)).emails):
-                found[address] = [month for month, _ in posts[number:]]
-                break
-    return found
+class Survey:
+    """A notifier also writes of builds and discussions, so some of its mail is read to be sure."""
+
+    def __init__(self) -> None:
+        self._without: set[tuple[str, str, str]] = set()
+        """The list, month and sender where none was found. A later survey need not look there again."""
+
+    async def carriers(self, archive: Archive, addresses: Sequence[str]) -> dict[str, list[str]]:
+        """The lists that have had pull-request notifications, each with its months up to the last of them."""
+        found = {}
+        for address in addresses:
+            posts = await notifier_posts(one := archive.of(address))
+            for number, (month, sender) in enumerate(posts):
+                if (address, month, sender) in self._without:
+                    continue
+                if await _is_about_pull_requests(one, (await one.listing(month, sender=sender)).emails):
+                    found[address] = [month for month, _ in posts[number:]]
+                    break
+                if month < f"{today():%Y-%m}":
+                    self._without.add((address, month, sender))
+        return found
 
 
-async def _is_about_pull_requests(archive: Archive, entries: list[Entry]) -> bool:
-    likely = [entry for entry in entries if _LIKELY.search(entry.subject or "")] or entries
-    for entry in likely[:: max(len(likely) // SAMPLED_MAILS, 1)][:SAMPLED_MAILS]:
-        raw = await archive.source(entry.permalink)
-        if raw and not all(isinstance(outcome, Ignored) for outcome in read_mail(raw, entry.permalink)):
-            return True
+async def _is_about_pull_requests(archive: Archive, mails: list[ListedMail]) -> bool:
+    """A mail that cannot be read counts only if its subject speaks of a pull request."""
+    possible = [mail for mail in mails if not _UNLIKELY.search(mail.subject or "")]
+    likely = [mail for mail in possible if _LIKELY.search(mail.subject or "")]
+    sample = likely or possible
+    for mail in sample[:: max(len(sample) // SAMPLED_MAILS, 1)][:SAMPLED_MAILS]:
+        raw = await archive.source(mail.permalink)
+        for outcome in read_mail(raw, mail.permalink) if raw else ():
+            if isinstance(outcome, Parsed) or (likely and isinstance(outcome, Rejected)):
+                return True
     return False

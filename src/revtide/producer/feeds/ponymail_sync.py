@@ -3,24 +3,33 @@
 The archive files mail by its Date header, so no high-water mark can tell what is new. Its count of each
 month can: recent mails are fetched one by one, and a month whose count is still higher than ours is
 downloaded whole. That covers the backfill, late mail and a capped listing alike.
+
+A download gives no permalinks, so a mail is matched to its entry in a listing by a key. A Message-ID can be
+missing or used again, so the key is made of it, the mail's time, and its place among those that share both.
 """
 
+import hashlib
 import logging
+import tempfile
 import time
 from collections import Counter
+from collections.abc import Container, Iterable, Iterator, Mapping
 from datetime import UTC, datetime
-from typing import Literal, Self
+from email.utils import mktime_tz, parsedate_tz
+from typing import BinaryIO, Literal, Self
 
 from pydantic import model_validator
 
-from revtide.producer.feeds.cursors import Cursor
-from revtide.producer.feeds.outlet import Outlet
-from revtide.producer.feeds.ponymail_api import Archive, Entry, Listing
-from revtide.producer.feeds.ponymail_month import DOWNLOADS, ONE_BY_ONE, MonthTaker, fetch, keyed, lacking
+from revtide.mail.mbox import split_mbox
+from revtide.mail.message import headers_of
+from revtide.producer.feeds.handing_over import StoppedError, hand_over
+from revtide.producer.feeds.outlet import Cursor, Outlet
+from revtide.producer.feeds.ponymail_api import Archive, ListedMail, Listing
 from revtide.producer.intake import Outcome, Unreadable, read_mail
 from revtide.support.text import counted
 
 log = logging.getLogger(__name__)
+
 
 RECENT = "lte=2d"
 REMEMBER_SECONDS = 3 * 86400
@@ -28,6 +37,12 @@ REMEMBER_MAILS = 15_000
 """As many as fit in a cursor."""
 ASK_AGAIN_SECONDS = 6 * 3600
 """For a month that stayed short, or that has hidden mail."""
+
+
+ONE_BY_ONE = 200
+"""For more mails than this, one download is lighter on the server."""
+DOWNLOADS = 3
+_LABEL_LENGTH = 12
 
 
 class ArchiveCursor(Cursor):
@@ -70,7 +85,7 @@ class Sync:
         for month in self._unequal(listing):
             await self._take_month(month, listing.counts[month])
 
-    def _wanted(self, listing: Listing) -> list[Entry]:
+    def _wanted(self, listing: Listing) -> list[ListedMail]:
         return [entry for entry in listing.emails if _month(entry.epoch) >= self._cursor.first]
 
     def _unequal(self, listing: Listing) -> list[str]:
@@ -95,14 +110,14 @@ class Sync:
         listing = await self._archive.listing(RECENT)
         months, recent = self._cursor.months, self._cursor.recent
         # A month that has never been downloaded is about to be.
-        listed = keyed(entry for entry in self._wanted(listing) if _month(entry.epoch) in months)
-        new = lacking(listed, recent)
+        listed = _keyed(entry for entry in self._wanted(listing) if _month(entry.epoch) in months)
+        new = _lacking(listed, recent)
         if len(new) > ONE_BY_ONE:
             for entry in new.values():
                 months.pop(_month(entry.epoch), None)
         else:
             for key, entry in new.items():
-                raw = await fetch(self._archive, self._outlet, entry)
+                raw = await _fetch(self._archive, self._outlet, entry)
                 months[_month(entry.epoch)] += key not in recent
                 recent[key] = entry.epoch
                 await self._save(
@@ -116,7 +131,7 @@ class Sync:
         return listing
 
     async def _take_month(self, month: str, expected: int) -> None:
-        taker, cursor = MonthTaker(self._archive, self._outlet, month), self._cursor
+        taker, cursor = _MonthTaker(self._archive, self._outlet, month), self._cursor
         whole = await taker.take(expected)
         cursor.recent.update(taker.keys)
         cursor.months[month] = max(expected, taker.count) if whole else taker.count
@@ -146,3 +161,119 @@ class Sync:
 
 def _month(epoch: int) -> str:
     return f"{datetime.fromtimestamp(min(max(epoch, 0), 2**35), UTC):%Y-%m}"
+
+
+class _MonthTaker:
+    """Takes one month, and tells mail that a download has lost from mail that the archive hides."""
+
+    def __init__(self, archive: Archive, outlet: Outlet, month: str) -> None:
+        self._archive, self._outlet, self._month = archive, outlet, month
+        self.keys: dict[str, int] = {}
+        """The time of each mail that is accounted for."""
+        self._taken: set[bytes] = set()
+        self._withheld: set[str] = set()
+        self._largest_download = 0
+
+    @property
+    def count(self) -> int:
+        """The mails that are accounted for."""
+        return max(len(self._taken), self._largest_download) + len(self._withheld)
+
+    async def take(self, expected: int) -> bool:
+        """Whether all that the archive shows has been taken. Its count, ``expected``, includes hidden mail.
+
+        A download can lack mail and still end well, and a listing can be cut at an unstated cap. So a short
+        download is believed only if it lacks no known mail, and the listing or the download before agrees.
+        """
+        before: set[bytes] | None = None
+        for attempt in range(1, DOWNLOADS + 1):
+            downloaded = await self._download()
+            if self.count >= expected:
+                return True
+            listed = _keyed((await self._archive.listing(self._month)).emails)
+            if len(missing := _lacking(listed, self.keys)) > ONE_BY_ONE and attempt < DOWNLOADS:
+                continue
+            await self._fetch(missing)
+            if self.count >= expected:
+                return True
+            if downloaded == self._taken and (len(listed) == self.count or downloaded == before):
+                return True
+            before = downloaded
+        return False
+
+    async def _download(self) -> set[bytes]:
+        """Take the mails that have not been taken yet. Gives the digests of all that the download held."""
+        downloaded: set[bytes] = set()
+        seen: Counter[str] = Counter()
+
+        def outcomes(spool: BinaryIO) -> Iterator[Outcome]:
+            for number, (_, raw) in enumerate(split_mbox(spool), 1):
+                self._largest_download = max(self._largest_download, number)
+                if identity := _identify(raw):
+                    self.keys[_next_key(*identity, seen)] = identity[1]
+                downloaded.add(digest := _digest(raw))
+                if digest not in self._taken:
+                    yield from read_mail(raw, f"{self._outlet.name}, {self._month}, mail {number}")
+
+        _go_on(self._outlet)
+        with tempfile.TemporaryFile(prefix="revtide-") as spool:
+            await self._archive.spool(self._month, spool)
+            spool.seek(0)
+            await hand_over(outcomes(spool), self._outlet)
+        self._taken |= downloaded
+        return downloaded
+
+    async def _fetch(self, entries: Mapping[str, ListedMail]) -> None:
+        for key, entry in entries.items():
+            if (raw := await _fetch(self._archive, self._outlet, entry)) is None:
+                self._withheld.add(entry.permalink)
+            elif (digest := _digest(raw)) not in self._taken:
+                await self._outlet.take(read_mail(raw, f"{self._outlet.name}, mail {entry.permalink}"))
+                self._taken.add(digest)
+            self.keys[key] = entry.epoch
+
+
+async def _fetch(archive: Archive, outlet: Outlet, entry: ListedMail) -> bytes | None:
+    _go_on(outlet)
+    if (raw := await archive.source(entry.permalink)) is None:
+        log.warning("%s: the archive lists mail %s but withholds it", outlet.name, entry.permalink)
+    return raw
+
+
+def _keyed(entries: Iterable[ListedMail]) -> dict[str, ListedMail]:
+    seen: Counter[str] = Counter()
+    return {_next_key(entry.message_id or "", entry.epoch, seen): entry for entry in entries}
+
+
+def _lacking(listed: Mapping[str, ListedMail], known: Container[str]) -> dict[str, ListedMail]:
+    """Mails that share a Message-ID and a time cannot be told apart, so if one is lacking, all are."""
+    labels = {key[:_LABEL_LENGTH] for key in listed if key not in known}
+    return {key: entry for key, entry in listed.items() if key[:_LABEL_LENGTH] in labels}
+
+
+def _next_key(message_id: str, epoch: int, seen: Counter[str]) -> str:
+    text = f"{epoch} {''.join(message_id.split()).strip('<>')}"
+    label = hashlib.sha256(text.encode(errors="replace")).hexdigest()[:_LABEL_LENGTH]
+    seen[label] += 1
+    return label if seen[label] == 1 else f"{label}-{seen[label]}"
+
+
+def _identify(raw: bytes) -> tuple[str, int] | None:
+    """A mail's Message-ID and time. None if only the archive knows where it filed the mail."""
+    headers = headers_of(raw)
+    try:
+        stated = parsedate_tz(str(headers["Date"])) or parsedate_tz(str(headers["Archived-At"]))
+        epoch = mktime_tz(stated)  # type: ignore[arg-type]
+    except (TypeError, ValueError, OverflowError):
+        return None
+    return str(headers["Message-ID"] or ""), epoch
+
+
+def _digest(raw: bytes) -> bytes:
+    """The same for a mail in a download as for that mail fetched alone."""
+    return hashlib.sha256((raw.partition(b"\n")[2] if raw.startswith(b"From ") else raw).strip()).digest()
+
+
+def _go_on(outlet: Outlet) -> None:
+    if outlet.stop.is_set():
+        raise StoppedError

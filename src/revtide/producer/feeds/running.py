@@ -7,10 +7,10 @@ from contextlib import suppress
 
 from revtide.health.monitor import FeedMonitor, keep_reporting, write_last_reports
 from revtide.health.report import FeedReport
-from revtide.producer.feeds.feed import Context, Feed, OutageError
+from revtide.producer.feeds.handing_over import StoppedError
 from revtide.producer.feeds.outlet import LONGEST_STORE_DELAY, Outlet
-from revtide.producer.feeds.read_once import Files, StoppedError
-from revtide.producer.feeds.sources import endless, feeds_for
+from revtide.producer.feeds.paths import Files
+from revtide.producer.feeds.sources import Context, Feed, OutageError, endless, feeds_for
 from revtide.producer.intake import Account, Unreadable
 from revtide.runners.ports import Sink
 from revtide.settings import Settings

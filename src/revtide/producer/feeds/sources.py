@@ -1,14 +1,55 @@
-"""Tells what kind of source a word names."""
+"""What every kind of source offers, and which kind a word names."""
 
+import asyncio
+import difflib
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field
 from importlib import import_module
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
-from revtide.producer.feeds.feed import Context, Feed
-from revtide.producer.feeds.read_once import STANDARD_INPUT, Files
+from revtide.producer.feeds.outlet import Outlet
+from revtide.producer.feeds.paths import STANDARD_INPUT, Files, FollowedPath
+from revtide.settings import Settings
 from revtide.support.errors import RevtideError
+
+
+class OutageError(RevtideError):
+    """A source did not answer as it should, and may well next time. Any other error points to a mistake."""
+
+
+@dataclass(frozen=True)
+class Context:
+    """What the feeds of one process share."""
+
+    settings: Settings
+    follow: bool
+    start: Callable[["Feed"], None]
+    """Runs one more feed beside the others, unless one of that name is running."""
+    archive_turn: asyncio.Lock = field(default_factory=asyncio.Lock)
+    """Held for each request to an archive, so that many lists still ask one at a time."""
+
+
+class Feed(Protocol):
+    name: str
+    """For messages and the cursor. It holds no secret."""
+
+    async def check(self) -> None:
+        """Raise RevtideError if the source cannot be used. Nothing is taken."""
+
+    async def run(self, outlet: Outlet) -> None:
+        """Take what is there and, when following, what arrives until the outlet is stopped.
+
+        After a failure it is called again, and goes on from its cursor.
+        """
+
+
+def near_names(name: str, known: Iterable[str], prefix: str = "") -> str:
+    """The end of a message about a name that does not exist."""
+    spellings = {one.lower(): one for one in known}
+    near = [prefix + spellings[one] for one in difflib.get_close_matches(name.lower(), spellings, 3)]
+    return f"; did you mean {' or '.join(near)}?" if near else ""
 
 
 class Kind(NamedTuple):
@@ -22,7 +63,7 @@ class Kind(NamedTuple):
 _FILE_ENDING = r"\.(mbox|mbx|eml|txt|html?|gz|tgz|bz2|xz|zst|zip|tar)$"
 
 KINDS = (
-    Kind(r"asf:", "asf_project"),
+    Kind(r"asf:", "ponymail"),
     Kind(r"imaps?:", "imap"),
     Kind(r"lmtp(\+unix)?:", "lmtp", endless=True),
     Kind(rf"https?://|lists\.apache\.org/|(?!.*{_FILE_ENDING})[\w.+-]+@[\w-]+(\.[\w-]+)+$", "ponymail"),
@@ -57,7 +98,7 @@ def feeds_for(sources: Sequence[str], context: Context) -> list[Feed]:
         if kind := kind_of(source):
             feeds.append(import_module(f"revtide.producer.feeds.{kind.module}").feed_for(source, context))
         elif context.follow and source != STANDARD_INPUT:
-            feeds.append(import_module("revtide.producer.feeds.growing").feed_for(_expanded(source), context))
+            feeds.append(FollowedPath(_expanded(source)))
         else:
             paths.append(_expanded(source))
     distinct = {feed.name: feed for feed in feeds}

@@ -9,17 +9,21 @@ from functools import partial
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
-from revtide.mail.archives import Unpacker
-from revtide.mail.emlx import LENGTH_LINE
-from revtide.mail.folders import files_under
+from revtide.mail.archives import Unpacker, files_under
 from revtide.mail.formats.pages import page_entries
 from revtide.mail.limits import MAX_MAIL_BYTES, TOO_LARGE, PastLimitError
-from revtide.mail.mbox import MAIL_HEADER, SEPARATOR, mails_in, mbox_stretches
+from revtide.mail.mbox import LENGTH_LINE, MAIL_HEADER, SEPARATOR, mails_in, mbox_stretches
 from revtide.mail.streams import Tap, read_up_to
-from revtide.producer.intake.mails import OVERSIZED, read_mail, read_mails
+from revtide.producer.intake.mails import OVERSIZED, read_mail, read_page
 from revtide.producer.intake.outcomes import Ignored, Outcome, Parsed, Rejected, Unreadable
-from revtide.producer.intake.records import Records, read_record, read_records, split_records
-from revtide.producer.intake.texts import read_page
+from revtide.producer.intake.records import (
+    ONE_ON_A_LINE,
+    Records,
+    read_record,
+    read_records,
+    split_array,
+    split_records,
+)
 
 _HEAD_BYTES = 64 * 1024
 """More than the longest event, so that a second one shows after a first that is cut."""
@@ -39,6 +43,9 @@ _EVENTS = re.compile(rb"\s*+(?:[^\n]*+\s++)??" + _EVENT)
 _LATER_EVENTS = re.compile(
     rb'\n\{"id": ?"[^"\n]{1,300}#\d+/|,"provenance":(?:null|\{[^\n]{1,3000}\})\}\s*+\Z'
 )
+_EVENT_ID = re.compile(rb'"id"\s*+:\s*+"[^"\n#]{1,300}+#\d')
+_EVENT_ARRAY = re.compile(rb"\s*+\[\s*+\{")
+_INDENTED_EVENT = re.compile(rb'\s*+\{\r?\n\s*+"')
 _HTML = re.compile(rb"\s*+<(?:!doctype html|html)", re.IGNORECASE)
 
 
@@ -59,13 +66,13 @@ class Unparsed(NamedTuple):
 Found = Outcome | Unparsed | Records
 
 
-def parse_all(items: Iterable[Found], *, packed: bool = False) -> Iterator[Outcome]:
-    """With ``packed``, the events of mails and of records come in ``Parsed.packed``."""
+def parse_all(items: Iterable[Found]) -> Iterator[Outcome]:
     for item in items:
         if isinstance(item, Unparsed):
-            yield from read_mails(item.mails(), packed=packed)
+            for raw, place in item.mails():
+                yield from read_mail(raw, place)
         elif isinstance(item, Records):
-            yield from read_records(item, packed=packed)
+            yield from read_records(item)
         else:
             yield item
 
@@ -139,6 +146,10 @@ def _read_plain(tap: Tap, place: str) -> Iterator[Found]:
     head = tap.head(_HEAD_BYTES)
     if b"\r" in head and b"\n" not in head and _is_mail(head.replace(b"\r", b"\n")):
         yield Unreadable(place, "its lines end in carriage returns alone; save it with LF or CRLF line ends")
+    elif _EVENT_ARRAY.match(head) and _EVENT_ID.search(head):
+        yield split_array(read_up_to(tap.stream, MAX_MAIL_BYTES), place)
+    elif _INDENTED_EVENT.match(head) and _EVENT_ID.search(head):
+        yield Unreadable(place, f"its events are spread over several lines; {ONE_ON_A_LINE}")
     elif _EVENTS.match(head):
         yield from split_records(tap.stream, place)
     elif _MAIL.match(head):

@@ -1,15 +1,13 @@
-"""One mail to its outcomes."""
+"""One mail, or one copied page, to its outcomes."""
 
-import codecs
 import logging
+from collections.abc import Iterator
 
 from fast_mail_parser import MimeStructureError, ParseError
 from pydantic import ValidationError
 
-from revtide.mail.emlx import mail_in_emlx
-from revtide.mail.enclosures import enclosed_mails
-from revtide.mail.formats import MalformedError, read_drafts, read_usual
-from revtide.mail.formats.drafts import Draft
+from revtide.mail.formats import MalformedError, read_notification
+from revtide.mail.formats.pages import as_mailed, page_entries
 from revtide.mail.formats.senders import is_from_notifier
 from revtide.mail.limits import (
     MAX_EVENTS,
@@ -20,9 +18,8 @@ from revtide.mail.limits import (
     TOO_LARGE,
     PastLimitError,
 )
-from revtide.mail.mbox import without_envelope
-from revtide.mail.message import Mail, parse_mail
-from revtide.mail.plain import plain_mail
+from revtide.mail.mbox import bare_mail
+from revtide.mail.message import Mail, enclosed_mails, parse_mail
 from revtide.mail.tokens import mail_without_tokens
 from revtide.model.rejected import Origin
 from revtide.producer.intake.outcomes import Ignored, Outcome, Parsed, Rejected
@@ -37,45 +34,31 @@ _KEPT_BYTES = 64 * 1024
 
 def read_mail(raw: bytes, place: str) -> list[Outcome]:
     """One outcome, or one for each mail that this one encloses. Never raises."""
-    return read_mails([(raw, place)])
-
-
-def read_mails(batch: list[tuple[bytes, str]], *, packed: bool = False) -> list[Outcome]:
-    """With ``packed``, events come in ``Parsed.packed``, which is much quicker."""
-    outcomes: list[Outcome] = []
-    for raw, place in batch:
-        if packed and (parsed := _read_quickly(raw)):
-            outcomes.append(parsed)
-        else:
-            outcomes += _read_fully(raw, place, packed)
-    return outcomes
-
-
-def _read_quickly(raw: bytes) -> Parsed | None:
-    """For a clean mail in the ASF's present format. None leaves the verdict to ``_read_fully``."""
-    try:
-        if (mail := plain_mail(raw)) and (drafts := read_usual(mail)):
-            return Parsed([], mail.sender, mail.list_id, list(map(Draft.packed, drafts)))
-    except (MalformedError, ParseError, ValueError):
-        pass
-    return None
-
-
-def _read_fully(raw: bytes, place: str, packed: bool) -> list[Outcome]:
     if isinstance(mail := _decoded(raw, place), Rejected):
         return [mail]
     try:
-        outcome = _own_outcome(mail, mail, packed)
-        return [outcome] if outcome else _Enclosures(mail, packed).read(mail, place, 0)
+        outcome = _own_outcome(mail, mail)
+        return [outcome] if outcome else _Enclosures(mail).read(mail, place, 0)
     except Exception as failure:
-        return [rejection(raw, place, failure)]
+        return [_rejection(raw, place, failure)]
+
+
+def read_page(raw: bytes, place: str) -> Iterator[Outcome]:
+    """An archive's page that was copied as text. Raises ``PastLimitError`` before the first outcome."""
+    for entry in page_entries(raw.decode(errors="replace")):
+        try:
+            mail = Mail(as_mailed(entry.body), entry.subject, entry.when, list_id=entry.list_id, via="page")
+            outcome = _own_outcome(mail, mail) or NOT_A_NOTIFICATION
+        except Exception as failure:
+            outcome = _rejection(entry.source.encode(), f"{place}, line {entry.line}", failure)
+        yield outcome
 
 
 def oversized(raw: bytes, place: str, origin: Origin = "mail") -> Rejected:
     return Rejected(mail_without_tokens(raw[:_KEPT_BYTES]), place, OVERSIZED, origin)
 
 
-def rejection(raw: bytes, place: str, failure: Exception) -> Rejected:
+def _rejection(raw: bytes, place: str, failure: Exception) -> Rejected:
     return Rejected(mail_without_tokens(raw), place, _reason(failure, place))
 
 
@@ -83,28 +66,26 @@ def _decoded(raw: bytes, place: str) -> Mail | Rejected:
     if len(raw) > MAX_MAIL_BYTES:
         return oversized(raw, place)
     try:
-        return parse_mail(without_envelope(mail_in_emlx(raw.removeprefix(codecs.BOM_UTF8))).lstrip())
+        return parse_mail(bare_mail(raw))
     except Exception as failure:
-        return rejection(raw, place, failure)
+        return _rejection(raw, place, failure)
 
 
-def _own_outcome(mail: Mail, outer: Mail, packed: bool) -> Outcome | None:
+def _own_outcome(mail: Mail, outer: Mail) -> Outcome | None:
     """None if it is no notification itself. No notifier attaches a mail, but a gateway may wrap one."""
     if mail.root and mail.root.children and (mail.fault or is_from_notifier(mail)) and enclosed_mails(mail):
         return None
-    reading = read_drafts(mail)
-    if not isinstance(reading, list):
-        return reading
-    if packed:
-        return Parsed([], outer.sender, outer.list_id, list(map(Draft.packed, reading)))
-    return Parsed(list(map(Draft.event, reading)), outer.sender, outer.list_id)
+    answer = read_notification(mail)
+    if not isinstance(answer, list):
+        return answer
+    return Parsed(answer, outer.sender, outer.list_id)
 
 
 class _Enclosures:
     """The mails within one mail. At whatever depth, they share its limits."""
 
-    def __init__(self, outer: Mail, packed: bool) -> None:
-        self._outer, self._packed = outer, packed
+    def __init__(self, outer: Mail) -> None:
+        self._outer = outer
         self._mails = self._events = 0
 
     def read(self, mail: Mail, place: str, depth: int) -> list[Outcome]:
@@ -127,13 +108,13 @@ class _Enclosures:
             return [mail]
         mail.list_id = mail.list_id or self._outer.list_id
         try:
-            outcome = _own_outcome(mail, self._outer, self._packed)
-            self._events += outcome.count if isinstance(outcome, Parsed) else 0
+            outcome = _own_outcome(mail, self._outer)
+            self._events += len(outcome.records) if isinstance(outcome, Parsed) else 0
             return [outcome] if outcome else self.read(mail, place, depth)
         except PastLimitError:
             raise
         except Exception as failure:
-            return [rejection(raw, place, failure)]
+            return [_rejection(raw, place, failure)]
 
 
 def _reason(failure: Exception, place: str) -> str:

@@ -6,16 +6,16 @@ from typing import BinaryIO, NamedTuple
 import msgspec
 from pydantic import ValidationError
 
-from revtide.mail.formats.drafts import Draft
-from revtide.mail.limits import MAX_MAIL_BYTES, MAX_PIECES, MAX_RECORD_BYTES, MIB, PastLimitError
+from revtide.mail.limits import MAX_MAIL_BYTES, MAX_PIECES, MAX_RECORD_BYTES, MIB, TOO_LARGE, PastLimitError
 from revtide.mail.streams import line_batches
 from revtide.mail.tokens import mail_without_tokens
-from revtide.model.events import Event, pack
+from revtide.model.kinds import KINDS
+from revtide.model.records import decode_event
 from revtide.producer.intake.mails import oversized
-from revtide.producer.intake.outcomes import Outcome, Parsed, Rejected
+from revtide.producer.intake.outcomes import Outcome, Parsed, Rejected, Unreadable
 from revtide.support.errors import first_problem
 
-_decode = msgspec.json.Decoder(Draft).decode
+ONE_ON_A_LINE = "put each event on one line, as with jq -c"
 _TOO_LONG = f"the line is longer than the limit of {MAX_RECORD_BYTES // MIB} MiB for one event"
 _TOO_MANY = f"more lines in a row than the limit of {MAX_PIECES:,} are no events"
 
@@ -26,6 +26,7 @@ class Records(NamedTuple):
     lines: list[bytes]
     place: str
     first_number: int
+    unit: str = "line"
 
 
 def split_records(stream: BinaryIO, place: str) -> Iterator[Records]:
@@ -39,40 +40,36 @@ def split_records(stream: BinaryIO, place: str) -> Iterator[Records]:
         number += len(lines)
 
 
-def read_records(records: Records, *, packed: bool = False) -> list[Outcome]:
-    outcomes: list[Outcome] = []
-    for number, line in enumerate(records.lines, records.first_number):
-        if outcome := packed and _read_quickly(line):
-            outcomes.append(outcome)
-        elif _is_text(line):
-            outcomes.append(read_record(line, f"{records.place}, line {number}", packed=packed))
-    return outcomes
+def split_array(raw: bytes, place: str) -> Records | Unreadable:
+    """Events as one JSON array, which cannot be read in pieces."""
+    if len(raw) > MAX_MAIL_BYTES:
+        return Unreadable(place, f"its events are one JSON array, {TOO_LARGE}; {ONE_ON_A_LINE} '.[]'")
+    try:
+        return Records(list(map(bytes, msgspec.json.decode(raw, type=list[msgspec.Raw]))), place, 1, "item")
+    except (msgspec.DecodeError, RecursionError):
+        return Unreadable(place, "its events are one JSON array, which is damaged or cut short")
 
 
-def read_record(line: bytes, place: str, *, packed: bool = False) -> Outcome:
+def read_records(records: Records) -> list[Outcome]:
+    return [
+        read_record(line, f"{records.place}, {records.unit} {number}")
+        for number, line in enumerate(records.lines, records.first_number)
+        if _is_text(line)
+    ]
+
+
+def read_record(line: bytes, place: str) -> Outcome:
     if len(line) > MAX_MAIL_BYTES:
         return oversized(line, place, "record")
-    if len(line) > MAX_RECORD_BYTES:
-        return Rejected(mail_without_tokens(line), place, _TOO_LONG, "record")
     try:
-        event = Event.model_validate_json(line)
+        event = decode_event(line) if len(line) <= MAX_RECORD_BYTES else None
     except ValidationError as error:
         reason = f"not a valid event ({first_problem(error)})"
-        return Rejected(mail_without_tokens(line), place, reason, "record")
-    list_id = event.provenance.list if event.provenance else None
-    return Parsed([], None, list_id, [pack(event)]) if packed else Parsed([event], None, list_id)
-
-
-def _read_quickly(line: bytes) -> Parsed | None:
-    """None leaves the verdict to ``Event``, as for a time that is not written as revtide writes it."""
-    try:
-        draft = _decode(line) if len(line) <= MAX_RECORD_BYTES else None
-        event = draft and draft.packed()
-    except (msgspec.DecodeError, ValueError):
-        return None
-    if not draft or not event or (event[3] and event[3] not in line):
-        return None
-    return Parsed([], None, draft.provenance.list if draft.provenance else None, [event])
+    else:
+        if event and event.kind in KINDS:
+            return Parsed([event], None, event.provenance.list if event.provenance else None)
+        reason = "not a valid event (kind: this release knows no such kind)" if event else _TOO_LONG
+    return Rejected(mail_without_tokens(line), place, reason, "record")
 
 
 def _is_text(line: bytes) -> bool:

@@ -6,10 +6,13 @@ from datetime import date, datetime
 
 import msgspec
 
-from revtide.mail.formats.drafts import Draft, Source
 from revtide.mail.message import Mail
 from revtide.mail.tokens import text_without_tokens
 from revtide.model.events import MAX_TEXT, Kind, event_id, moment_token
+from revtide.model.records import EventRecord, ProvenanceRecord
+
+PARSER_VERSION = 1
+"""Raise it when some input is read better than before: the new copy of an event then beats the stored one."""
 
 LOGIN = r"[\w.-]{1,64}+(?:\[bot\])?"
 LINK = (
@@ -27,7 +30,7 @@ class Ignored:
     place: str | None = None
 
 
-Reading = list[Draft] | Ignored | None
+Answer = list[EventRecord] | Ignored | None
 """A format's answer. None means that the mail is not of that format."""
 
 
@@ -65,12 +68,12 @@ class Thread(msgspec.Struct):
         text: str | None = None,
         path: str | None = None,
         url: str | None = None,
-    ) -> Draft:
-        """Without a token, the event is known by its actor and time."""
+    ) -> EventRecord:
+        """Without a token, the event is known by its actor and time. Raises ``ValidationError``."""
         mail = self.mail
         own_url, repo, page, digits = self.link.group("url", "repo", "page", "number")
         repo, number, when = repo.lower(), int(digits), mail.when
-        return Draft(
+        return EventRecord(
             event_id(repo, number, kind, token or moment_token(self.actor, when)),
             kind,
             repo,
@@ -84,8 +87,13 @@ class Thread(msgspec.Struct):
             url or own_url,
             path or None,
             text_without_tokens(text[:MAX_TEXT]) if text else None,
-            Source(list=mail.list_id, message_id=mail.message_id, format=mail.via or self.format),
-        )
+            ProvenanceRecord(
+                list=mail.list_id,
+                message_id=mail.message_id,
+                format=mail.via or self.format,
+                parser=PARSER_VERSION,
+            ),
+        ).checked()
 
 
 def one_line(text: str | None) -> str | None:
