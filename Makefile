@@ -12,7 +12,7 @@ QUICK_TESTS := tests/stages tests/parsing tests/embedded tests/settings
 FOAL_HOME ?= .cache/foal
 DEMO_DB := .cache/demo.db
 
-.PHONY: help demo quick test slow lint kafka faults soak guards foal bench accuracy
+.PHONY: help demo quick test slow lint kafka faults soak guards fuzz foal bench accuracy
 
 help: ## List these targets
 	@sed -n 's/^\([a-z]*\):.*## /make \1|/p' Makefile | awk -F'|' '{printf "%-12s %s\n", $$1, $$2}'
@@ -53,6 +53,10 @@ soak: $(VENV)/.dev ## Feed real history through Kafka for 21 minutes of faults, 
 
 guards: $(VENV)/.dev ## Show that the fault suite fails without each guard
 	$(BIN)/python -m tests.faults.guards $(GUARDS)
+
+fuzz: $(VENV)/.dev ## Fuzz the readers of mail, listings, events and webhook deliveries, for a minute each
+	$(INSTALL) --editable '.[fuzz]'
+	$(BIN)/python -m tests.fuzz $(FUZZ_ARGS)
 
 foal: $(VENV)/.dev $(FOAL_HOME)/.installed ## Test against the real Pony Mail Foal, a checkout of which is at FOAL
 	FOAL_HOME=$(abspath $(FOAL_HOME)) $(BIN)/python -m pytest -ra tests/feeds/test_archives.py $(PYTEST_ARGS)
