@@ -22,9 +22,10 @@ def short_waits(monkeypatch):
 
 
 @pytest.fixture(autouse=True)
-def no_real_archive(monkeypatch):
+def no_real_server(monkeypatch):
     """A test that forgets to name its stand-in must fail without asking anyone."""
     monkeypatch.setattr("revtide.producer.feeds.ponymail.DEFAULT_ARCHIVE", "unnamed://archive")
+    monkeypatch.setattr("revtide.producer.feeds.github_api.GITHUB_API", "unnamed://github")
 
 
 @pytest.fixture

@@ -21,6 +21,7 @@ LIMIT_FLAGS = ("allow_senders", "allow_lists", "drop_text")
 FEED_FLAGS = (
     "since", "poll_seconds", "archive_url", *LIMIT_FLAGS,
     "imap_password_file", "imap_token_file", "imap_ca_file",
+    "github_url", "github_token_file", "webhook_secret_file",
 )  # fmt: skip
 
 
@@ -34,17 +35,19 @@ def ingest(
         list[str] | None,
         typer.Argument(
             metavar="SOURCE",
-            help="A file, a folder, - for standard input, asf:PROJECT, a list's address, imaps://... or lmtp://...",
+            help="A file, a folder, - for standard input, asf:PROJECT, a list's address, github:OWNER/REPO, "
+            "imaps://..., lmtp://... or webhook://...",
             show_default=False,
         ),
     ] = None,
 ) -> None:
-    """Read mail and store its events. Exits 0 only when all of it is durable.
+    """Read mail or GitHub and store the events. Exits 0 only when all of them are durable.
 
     \b
     Examples:
       revtide ingest dev.mbox archives/
       revtide ingest asf:maven --since 2024-01
+      revtide ingest 'github:apache/maven-*' --follow
       revtide ingest --follow imaps://me@mail.example.org/INBOX ~/Maildir
       revtide ingest lmtp://127.0.0.1:2003 --broker localhost:9092
     """
@@ -66,7 +69,7 @@ async def _ingest(sources: Sequence[str], settings: Settings) -> bool:
     async with open_sink(settings, live=feeds.follow) as sink, _probes(feeds, settings):
         if feeds.follow and sys.stderr.isatty():
             say(f"Following {', '.join(feeds.names)}. Ctrl-C stops.")
-        with nullcontext() if feeds.follow else progress("Reading mail", feeds.size()) as advance:
+        with nullcontext() if feeds.follow else progress("Reading", feeds.size()) as advance:
             account = await feeds.run(sink, stop, advance)
         if settings.wait and not stop.is_set():
             with progress("Waiting for the aggregates", None):
@@ -75,9 +78,9 @@ async def _ingest(sources: Sequence[str], settings: Settings) -> bool:
     for line in feeds.closing_lines(account):
         say(line)
     if not settings.broker and not stop.is_set():
-        from revtide.cli.rankings import print_summary
+        from revtide.cli.show import print_summary
 
-        await print_summary(settings)
+        print_summary(settings)
     return feeds.follow or not account.unreadable
 
 

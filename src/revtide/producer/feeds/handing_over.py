@@ -2,7 +2,7 @@
 
 import asyncio
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import nullcontext
 
 from revtide.model.rejected import Rejected
@@ -17,6 +17,9 @@ BATCH_BYTES = 8 * 1024 * 1024
 """Of rejected mail, and of mail that a helper is parsing."""
 BATCH_SECONDS = 2
 """So that what a slow or stalled source has given is stored, and a stop is noticed."""
+
+READ_AT_ONCE_BYTES = 256 * 1024
+"""Below this, reading one input is quicker than the way to a thread and back."""
 
 Item = Outcome | Cursor | Parsing
 
@@ -67,6 +70,11 @@ async def hand_over(items: Iterator[Item], outlet: Outlet, if_stalled: str | Non
         abandoned = True
         if not reading.cancel():
             reading.exception()  # The sink failed first. The reader will meet its own failure again.
+
+
+async def read_aside(read: Callable[[], list[Outcome]], size: int) -> list[Outcome]:
+    """For one input of so many bytes, which a peer has handed in and which must not hold up other peers."""
+    return read() if size < READ_AT_ONCE_BYTES else await in_thread(read)
 
 
 def _bytes_in(item: Item) -> int:

@@ -62,6 +62,8 @@ def feed_for(source: str, context: Context) -> "ImapFeed":
 
 
 class ImapFeed:
+    unit = "mail"
+
     def __init__(self, mailbox: Mailbox, context: Context) -> None:
         self.name, self._mailbox, self._settings = str(mailbox), mailbox, context.settings
 

@@ -5,7 +5,6 @@ import logging
 import os
 import re
 import socket
-import time
 from contextlib import suppress
 from functools import partial
 from typing import AnyStr
@@ -15,30 +14,26 @@ from aiosmtpd.lmtp import LMTP
 from aiosmtpd.smtp import Envelope, Session, syntax
 
 from revtide.mail.limits import MAX_MAIL_BYTES
+from revtide.producer.feeds.handing_over import read_aside
 from revtide.producer.feeds.outlet import Outlet
-from revtide.producer.feeds.sources import Context, OutageError
+from revtide.producer.feeds.sources import Context, OutageError, host_and_port
 from revtide.producer.intake import read_mail
 from revtide.support.errors import RevtideError
-from revtide.support.waiting import in_thread, pause
+from revtide.support.waiting import pause
 
 log = logging.getLogger(__name__)
-
-PARSE_AT_ONCE_BYTES = 256 * 1024
-"""Below this, parsing is quicker than the way to a thread and back."""
-REPEAT_WARNING_SECONDS = 60
 
 EXTENSIONS = ("PIPELINING", "ENHANCEDSTATUSCODES")
 """RFC 2033 requires both. aiosmtpd answers queued commands in order, but announces neither."""
 
 _STATUS_CODES = {"500": "5.5.2", "501": "5.5.4", "502": "5.5.1", "503": "5.5.1", "555": "5.5.4"}
 _WITHOUT_STATUS_CODE = re.compile(r"(?P<reply>[245][0-9]{2})[ -](?![245]\.[0-9]+\.[0-9]+ )")
-_TCP = re.compile(r"(?i)lmtp://(?:\[(?P<ipv6>[0-9a-f:]+)\]|(?P<host>[\w.-]+)):(?P<port>[0-9]{1,5})/?")
 _UNIX = re.compile(r"(?i)lmtp(?:\+unix://|:(?://)?unix:|://(?=/))(?P<path>.+)")
 
 
 def feed_for(source: str, _context: Context) -> "LmtpFeed":
-    if (match := _TCP.fullmatch(source)) and 0 < int(match["port"]) < 65536:
-        return LmtpFeed(source, (match["ipv6"] or match["host"], int(match["port"])))
+    if source.lower().startswith("lmtp://") and (address := host_and_port(source)):
+        return LmtpFeed(source, address)
     if match := _UNIX.fullmatch(source):
         return LmtpFeed(source, match["path"])
     raise RevtideError("write an LMTP source as lmtp://127.0.0.1:2003 or lmtp:///path/to/socket")
@@ -46,6 +41,8 @@ def feed_for(source: str, _context: Context) -> "LmtpFeed":
 
 class LmtpFeed:
     """It needs no cursor: the mail server keeps each mail until it has had the 250."""
+
+    unit = "mail"
 
     def __init__(self, name: str, address: tuple[str, int] | str) -> None:
         self.name, self._address = name, address
@@ -92,7 +89,6 @@ class _Desk:
     def __init__(self, outlet: Outlet) -> None:
         self.connections: WeakSet[_Connection] = WeakSet()
         self._outlet = outlet
-        self._quiet_until = 0.0
 
     async def handle_EHLO(
         self, _server: LMTP, session: Session, _envelope: Envelope, client: str, lines: list[str]
@@ -116,18 +112,13 @@ class _Desk:
 
     async def handle_DATA(self, _server: LMTP, _session: Session, envelope: Envelope) -> str:
         raw = (envelope.original_content or b"").replace(b"\r\n", b"\n")
-        read = partial(read_mail, raw, self._outlet.name)
-        outcomes = read() if len(raw) < PARSE_AT_ONCE_BYTES else await in_thread(read)
-        await self._outlet.offer(outcomes)
+        await self._outlet.offer(await read_aside(partial(read_mail, raw, self._outlet.name), len(raw)))
         self._outlet.working()
         return "250 2.0.0 Stored"
 
     async def handle_exception(self, error: Exception) -> str:
         """aiosmtpd's own answer is 500, which would bounce the mail."""
-        if not self._outlet.failures or time.monotonic() > self._quiet_until:
-            self._quiet_until = time.monotonic() + REPEAT_WARNING_SECONDS
-            reason = str(error) or type(error).__name__
-            self._outlet.failed(reason, "answered 451, so the mail server tries again")
+        self._outlet.turned_away(error, "answered 451, so the mail server tries again")
         cause = f" ({ascii(str(error))[1:-1][:300]})" if isinstance(error, RevtideError) else ""
         return f"451 4.3.0 Cannot store mail now{cause}; try again later"
 

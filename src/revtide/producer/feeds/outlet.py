@@ -4,6 +4,7 @@ import asyncio
 import hashlib
 import logging
 import re
+import time
 from collections.abc import Iterable, Sequence
 from email.utils import parseaddr
 from typing import Literal, TypeVar
@@ -21,11 +22,14 @@ from revtide.support.errors import UnavailableError
 from revtide.support.waiting import back_off, pause
 
 log = logging.getLogger(__name__)
+progress_log = logging.getLogger(f"{__package__}.progress")
+progress_log.setLevel(logging.INFO)  # The user must learn what is being read, and that is no warning.
 
 
 C = TypeVar("C", bound="Cursor")
 
 LONGEST_STORE_DELAY = 10
+REPEAT_WARNING_SECONDS = 60
 
 
 class Cursor(BaseModel):
@@ -46,6 +50,7 @@ class Outlet:
         stop: asyncio.Event,
         follow: bool,
         monitor: FeedMonitor | None = None,
+        unit: str = "mail",
     ) -> None:
         self.name, self.stop, self.follow = name, stop, follow
         self.monitor = monitor or FeedMonitor(name, "finished")
@@ -54,7 +59,11 @@ class Outlet:
         self.parsed_any = False
         self._sink, self._account = sink, account
         self._position: str | None = None
-        self._allowed = _Limits(settings)
+        self._publishes = not follow and not settings.broker
+        self._quiet_until = 0.0
+        self._allowed = (
+            _Limits(settings.allow_senders, settings.allow_lists) if unit == "mail" else _Limits((), ())
+        )
         # Other limits get another cursor, so that mail which the old ones shut out is read again.
         self._cursor_name = name if self._allowed.everything else f"{name} {self._allowed.digest}"
 
@@ -93,7 +102,7 @@ class Outlet:
         rejected = [one for one in outcomes if isinstance(one, Rejected)]
         if events or rejected or cursor:
             position = cursor.model_dump_json() if cursor else None
-            with self.monitor.waiting("the store or broker is slow to take its mail"):
+            with self.monitor.waiting("the store or broker is slow to take its events"):
                 await self._sink.write(events, rejected, {self._cursor_name: position} if position else None)
             # Writing repeats is no progress: a feed that then fails again must wait longer each time.
             if position and position != self._position:
@@ -107,6 +116,18 @@ class Outlet:
             if self.follow and isinstance(outcome, Unreadable):
                 log.warning("cannot read %s: %s", outcome.place, outcome.reason)
         self.monitor.took(outcomes)
+
+    async def publish(self) -> None:
+        """Let readers see what has been taken. Only a single reading into the embedded store waits to."""
+        if self._publishes:
+            await self._sink.settle()
+
+    def turned_away(self, error: Exception, answer: str) -> None:
+        """As ``failed``, for a peer that may call many times a second."""
+        if not self.failures or time.monotonic() > self._quiet_until:
+            self._quiet_until = time.monotonic() + REPEAT_WARNING_SECONDS
+            slow = "the store or broker does not answer" if isinstance(error, TimeoutError) else None
+            self.failed(str(error) or slow or type(error).__name__, answer)
 
     def failed(self, reason: str, remedy: str) -> None:
         self.failures += 1
@@ -123,9 +144,9 @@ class Outlet:
 class _Limits:
     """On senders and lists. Headers can be forged: this proves nothing about a mail."""
 
-    def __init__(self, settings: Settings) -> None:
-        senders = sorted({_sender_pattern(one) for one in settings.allow_senders})
-        lists = sorted({_list_id(one) for one in settings.allow_lists})
+    def __init__(self, allow_senders: Iterable[str], allow_lists: Iterable[str]) -> None:
+        senders = sorted({_sender_pattern(one) for one in allow_senders})
+        lists = sorted({_list_id(one) for one in allow_lists})
         self._senders, self._lists = _matcher(senders), _matcher(lists)
         self.everything = not senders and not lists
         self.digest = hashlib.sha256(repr((senders, lists)).encode()).hexdigest()[:12]

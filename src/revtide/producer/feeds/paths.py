@@ -32,6 +32,8 @@ GONE = "the mailbox is no longer there"
 class Files:
     """All the paths of one command, as one feed: a thousand small files still make large batches."""
 
+    unit = "mail"
+
     def __init__(self, paths: Sequence[str]) -> None:
         self.name = ", ".join(paths[:3]) + (f" and {len(paths) - 3:,} more" if paths[3:] else "")
         self.advance: Callable[[int], None] | None = None
@@ -65,6 +67,8 @@ class Files:
 
 class FollowedPath:
     """An mbox or a Maildir. Anything else there is read once."""
+
+    unit = "mail"
 
     def __init__(self, path: str) -> None:
         self.name = os.path.abspath(path)

@@ -8,8 +8,8 @@ from contextlib import AbstractAsyncContextManager
 from urllib.parse import unquote
 
 from revtide.health.monitor import FeedMonitor
-from revtide.producer.feeds.outlet import Outlet
-from revtide.producer.feeds.ponymail_api import Archive, open_archive
+from revtide.producer.feeds.outlet import Outlet, progress_log
+from revtide.producer.feeds.ponymail_api import Archive, Turn, open_archive
 from revtide.producer.feeds.ponymail_survey import Survey, first_month, notifier_posts, window_month
 from revtide.producer.feeds.ponymail_sync import RECENT, ArchiveCursor, Sync
 from revtide.producer.feeds.sources import Context, Feed, near_names
@@ -24,8 +24,6 @@ DEFAULT_ARCHIVE = "https://lists.apache.org"
 _ADDRESS = r"(?P<address>[\w.+-]+@[\w-]+(?:\.[\w-]+)+)"
 _PAGE = re.compile(rf"(?i)(?P<server>(?:https?://)?[^/@?#]+(?:/[^@?#]*)?)/list(?:\.html)?\?{_ADDRESS}")
 
-choices = logging.getLogger(f"{__name__}.choices")
-choices.setLevel(logging.INFO)  # The user must learn which lists were chosen, and that is no warning.
 
 SURVEY_SECONDS = 86400
 """A project can send its notifications to another list at any time."""
@@ -40,6 +38,8 @@ def feed_for(source: str, context: Context) -> Feed:
         server = DEFAULT_ARCHIVE
     elif match := _PAGE.match(unquote(source)):
         server = match["server"] if "://" in match["server"] else f"https://{match['server']}"
+    elif re.match(r"(?i)https?://(www\.)?github\.com/", source):
+        raise RevtideError("write a repository on GitHub as github:OWNER/REPO")
     else:
         raise RevtideError(
             "a web address must be a list's page in Pony Mail, as in "
@@ -60,6 +60,8 @@ def _project_of(address: str) -> str | None:
 
 class PonyMailFeed:
     """``project_months`` are those with notifications, where a survey of its project has chosen the list."""
+
+    unit = "mail"
 
     def __init__(
         self, address: str, server: str, context: Context, project_months: Sequence[str] = ()
@@ -126,7 +128,7 @@ class PonyMailFeed:
         log.warning("%s", message)
 
     def _open(self, monitor: FeedMonitor) -> AbstractAsyncContextManager[Archive]:
-        return open_archive(self._server, self._address, self._context.archive_turn, monitor)
+        return open_archive(self._server, self._address, self._context.shared(Turn), monitor)
 
 
 def _project_feed(source: str, context: Context) -> "ProjectFeed":
@@ -137,6 +139,8 @@ def _project_feed(source: str, context: Context) -> "ProjectFeed":
 
 class ProjectFeed:
     """As in ``asf:maven``. It takes no mail: each list that it finds is a feed like one that was named."""
+
+    unit = "mail"
 
     def __init__(self, project: str, context: Context) -> None:
         self._project, self._context = project, context
@@ -165,16 +169,20 @@ class ProjectFeed:
         if new := [address for address in chosen if address not in self._followed]:
             self._followed += new
             verb = "following" if self._context.follow else "reading"
-            choices.info("asf:%s: %s %s, where its notifications go", self._project, verb, " and ".join(new))
+            progress_log.info(
+                "asf:%s: %s %s, where its notifications go", self._project, verb, " and ".join(new)
+            )
             for address in found:
                 if address not in self._followed:
                     last = max(found[address])
-                    choices.info("asf:%s: %s had them until %s; see --since", self._project, address, last)
+                    progress_log.info(
+                        "asf:%s: %s had them until %s; see --since", self._project, address, last
+                    )
         for address in new:
             self._context.start(PonyMailFeed(address, self._server, self._context, months))
 
     async def _find_lists(self, monitor: FeedMonitor) -> dict[str, list[str]]:
-        async with open_archive(self._server, "", self._context.archive_turn, monitor) as archive:
+        async with open_archive(self._server, "", self._context.shared(Turn), monitor) as archive:
             lists = await archive.lists()
             own = sorted(address for address in lists if _project_of(address) == self._project)
             if not own:

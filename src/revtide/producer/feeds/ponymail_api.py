@@ -5,16 +5,13 @@ import io
 import logging
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
-from datetime import UTC, datetime
-from email.utils import parsedate_to_datetime
-from importlib.metadata import version
 from typing import IO, TypeVar
-from urllib.parse import urlsplit
 
 import aiohttp
 from pydantic import BaseModel, Field, ValidationError
 
 from revtide.health.monitor import FeedMonitor
+from revtide.producer.feeds.http import open_session, seconds_to_wait
 from revtide.producer.feeds.sources import OutageError
 from revtide.support.errors import RevtideError
 
@@ -24,9 +21,10 @@ M = TypeVar("M", bound=BaseModel)
 
 REFUSALS = 10
 """How often in a row one request is told to slow down before that counts as a failure."""
-UNSTATED_WAIT = 60
-LONGEST_WAIT = 86400
-_TIMEOUT = aiohttp.ClientTimeout(connect=10, sock_read=120)
+
+
+class Turn(asyncio.Lock):
+    """Held for each request, so that the many lists of one process still ask one at a time."""
 
 
 class ListedMail(BaseModel):
@@ -60,7 +58,7 @@ class Archive:
     """One list on one server."""
 
     def __init__(
-        self, session: aiohttp.ClientSession, url: str, address: str, turn: asyncio.Lock, monitor: FeedMonitor
+        self, session: aiohttp.ClientSession, url: str, address: str, turn: Turn, monitor: FeedMonitor
     ) -> None:
         self._session, self._url, self._turn, self._monitor = session, url, turn, monitor
         name, _, domain = address.partition("@")
@@ -131,29 +129,14 @@ class Archive:
         if answer.status == 200:
             return None
         if answer.status == 429 or (answer.status == 503 and stated):
-            return min(max(_seconds(stated), 1), LONGEST_WAIT)
+            return seconds_to_wait(stated)
         message = f"{self._url} answered {answer.status} {answer.reason}"
         if answer.status == 404:
             raise _NotFoundError(f"{message}: is it a Pony Mail server?")
         raise OutageError(message) if answer.status >= 500 or answer.status == 408 else RevtideError(message)
 
 
-def _seconds(retry_after: str | None) -> float:
-    try:
-        if retry_after and retry_after.strip().isdigit():
-            return int(retry_after)
-        return (
-            parsedate_to_datetime(retry_after or "").replace(tzinfo=UTC) - datetime.now(UTC)
-        ).total_seconds()
-    except ValueError:
-        return UNSTATED_WAIT
-
-
 @asynccontextmanager
-async def open_archive(
-    url: str, address: str, turn: asyncio.Lock, monitor: FeedMonitor
-) -> AsyncIterator[Archive]:
-    headers = {"User-Agent": f"revtide/{version('revtide')} (reads review notifications from list archives)"}
-    by_proxy = urlsplit(url).hostname not in ("localhost", "127.0.0.1", "::1")
-    async with aiohttp.ClientSession(headers=headers, timeout=_TIMEOUT, trust_env=by_proxy) as session:
+async def open_archive(url: str, address: str, turn: Turn, monitor: FeedMonitor) -> AsyncIterator[Archive]:
+    async with open_session(url) as session:
         yield Archive(session, url, address, turn, monitor)

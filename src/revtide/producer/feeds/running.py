@@ -77,7 +77,8 @@ class Feeds:
 
         A source that could not be read to its end is among the account's unreadable inputs.
         """
-        account = Account()
+        units = {feed.unit for feed in self._feeds}
+        account = Account(units.pop() if len(units) == 1 else "input")
         for feed in self._feeds:
             if isinstance(feed, Files):
                 feed.advance = advance
@@ -100,7 +101,7 @@ class Feeds:
         """A source with a cursor that gave nothing has no news, which is not to say that it holds no mail."""
         nothing = not (account.parsed or account.ignored or account.rejected or account.unreadable)
         if nothing and not any(isinstance(feed, Files) for feed in self._feeds):
-            return ["No new mail."]
+            return ["No new mail." if account.unit == "mail" else "Nothing new."]
         return account.lines()
 
     def _start(self, feed: Feed) -> None:
@@ -127,7 +128,7 @@ class Feeds:
 
     async def _tend(self, feed: Feed, sink: Sink, account: Account, stop: asyncio.Event) -> None:
         outlet = Outlet(
-            feed.name, self._settings, sink, account, stop, self.follow, self._monitors[feed.name]
+            feed.name, self._settings, sink, account, stop, self.follow, self._monitors[feed.name], feed.unit
         )
         finished = False
         with suppress(StoppedError):

@@ -1,18 +1,21 @@
 """What every kind of source offers, and which kind a word names."""
 
-import asyncio
 import difflib
 import os
 import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from importlib import import_module
-from typing import NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol, TypeVar
 
 from revtide.producer.feeds.outlet import Outlet
 from revtide.producer.feeds.paths import STANDARD_INPUT, Files, FollowedPath
 from revtide.settings import Settings
 from revtide.support.errors import RevtideError
+
+T = TypeVar("T")
+
+_HOST_AND_PORT = re.compile(r"(?i)\w+://(?:\[([0-9a-f:]+)\]|([\w.-]+)):([0-9]{1,5})/?")
 
 
 class OutageError(RevtideError):
@@ -27,13 +30,19 @@ class Context:
     follow: bool
     start: Callable[["Feed"], None]
     """Runs one more feed beside the others, unless one of that name is running."""
-    archive_turn: asyncio.Lock = field(default_factory=asyncio.Lock)
-    """Held for each request to an archive, so that many lists still ask one at a time."""
+    _shared: dict[type, Any] = field(default_factory=dict)
+
+    def shared(self, kind: type[T]) -> T:
+        """The one object of this class, such as a server's quota."""
+        one: T = self._shared.get(kind) or self._shared.setdefault(kind, kind())
+        return one
 
 
 class Feed(Protocol):
     name: str
     """For messages and the cursor. It holds no secret."""
+    unit: str
+    """What the account counts: "mail", for most."""
 
     async def check(self) -> None:
         """Raise RevtideError if the source cannot be used. Nothing is taken."""
@@ -43,6 +52,12 @@ class Feed(Protocol):
 
         After a failure it is called again, and goes on from its cursor.
         """
+
+
+def host_and_port(source: str) -> tuple[str, int] | None:
+    """Of a source on which revtide listens, as ``lmtp://[::1]:2003``."""
+    match = _HOST_AND_PORT.fullmatch(source)
+    return (match[1] or match[2], int(match[3])) if match and 0 < int(match[3]) < 65536 else None
 
 
 def near_names(name: str, known: Iterable[str], prefix: str = "") -> str:
@@ -64,6 +79,8 @@ _FILE_ENDING = r"\.(mbox|mbx|eml|txt|html?|gz|tgz|bz2|xz|zst|zip|tar)$"
 
 KINDS = (
     Kind(r"asf:", "ponymail"),
+    Kind(r"github:", "github"),
+    Kind(r"webhook:", "webhook", endless=True),
     Kind(r"imaps?:", "imap"),
     Kind(r"lmtp(\+unix)?:", "lmtp", endless=True),
     Kind(rf"https?://|lists\.apache\.org/|(?!.*{_FILE_ENDING})[\w.+-]+@[\w-]+(\.[\w-]+)+$", "ponymail"),
@@ -79,7 +96,8 @@ def kind_of(source: str) -> Kind | None:
             return kind
     if scheme := re.match(r"[A-Za-z][A-Za-z0-9+.-]+://", source):  # The rest may hold a password.
         raise RevtideError(
-            f"{scheme[0]} is no kind of source: use a path, a list, asf:PROJECT, imaps:// or lmtp://"
+            f"{scheme[0]} is no kind of source: "
+            "use a path, a list, asf:PROJECT, github:OWNER/REPO, imaps://, lmtp:// or webhook://"
         )
     return None
 

@@ -14,6 +14,7 @@ from revtide.mail.formats.pages import page_entries
 from revtide.mail.limits import MAX_MAIL_BYTES, TOO_LARGE, PastLimitError
 from revtide.mail.mbox import LENGTH_LINE, MAIL_HEADER, SEPARATOR, mails_in, mbox_stretches
 from revtide.mail.streams import Tap, read_up_to
+from revtide.producer.intake.github import KEPT, read_kept
 from revtide.producer.intake.mails import OVERSIZED, read_mail, read_page
 from revtide.producer.intake.outcomes import Ignored, Outcome, Parsed, Rejected, Unreadable
 from revtide.producer.intake.records import (
@@ -107,7 +108,7 @@ def read_again(rejected: Rejected) -> list[Outcome]:
     if rejected.reason == OVERSIZED:
         return [rejected]  # Its start alone could give part of a batch.
     if rejected.origin == "record":
-        return [read_record(raw, place)]
+        return read_kept(raw, place) if raw.startswith(KEPT) else [read_record(raw, place)]
     if not _is_mail(raw[:_HEAD_BYTES]):
         try:
             entries = list(read_page(raw, place))

@@ -1,5 +1,6 @@
 """What can become of a mail or of a file, and the closing account of a run."""
 
+import re
 from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -48,7 +49,8 @@ Outcome = Parsed | Ignored | Rejected | Unreadable
 class Account:
     """Counts outcomes, in memory that does not grow with the mail."""
 
-    def __init__(self) -> None:
+    def __init__(self, unit: str = "mail") -> None:
+        self.unit = unit
         self.parsed = self.ignored = self.rejected = self.events = 0
         self.unreadable: list[Unreadable] = []
         self._skipped = 0
@@ -74,7 +76,9 @@ class Account:
 
     def lines(self) -> list[str]:
         """Places are other people's text: print these through ``revtide.support.text.harmless``."""
-        mails = counted(self.parsed + self.ignored + self.rejected, "mail")
+        mails = counted(
+            self.parsed + self.ignored + self.rejected, self.unit, re.sub("y$", "ie", self.unit) + "s"
+        )
         return [
             f"{mails}: {self.parsed:,} parsed, {self.ignored:,} ignored, {self.rejected:,} rejected; "
             + counted(self.events, "event"),
@@ -84,7 +88,7 @@ class Account:
             *(f"  cannot read {file.place}: {file.reason}" for file in self.unreadable),
             *(
                 []
-                if self.events
+                if self.events or self.unit != "mail"
                 else ["No events: the input holds no GitHub notification that revtide can read."]
             ),
         ]

@@ -1,0 +1,456 @@
+"""Follows repositories through GitHub's REST API.
+
+A *sweep* takes the pull requests that were last updated within a span of time, newest first, each with its
+timeline. The inline comments of those that were also opened within the span come afterwards, from the whole
+repository's list, which is far cheaper. An older pull request is asked for its own. One sweep takes the
+history, after the open pull requests, and each poll makes another for the news.
+"""
+
+import asyncio
+import logging
+import re
+import time
+from collections import defaultdict
+from collections.abc import AsyncGenerator, AsyncIterator, Awaitable, Callable, Sequence
+from contextlib import AbstractAsyncContextManager, aclosing
+from datetime import UTC, datetime
+from functools import partial
+from itertools import takewhile
+from typing import Any, NamedTuple, TypeVar
+
+import msgspec
+from pydantic import BaseModel
+
+from revtide.health.monitor import FeedMonitor
+from revtide.producer.feeds.github_api import (
+    AT_ONCE,
+    GitHub,
+    NotFoundError,
+    Page,
+    Quota,
+    open_github,
+    token_for,
+)
+from revtide.producer.feeds.handing_over import BATCH_SECONDS, StoppedError
+from revtide.producer.feeds.outlet import Cursor, Outlet, progress_log
+from revtide.producer.feeds.sources import Context, Feed, near_names
+from revtide.producer.intake import Outcome
+from revtide.producer.intake.github import Comment, Pull, Repository, read_answers
+from revtide.support.errors import RevtideError
+from revtide.support.text import counted
+from revtide.support.waiting import pause
+from revtide.support.wildcards import wildcards
+
+log = logging.getLogger(__name__)
+
+T = TypeVar("T")
+
+OVERLAP_SECONDS = 300
+"""A change can show in GitHub's list after a later one."""
+SETTLE_SECONDS = 5
+"""A pull request that changed so recently is read again: times are in whole seconds, and timelines lag."""
+REMEMBER_PULLS = 20_000
+"""As many as fit in a cursor."""
+EARLY_PAGES = 60
+"""A longer list of inline comments would keep the open pull requests waiting."""
+SURVEY_SECONDS = 3600
+PROGRESS_SECONDS = 10
+
+_SOURCE = re.compile(
+    r"(?i)github:(?://)?\s*(?:(?:https?://)?github\.com/)?"
+    r"(?P<owner>[\w-]{1,100})/(?!\.\.?/?$)(?P<name>[\w.*-]{1,100}?)(?:\.git)?/?",
+    re.ASCII,
+)
+_NEWEST_FIRST: dict[str, Any] = {"sort": "updated", "direction": "desc"}
+
+
+class Sweep(BaseModel):
+    """All times are seconds since 1970, by GitHub's clock."""
+
+    since: int
+    until: int
+    reached: int
+    """The pull requests that were updated after this, and up to ``until``, are stored."""
+    comments_from: int | None = None
+    """Where the repository's list of inline comments has yet to be read from, if it is needed."""
+
+
+class RepositoryCursor(Cursor):
+    """Only numbers and times, so that it names nobody."""
+
+    id: int
+    first: int
+    """The history starts here."""
+    level: int | None = None
+    """The news start here. None before the first look."""
+    has_open: bool = False
+    history: Sweep | None = None
+    news: Sweep | None = None
+    seen: dict[int, int] = {}  # noqa: RUF012  (pydantic copies it)
+    """When a pull request had last been updated as it was read, for those that a sweep may meet again."""
+    etag: str | None = None
+    """Of the first page of the list, once all on it is stored."""
+
+
+class _Row(NamedTuple):
+    """A pull request in a list."""
+
+    number: int
+    created: int
+    updated: int
+    settled: bool
+    json: Any
+
+
+def feed_for(source: str, context: Context) -> Feed:
+    if not (match := _SOURCE.fullmatch(source.strip())):
+        raise RevtideError("write a repository as github:OWNER/REPO, or several as in github:apache/maven-*")
+    token_for(context.settings)
+    kind = PatternFeed if "*" in match["name"] else RepositoryFeed
+    return kind(f"{match['owner']}/{match['name']}".lower(), context)
+
+
+class _GitHubFeed:
+    unit = "pull request"
+
+    def __init__(self, repo: str, context: Context) -> None:
+        self.name, self._repo, self._context = f"github:{repo}", repo, context
+
+    def _open(self, monitor: FeedMonitor | None = None) -> AbstractAsyncContextManager[GitHub]:
+        context = self._context
+        return open_github(
+            context.settings, context.shared(Quota), monitor or FeedMonitor(self.name, "following")
+        )
+
+
+class PatternFeed(_GitHubFeed):
+    """It takes nothing itself: each repository that fits is a feed like one that was named."""
+
+    _found: Sequence[Repository] = ()
+
+    async def check(self) -> None:
+        self._found = await self._survey()
+
+    async def run(self, outlet: Outlet) -> None:
+        while True:
+            found, self._found = self._found or await self._survey(outlet.monitor), ()
+            for repository in found:
+                self._context.start(RepositoryFeed(repository.full_name.lower(), self._context, repository))
+            outlet.working()
+            if not outlet.follow or not await pause(SURVEY_SECONDS, outlet.stop):
+                return
+
+    async def _survey(self, monitor: FeedMonitor | None = None) -> list[Repository]:
+        owner, _, pattern = self._repo.partition("/")
+        async with self._open(monitor) as github:
+            try:
+                listed = await github.every(f"orgs/{owner}/repos")
+            except NotFoundError:
+                listed = await github.every(f"users/{owner}/repos")
+            repositories = _as(list[Repository], listed, github)
+        fits = wildcards([self._repo])
+        if not (found := [one for one in repositories if fits(one.full_name.lower())]):
+            names = (one.full_name.partition("/")[2] for one in repositories)
+            raise RevtideError(f"no repository fits{near_names(pattern, names, f'github:{owner}/')}")
+        return found
+
+
+class RepositoryFeed(_GitHubFeed):
+    def __init__(self, repo: str, context: Context, found: Repository | None = None) -> None:
+        super().__init__(repo, context)
+        self._found = found
+
+    async def check(self) -> None:
+        async with self._open() as github:
+            self._found = await self._find(github)
+
+    async def run(self, outlet: Outlet) -> None:
+        since = self._context.settings.since
+        wanted = int(datetime.fromisoformat(f"{since}-01T00:00Z").timestamp()) if since else None
+        async with self._open(outlet.monitor) as github:
+            github.quota.repositories.add(self._repo)
+            repository, self._found = self._found or await self._find(github), None
+            cursor = await outlet.cursor(RepositoryCursor)
+            if not cursor or cursor.id != repository.id:  # Another repository may have taken the name.
+                cursor = RepositoryCursor(id=repository.id, first=wanted or 0)
+            sync = _Sync(github, outlet, cursor, self._repo, repository)
+            await sync.begin()
+            async with aclosing(sync.history(wanted)) as history:
+                while True:
+                    outlet.working()
+                    due = time.monotonic() + github.poll_seconds()
+                    async for _ in history:
+                        if outlet.follow and time.monotonic() > due:
+                            break  # A long history must not let the queue go stale.
+                    if not outlet.follow or not await pause(max(due - time.monotonic(), 0), outlet.stop):
+                        return
+                    await sync.take_news()
+
+    async def _find(self, github: GitHub) -> Repository:
+        return _as(Repository, (await github.get(f"repos/{self._repo}")).content, github)
+
+
+class _Sync:
+    """Brings the store level with one repository."""
+
+    def __init__(
+        self, github: GitHub, outlet: Outlet, cursor: RepositoryCursor, named: str, repository: Repository
+    ) -> None:
+        self._github, self._outlet, self._cursor = github, outlet, cursor
+        self._named = self._repo = named
+        self._note_name(repository)
+        self._first_page: Page | None = None
+        self._early_comments: list[Page] = []
+        self._taken, self._told_at = 0, time.monotonic()
+
+    async def begin(self) -> None:
+        """What the queue needs: the open pull requests, and what has happened since the last run."""
+        cursor = self._cursor
+        if resumed := cursor.level is not None:
+            await self.take_news()
+        if cursor.has_open:
+            return
+        with self._github.quota.urgent():
+            if not resumed:
+                self._first_page = await self._list("all")
+                cursor.level = max((row.updated for row in self._rows(self._first_page)), default=0)
+                cursor.history = Sweep(since=cursor.first, until=cursor.level, reached=cursor.level)
+            assert cursor.history
+            await self._take_open(cursor.history)
+        cursor.has_open = True
+        await self._save([])
+        await self._outlet.publish()
+
+    async def take_news(self) -> None:
+        cursor = self._cursor
+        if cursor.news:
+            await self._finish_news(cursor.news, await self._list("all"))
+        page = await self._list("all", cursor.etag)
+        if page.content is None:
+            return
+        rows, level = self._rows(page), cursor.level or 0
+        until = max([level, *(row.updated for row in rows)])
+        cursor.news = Sweep(since=max(level - OVERLAP_SECONDS, cursor.first), until=until, reached=until)
+        await self._finish_news(cursor.news, page, page.etag if all(row.settled for row in rows) else None)
+
+    async def history(self, wanted: int | None) -> AsyncGenerator[None, None]:
+        """Yields between pages. ``wanted`` may reach further back than earlier runs did."""
+        cursor = self._cursor
+        while cursor.history or (wanted is not None and wanted < cursor.first):
+            if not cursor.history:
+                cursor.history = Sweep(since=wanted or 0, until=cursor.first, reached=cursor.first)
+                cursor.first = cursor.history.since
+            await self._github.quota.nothing_urgent.wait()
+            first, self._first_page = self._first_page or await self._list("all"), None
+            async for _ in self._sweep(cursor.history, first):
+                yield
+            cursor.history = None
+            await self._save([])
+
+    async def _finish_news(self, sweep: Sweep, first: Page, etag: str | None = None) -> None:
+        async for _ in self._sweep(sweep, first):
+            pass
+        self._cursor.level, self._cursor.news, self._cursor.etag = sweep.until, None, etag
+        await self._save([])
+
+    async def _take_open(self, sweep: Sweep) -> None:
+        rows = [
+            row async for page in self._github.pages(await self._list("open")) for row in self._rows(page)
+        ]
+        if not (rows := [row for row in rows if self._cursor.seen.get(row.number) != row.updated]):
+            return
+        progress_log.info("%s: reading %s first", self._outlet.name, counted(len(rows), "open pull request"))
+        # Where the repository's whole list is shorter than these pull requests' own, it is read now.
+        early: dict[int, list[Any]] = defaultdict(list)
+        async with aclosing(self._comment_pages(sweep.since)) as pages:
+            first = await anext(pages)
+            if first.last and first.last <= min(len(rows), EARLY_PAGES):
+                self._early_comments = [first, *[page async for page in pages]]
+        for page in self._early_comments:
+            for comment, json in zip(
+                _as(list[Comment], page.content, self._github), page.content, strict=True
+            ):
+                early[comment.number].append(json)
+
+        async def comments_of(row: _Row, timeline: list[Any]) -> list[Any]:
+            if row.created < sweep.since:
+                return await self._own_comments(row)
+            sweep.comments_from = sweep.since
+            if self._early_comments:
+                return early[row.number]
+            reviewed = any(entry.get("event") in ("reviewed", "line-commented") for entry in timeline)
+            return await self._own_comments(row) if reviewed else []
+
+        await self._take(rows, comments_of)
+
+    async def _sweep(self, sweep: Sweep, first: Page) -> AsyncIterator[None]:
+        async def comments_of(row: _Row, _timeline: list[Any]) -> list[Any]:
+            if row.created < sweep.since:
+                return await self._own_comments(row)
+            sweep.comments_from = sweep.since
+            return []
+
+        if sweep.reached >= sweep.since:
+            async for page in self._github.pages(first):
+                rows, seen = self._rows(page), self._cursor.seen
+                due = [row for row in rows if sweep.since <= row.updated <= sweep.reached]
+                await self._take(
+                    [row for row in due if seen.get(row.number) != row.updated], comments_of, sweep
+                )
+                yield
+                if any(row.updated < sweep.since for row in rows):
+                    break
+            sweep.reached = sweep.since - 1
+        if sweep.comments_from is not None:
+            async for _ in self._take_comments(sweep, sweep.comments_from):
+                yield
+
+    async def _take_comments(self, sweep: Sweep, start: int) -> AsyncIterator[None]:
+        """A comment from outside the span may be on a pull request that has not been read."""
+
+        async def take(page: Page) -> None:
+            comments = list(zip(_as(list[Comment], page.content, self._github), page.content, strict=True))
+            within = [
+                json for one, json in comments if sweep.since <= one.created_at.timestamp() <= sweep.until
+            ]
+            sweep.comments_from = max(start, _resume_at(page, self._github))
+            await self._save(
+                read_answers(f"{self._outlet.name}, inline comments", self._repo, comments=within)
+            )
+            self._tell(f"reading inline comments, now at {_day(sweep.comments_from)}")
+
+        if sweep is self._cursor.history and self._early_comments:
+            while self._early_comments:
+                await take(self._early_comments.pop(0))
+        else:
+            async for page in self._comment_pages(start):
+                await take(page)
+                yield
+
+    async def _comment_pages(self, since: int) -> AsyncGenerator[Page, None]:
+        """GitHub ends a long list early, and an edit shifts its pages. So each page is asked for by time."""
+        while True:
+            query = {"sort": "updated", "direction": "asc", "since": f"{_instant(since):%Y-%m-%dT%H:%M:%SZ}"}
+            first = await self._github.get(f"repos/{self._repo}/pulls/comments", None, per_page=100, **query)
+            async for page in self._github.pages(first):
+                yield page
+                if page.next and (later := _resume_at(page, self._github)) > since:
+                    since = later
+                    break
+            else:
+                return
+
+    async def _take(
+        self,
+        rows: list[_Row],
+        comments_of: Callable[[_Row, list[Any]], Awaitable[list[Any]]],
+        sweep: Sweep | None = None,
+    ) -> None:
+        """Reads a few at a time, and stores them in order."""
+        turns, cursor = asyncio.Semaphore(AT_ONCE), self._cursor
+        pending = [(row, asyncio.create_task(self._read(row, comments_of, turns))) for row in rows]
+        try:
+            while pending:
+                tasks = [task for _, task in pending]
+                done, _ = await asyncio.wait(
+                    tasks, timeout=BATCH_SECONDS, return_when=asyncio.FIRST_EXCEPTION
+                )
+                failed = [task for task in done if task.exception()]
+                ready = list(takewhile(lambda one: one[1].done() and not one[1].exception(), pending))
+                del pending[: len(ready)]
+                for row, _ in ready:
+                    if row.settled and (not sweep or row.updated >= sweep.until - OVERLAP_SECONDS):
+                        cursor.seen[row.number] = row.updated
+                    if sweep:
+                        sweep.reached = min(sweep.reached, row.updated)
+                if ready:
+                    await self._save([outcome for _, task in ready for outcome in task.result()])
+                    self._taken += len(ready)
+                    self._tell(
+                        f"{counted(self._taken, 'pull request')} read, back to {_day(ready[-1][0].updated)}"
+                    )
+                    if self._github.quota.is_paused:
+                        await self._outlet.publish()
+                if failed:
+                    failed[0].result()
+                if self._outlet.stop.is_set():
+                    raise StoppedError
+        finally:
+            for _, task in pending:
+                task.cancel()
+            await asyncio.gather(*(task for _, task in pending), return_exceptions=True)
+
+    async def _read(
+        self,
+        row: _Row,
+        comments_of: Callable[[_Row, list[Any]], Awaitable[list[Any]]],
+        turns: asyncio.Semaphore,
+    ) -> list[Outcome]:
+        read = partial(read_answers, f"{self._outlet.name}, #{row.number}", self._repo, pull=row.json)
+        async with turns:
+            try:
+                listed = await self._github.every(f"repos/{self._repo}/issues/{row.number}/timeline")
+                timeline = _as(list[dict[str, Any]], listed, self._github)
+                comments = await comments_of(row, timeline)
+            except NotFoundError:  # GitHub has taken it down, unless the whole repository is gone.
+                await self._github.get(f"repos/{self._repo}")
+                timeline, comments = [], []
+        former = self._named if self._named != self._repo else None
+        return read(former_repo=former, timeline=timeline, comments=comments)
+
+    async def _own_comments(self, row: _Row) -> list[Any]:
+        return await self._github.every(f"repos/{self._repo}/pulls/{row.number}/comments")
+
+    async def _list(self, state: str, etag: str | None = None) -> Page:
+        return await self._github.get(
+            f"repos/{self._repo}/pulls", etag, per_page=100, state=state, **_NEWEST_FIRST
+        )
+
+    def _rows(self, page: Page) -> list[_Row]:
+        rows = []
+        for pull, json in zip(_as(list[Pull], page.content, self._github), page.content, strict=True):
+            created, updated = int(pull.created_at.timestamp()), int(pull.updated_at.timestamp())
+            rows.append(_Row(pull.number, created, updated, page.time - updated >= SETTLE_SECONDS, json))
+            if pull.base and pull.base.repo:
+                self._note_name(pull.base.repo)
+        return rows
+
+    def _note_name(self, repository: Repository) -> None:
+        if (name := repository.full_name.lower()) != self._repo:
+            log.warning("%s: the repository is now called %s", self._outlet.name, name)
+            self._repo = name
+
+    async def _save(self, outcomes: list[Outcome]) -> None:
+        cursor = self._cursor
+        oldest = 0 if cursor.history else (cursor.level or 0) - OVERLAP_SECONDS
+        needed = [(number, updated) for number, updated in cursor.seen.items() if updated >= oldest]
+        cursor.seen = dict(needed[-REMEMBER_PULLS:])
+        await self._outlet.take(outcomes, cursor)
+        if self._outlet.stop.is_set():
+            raise StoppedError
+
+    def _tell(self, progress: str) -> None:
+        if self._cursor.history and time.monotonic() - self._told_at >= PROGRESS_SECONDS:
+            self._told_at = time.monotonic()
+            progress_log.info("%s: %s", self._outlet.name, progress)
+
+
+def _as(shape: type[T], json: Any, github: GitHub) -> T:
+    try:
+        return msgspec.convert(json, shape)
+    except msgspec.ValidationError:
+        raise github.unlike_github() from None
+
+
+def _resume_at(page: Page, github: GitHub) -> int:
+    """A second before the page's last comment, as others may share its time."""
+    last = _as(list[Comment], github.items(page)[-1:], github)
+    return int((last[0].updated_at or last[0].created_at).timestamp()) - 1 if last else 0
+
+
+def _instant(seconds: int) -> datetime:
+    return datetime.fromtimestamp(seconds, UTC)
+
+
+def _day(seconds: int) -> str:
+    return f"{_instant(seconds):%Y-%m-%d}"
