@@ -13,6 +13,7 @@ from revtide.cli.output import chosen_format
 from revtide.cli.running import run
 from revtide.cli.terminal import say
 from revtide.settings import Settings
+from revtide.store.backup import check_store
 from revtide.support.text import counted, harmless, spreadsheet_cell
 
 if TYPE_CHECKING:
@@ -36,6 +37,8 @@ def status(settings: Settings) -> None:
       revtide status --check --max-event-age-hours 72
     """
     style = chosen_format(settings)
+    if settings.check and not settings.broker:
+        check_store(settings.db)
     runner, health = run(_look(settings))
     if style == "jsonl":
         print(json.dumps(_fields(runner, health), default=str))

@@ -21,7 +21,6 @@ from revtide.kafka.connection import (
 from revtide.kafka.coordination import CURSOR, Notes
 from revtide.kafka.hooks.reaching import Admin
 from revtide.kafka.layout import no_topics
-from revtide.kafka.lookup import KafkaLookup
 from revtide.kafka.progress import Progress, existing_layout, from_coordinator, require_group
 from revtide.kafka.tail import Tail, partitions_of
 from revtide.model.change import Change
@@ -154,10 +153,6 @@ class KafkaReader:
         return [
             one.value for one in records if one.value and wants((one.key or b"").decode(errors="replace"))
         ]
-
-    async def lookup(self) -> KafkaLookup:
-        topics = [topic_name(self._settings.prefix, "events")]
-        return KafkaLookup(self._settings, lambda: self._partitions(topics))
 
     async def status(self) -> RunnerStatus:
         async with self._glancing() as progress:

@@ -79,22 +79,6 @@ class Forgetting(NamedTuple):
     """Sentences on what has yet to happen."""
 
 
-class EventLookup(Protocol):
-    """Finds the events of single pull requests, for a reader that runs for long."""
-
-    def follow(self) -> AsyncGenerator[set[str], None]:
-        """An empty set once ``events_of`` answers in full, and from then on the keys that got new events.
-
-        It ends when events have been erased or rewritten, as by ``revtide forget``. Whatever was read
-        since this lookup was made, rows included, must then be read anew.
-        """
-
-    def events_of(self, keys: Collection[str]) -> dict[str, list[bytes]]:
-        """Every copy under each key, as published. It blocks, and any thread may call it."""
-
-    def close(self) -> None: ...
-
-
 class Reader(Protocol):
     def read(
         self, topics: Collection[Topic], *, follow: bool = False, group: str | None = None
@@ -110,9 +94,6 @@ class Reader(Protocol):
 
     async def sample_events(self, most: int, wants: Callable[[str], bool]) -> list[bytes]:
         """The JSON of about that many events, spread over those whose key is wanted, or all of a few."""
-
-    async def lookup(self) -> EventLookup:
-        """The caller closes it. It may outlive this reader, but follows only while the reader is open."""
 
     async def status(self) -> RunnerStatus:
         """Raises RevtideError if nothing was ever stored."""

@@ -18,6 +18,9 @@ APPLICATION_ID = 0x72767464
 FORMAT = 3
 """Formats 1 and 2 lack ``_INDEX_TABLES``. Format 1 has one plain event in each row of ``events``."""
 
+_PAGE_BYTES = 8192
+"""Rows and blocks take a kilobyte or two, and would leave much of each smaller page empty."""
+
 _LOG_TABLES = (
     # Every distinct copy of every event, in blocks: see event_blocks.py.
     "CREATE TABLE events (seq INTEGER PRIMARY KEY, key TEXT NOT NULL, digest BLOB NOT NULL,"
@@ -60,6 +63,8 @@ def explained(path: Path) -> Iterator[None]:
         if name.startswith(_PASSING):
             hint = " (is the disk full?)" if name.startswith("SQLITE_IOERR") else ""
             raise UnavailableError(f"cannot use the store {path}: {error}{hint}") from None
+        if name.startswith("SQLITE_CORRUPT"):
+            raise damaged(path, str(error)) from None
         if name == "SQLITE_NOTADB":
             raise RevtideError(f"{path} is not a revtide store") from None
         if name == "SQLITE_CANTOPEN" and not path.parent.is_dir():
@@ -67,6 +72,12 @@ def explained(path: Path) -> Iterator[None]:
         if name == "SQLITE_CANTOPEN" and not os.access(path.parent, os.W_OK):
             raise UnavailableError(f"cannot use the store {path}: its folder is read-only") from None
         raise RevtideError(f"cannot use the store {path}: {error}") from None
+
+
+def damaged(path: Path, how: str) -> RevtideError:
+    return RevtideError(
+        f"the store {path} is damaged ({how}): restore a backup, or ingest the mail into a new one"
+    )
 
 
 def no_store(path: Path) -> RevtideError:
@@ -90,13 +101,14 @@ def create_store(path: Path, keep_waiting: Callable[[float], bool]) -> sqlite3.C
         refuse_if_read_only(path)
     connection = _connect(path.absolute().as_uri())
     if not _has_tables(connection, path):
-        _when_free(connection, "PRAGMA journal_mode = WAL", keep_waiting)
+        connection.execute(f"PRAGMA page_size = {_PAGE_BYTES}")
+    _when_free(connection, "PRAGMA journal_mode = WAL", keep_waiting)
     if format_of(connection) < FORMAT:
         with writing(connection, keep_waiting):
             _make_tables(connection)
     connection.execute("PRAGMA synchronous = FULL")
     connection.execute("PRAGMA cache_size = -48000")
-    connection.execute("PRAGMA wal_autocheckpoint = 8000")
+    connection.execute("PRAGMA wal_autocheckpoint = 4000")
     connection.execute("PRAGMA journal_size_limit = 67108864")
     return connection
 

@@ -62,3 +62,8 @@ def in_blocks(events: Iterable[Event | Packed]) -> list[Block]:
 
 def events_in(stored: bytes) -> list[bytes]:
     return [stored] if stored.startswith(b"{") else bytes(zstd.decompress(stored)).split(b"\n")
+
+
+def is_whole(digests: bytes, stored: bytes) -> bool:
+    """Format 1 made its digests in another way, and a rewritten block may have a spare one."""
+    return stored.startswith(b"{") or digests.startswith(b"".join(map(digest_of, events_in(stored))))

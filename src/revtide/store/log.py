@@ -9,7 +9,7 @@ from revtide.model.rejected import Rejected, reassemble
 from revtide.model.rules import Rules
 from revtide.privacy.register import Register, read_register
 from revtide.stages.merging import distinct
-from revtide.store.event_blocks import DIGEST_BYTES, Block, events_in
+from revtide.store.event_blocks import DIGEST_BYTES, Block, digest_of, events_in, rewritten
 from revtide.support.batches import in_batches
 
 FEED = "feed:"
@@ -82,6 +82,22 @@ class Log:
         query = "SELECT value FROM events WHERE seq = ?"
         chosen = (self.connection.execute(query, [seq]).fetchone()[0] for seq, _ in blocks[::step])
         return [value for block in chosen for value in events_in(block)]
+
+    def blocks(self) -> Iterator[tuple[int, list[bytes]]]:
+        """Each block's number, and its events."""
+        return (
+            (seq, events_in(block)) for seq, block in self.connection.execute("SELECT seq, value FROM events")
+        )
+
+    def rewrite(self, seq: int, change: Callable[[list[bytes]], list[bytes]]) -> None:
+        """Replaces a block's events one for one. Each keeps its number, so bookmarks still hold."""
+        (block,) = self.connection.execute("SELECT value FROM events WHERE seq = ?", [seq]).fetchone()
+        digests, value = rewritten(change(events_in(block)))
+        update = "UPDATE events SET digest = ?, value = ? WHERE seq = ?"
+        try:
+            self.connection.execute(update, (digests, value, seq))
+        except sqlite3.IntegrityError:  # Two copies differed only in what has gone.
+            self.connection.execute(update, (digests + digest_of(b"%d" % seq), value, seq))
 
     def blocks_of(self, keys: Iterable[str]) -> list[bytes]:
         query = "SELECT value FROM events WHERE key = ? ORDER BY seq"

@@ -11,7 +11,6 @@ from revtide.settings import Settings
 from revtide.stages.topics import Topic
 from revtide.store.database import explained, no_store, open_store, snapshot
 from revtide.store.log import FEED, Log
-from revtide.store.lookup import EmbeddedLookup
 from revtide.store.source import View
 from revtide.store.status import status_of
 from revtide.store.subscriber import Subscriber
@@ -71,9 +70,6 @@ class EmbeddedReader:
 
     async def sample_events(self, most: int, wants: Callable[[str], bool]) -> list[bytes]:
         return await asyncio.to_thread(explained(self._settings.db)(self._sample_events), most, wants)
-
-    async def lookup(self) -> EmbeddedLookup:
-        return await asyncio.to_thread(EmbeddedLookup, self._settings.db)
 
     async def status(self) -> RunnerStatus:
         return await asyncio.to_thread(status_of, self._settings.db)

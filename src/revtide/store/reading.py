@@ -3,7 +3,8 @@
 import sqlite3
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from contextlib import closing
+from dataclasses import dataclass, replace
 from datetime import date
 from functools import cached_property, lru_cache
 from typing import Any, TypeVar
@@ -19,8 +20,10 @@ from revtide.stages.facts import Fact, from_parts
 from revtide.stages.topics import ROW_MODELS
 from revtide.stages.topology import STAGES
 from revtide.store.columns import Column, Field, columns_of
+from revtide.store.database import create_scratch, writing
 from revtide.store.log import Log
 from revtide.store.position import position_of
+from revtide.store.publisher import Publisher
 from revtide.store.rows import ANYONE, Query, TopicTable, tables_in
 from revtide.store.sqlite_table import SqliteTable
 
@@ -28,6 +31,9 @@ R = TypeVar("R", bound=BaseModel)
 
 Threads = Iterator[tuple[str, list[bytes]]]
 """Keys, each with the JSON of its events or with the values that ``events`` holds for them."""
+
+ALWAYS_NEEDED = ("pull-requests", "findings")
+"""A computation for a reader gives these too: the first stage's facts, and the rules in effect."""
 
 _ALL = Query()
 
@@ -98,12 +104,26 @@ class Store:
         """The position of the latest change to a row."""
         return int(self._rows.execute("SELECT coalesce(max(seq), 0) FROM rows").fetchall()[0][0])
 
-    def changes_after(self, position: int, topics: Collection[str], limit: int) -> list[tuple[int, Change]]:
-        """Each key's latest change with its position, oldest first, and deletions too."""
+    def changes_after(
+        self, position: int, topics: Collection[str], limit: int, key_part: str = ""
+    ) -> list[tuple[int, Change]]:
+        """The latest change of each key that has that part in lower case: oldest first, deletions too."""
         marks = ", ".join("?" * len(topics))
-        query = f"SELECT seq, topic, key, value FROM rows WHERE seq > ? AND +topic IN ({marks}) ORDER BY seq"
-        found = self._rows.execute(f"{query} LIMIT ?", [position, *topics, limit])
+        found = self._rows.execute(
+            f"SELECT seq, topic, key, value FROM rows WHERE seq > ? AND +topic IN ({marks})"
+            " AND instr(lower(key), ?) ORDER BY seq LIMIT ?",
+            [position, *topics, key_part, limit],
+        )
         return [(seq, Change(*change)) for seq, *change in found]
+
+    def on_days(self, days: Iterable[date], topics: Collection[str]) -> Iterator["Store"]:
+        """Those topics as they stood on each of these days, which ascend. Each is valid until the next."""
+        with closing(create_scratch()) as scratch:
+            publisher = Publisher(self._log, scratch, self.stored_rules, {*ALWAYS_NEEDED, *topics})
+            for day in days:
+                with writing(scratch):
+                    publisher.publish(day)
+                yield replace(self, as_of=day, _rows=scratch)
 
     def facts(self, which: Scope | Iterable[str]) -> Iterator[tuple[str, list[Fact]]]:
         """Every copy of the facts of those pull requests, also beyond the as-of day.

@@ -18,7 +18,7 @@ import msgspec
 from revtide.model.change import Change
 from revtide.model.selection import Scope
 from revtide.stages.decoding import Copies
-from revtide.store.columns import WINDOWS, Field, Schema, read_fields, stored_fields
+from revtide.store.columns import WINDOWS, Field, Schema, columns_of, read_fields, stored_fields
 from revtide.support.batches import in_batches
 
 _INDEXES = {
@@ -35,6 +35,11 @@ _ONLY_IN_JSON = ("key", "url", "as_of", "message")
 ANYONE = ""
 """In ``actors``, the login under which all of a pull request's days count."""
 _SEARCHED = ("title", "author")
+_AUTHOR_IS_NEW = """CAST(CASE WHEN t.author NOT NULL AND t.opened_day NOT NULL THEN NOT EXISTS (
+    SELECT 1 FROM "columns:pull-requests" AS e WHERE e.author = t.author AND +e.repo = t.repo
+    AND (+e.opened_day, coalesce(e.opened_at, ''), e.number)
+      < (t.opened_day, coalesce(t.opened_at, ''), t.number)
+) END AS INTEGER) AS author_is_new"""
 
 _Cells = tuple[list[Any], set[int | str]]
 """A row's columns, and what it has in ``members``."""
@@ -79,6 +84,22 @@ class TopicTable:
             indexes.append(usual)
         for on in indexes:
             yield f"CREATE INDEX {quoted(f'{self.topic} by {on}')} ON {self.name} ({on})"
+
+    def view(self, windows: Sequence[str]) -> str:
+        """The query of the topic's public view, which has the export's columns."""
+        cells = []
+        for name, holds, source, window in columns_of(list(self.fields.values()), windows):
+            if source == "as_of":  # A row's own is the day on which it last changed.
+                cell = "CAST((SELECT json_extract(value, '$.day') FROM position) AS TEXT)"
+            elif window or source not in ("key", *self._names):
+                path = json_path(WINDOWS, window, source) if window else json_path(source)
+                cell = f"CAST(json_extract(CAST(r.value AS TEXT), {path}) AS {sql_type(holds)})"
+            else:
+                cell = self.expression(source)
+            cells.append(f"{cell} AS {quoted(name)}")
+        cells += [_AUTHOR_IS_NEW] * (self.topic == "pull-requests")
+        rows = f"LEFT JOIN rows AS r ON r.topic = {literal(self.topic)} AND r.key = t.key"
+        return f"SELECT {', '.join(cells)} FROM {self.name} AS t {rows}"
 
     def cells(self, value: bytes) -> _Cells:
         row = msgspec.json.decode(value)
@@ -170,22 +191,20 @@ class RowWriter:
         self._connection = connection
 
     def declare(self, schemas: Mapping[str, Schema], windows: Sequence[str]) -> None:
-        """Sees to it that these topics and no others have their tables, with the rows that they have."""
+        """Sees to it that these topics and no others have their tables and their views."""
         execute = self._connection.execute
+        for (view,) in execute(
+            "SELECT name FROM sqlite_schema WHERE type = 'view' AND name != 'events'"
+        ).fetchall():
+            execute(f"DROP VIEW {quoted(view)}")
         wanted = {topic: stored_fields(schema) for topic, schema in schemas.items()}
-        if wanted == dict(execute("SELECT name, fields FROM topics")):
-            return
-        for table in tables_in(self._connection).values():
-            execute(f"DROP TABLE {table.name}")
-        execute("DELETE FROM members")
-        execute("DELETE FROM topics")
-        self._connection.executemany("INSERT INTO topics VALUES (?, ?)", wanted.items())
+        if wanted != dict(execute("SELECT name, fields FROM topics")):
+            self._make_tables(wanted)
         for topic, table in tables_in(self._connection).items():
-            for statement in table.definitions():
-                execute(statement)
-            stored = execute("SELECT key, value FROM rows WHERE topic = ? AND value NOT NULL", [topic])
-            for some in in_batches(stored, 1000):
-                self._add(table, some)
+            name = topic.replace("-", "_")
+            if execute("SELECT 1 FROM sqlite_schema WHERE name = ? COLLATE NOCASE", [name]).fetchall():
+                name += "_rows"
+            execute(f"CREATE VIEW {quoted(name)} AS {table.view(windows)}")
 
     def write(self, changes: Iterable[Change]) -> None:
         """A change moves its row to the end of ``rows``. A repeat changes nothing."""
@@ -211,6 +230,20 @@ class RowWriter:
             " WHERE excluded.first < first OR excluded.last > last",
             spans,
         )
+
+    def _make_tables(self, wanted: Mapping[str, str]) -> None:
+        execute = self._connection.execute
+        for table in tables_in(self._connection).values():
+            execute(f"DROP TABLE {table.name}")
+        execute("DELETE FROM members")
+        execute("DELETE FROM topics")
+        self._connection.executemany("INSERT INTO topics VALUES (?, ?)", wanted.items())
+        for topic, table in tables_in(self._connection).items():
+            for statement in table.definitions():
+                execute(statement)
+            stored = execute("SELECT key, value FROM rows WHERE topic = ? AND value NOT NULL", [topic])
+            for some in in_batches(stored, 1000):
+                self._add(table, some)
 
     def _write(self, topic: str, values: dict[str, bytes | None], table: TopicTable | None) -> None:
         query = "SELECT key, value FROM rows WHERE topic = ? AND key IN (SELECT value FROM json_each(?))"

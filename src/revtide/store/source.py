@@ -29,7 +29,7 @@ from revtide.store.event_blocks import events_in
 from revtide.store.log import Log
 from revtide.store.position import Position, newest_day, position_of, resolve_day
 from revtide.store.publisher import Publisher
-from revtide.store.reading import Store, Threads
+from revtide.store.reading import ALWAYS_NEEDED, Store, Threads
 from revtide.store.rows import tables_in
 from revtide.store.store_file import identity_of, is_frozen
 from revtide.support.errors import UnavailableError
@@ -162,7 +162,7 @@ class Source(ABC):
             raise UnavailableError("the store was closed")
 
     def _recomputed(self, log: Log) -> sqlite3.Connection | None:
-        topics = None if self._needs is None else {"pull-requests", "findings", *self._needs}
+        topics = None if self._needs is None else {*ALWAYS_NEEDED, *self._needs}
         return self._view.recomputed(log, topics, self._check)
 
 

@@ -11,7 +11,7 @@ class StoreFile:
 
     def __init__(self, path: Path) -> None:
         self.path = path
-        self._identities = {file: found for file in (path, _log_of(path)) if (found := identity_of(file))}
+        self._identities = {file: found for file in (path, log_of(path)) if (found := identity_of(file))}
 
     def refuse_if_gone(self) -> None:
         for file, identity in self._identities.items():
@@ -29,7 +29,7 @@ def refuse_if_read_only(path: Path) -> None:
 
 def is_frozen(path: Path) -> bool:
     """Whether nobody has it open, and this user could not make the files that SQLite keeps beside it."""
-    return not (_log_of(path).exists() or (_is_writable(path) and _is_writable(path.resolve().parent)))
+    return not (log_of(path).exists() or (_is_writable(path) and _is_writable(path.resolve().parent)))
 
 
 def _is_writable(path: Path) -> bool:
@@ -37,7 +37,7 @@ def _is_writable(path: Path) -> bool:
     return os.access(path, os.W_OK) and bool(path.stat().st_mode & 0o222)
 
 
-def _log_of(path: Path) -> Path:
+def log_of(path: Path) -> Path:
     return Path(f"{path.resolve()}-wal")
 
 
