@@ -9,8 +9,8 @@ import pytest
 
 from revtide.model.selection import Selection
 from revtide.runners import follow_store
+from revtide.web.api.live import RowStream
 from revtide.web.following import Following, Outline
-from revtide.web.stream import row_events
 from tests.support.processes import complete, eventually
 from tests.support.traffic import NOON, event
 from tests.web.serving import serving
@@ -63,7 +63,7 @@ def test_client_that_stops_reading_holds_up_nobody_and_then_gets_only_the_latest
         return [json.loads(line[6:])["review_comments"] for line in lines]
 
     async def scenario(following):
-        slow, quick = (row_events(following, ["reviewers"], Selection(), None) for _ in range(2))
+        slow, quick = (RowStream(following, ["reviewers"], Selection()).frames() for _ in range(2))
         await asyncio.gather(anext(slow), anext(quick))
         assert counts(await anext(slow)) == counts(await anext(quick)) == [1]
         for count in range(2, 5):

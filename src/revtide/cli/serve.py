@@ -49,7 +49,7 @@ def serve(
     named = sources or settings.sources
     if named and not settings.broker and settings.as_of is None:
         settings = settings.model_copy(update={"as_of": "now"})
-    sys.setswitchinterval(0.001)  # A question runs on a thread, and other requests must not wait for it.
+    sys.setswitchinterval(0.0002)  # A question runs on a thread, and other requests must not wait for it.
     with listen(settings) as listener:
         run(_serve_with_feeds(named, settings, listener) if named else _serve(settings, listener))
 

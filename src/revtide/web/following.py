@@ -52,15 +52,12 @@ class Outline(NamedTuple):
     loaded: Collection[str] = ()
     as_of: date | None = None
     newest_event: str | None = None
-    generation: str = ""
 
     @staticmethod
     def of(store: Store) -> "Outline":
         newest = store.values("pull-requests", ["coalesce(last_at, last_day)"], _NEWEST)
         rows = {topic: store.count(topic) for topic in store.topics}
-        return Outline(
-            store.rules, rows, store.loaded, store.as_of, newest[0][0] if newest else None, store.generation
-        )
+        return Outline(store.rules, rows, store.loaded, store.as_of, newest[0][0] if newest else None)
 
 
 _NEWEST = Query(order=["-last_day", "-last_at"], limit=1)
@@ -78,6 +75,7 @@ class Following:
         """It starts from the clock, so that a restarted server does not repeat one."""
         self.closed = False
         self.turns = asyncio.Semaphore(_QUESTIONS_AT_ONCE)
+        self.turn_to_stream = asyncio.Lock()
         self._started = secrets.token_hex(6)
         self._failing_since: datetime | None = None
         self._changed = asyncio.Event()
