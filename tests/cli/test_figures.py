@@ -6,6 +6,8 @@ import io
 import pytest
 
 from revtide.model.rules import Rules
+from revtide.stages.history import filled
+from revtide.stages.topics import ROW_MODELS
 from revtide.support.errors import RevtideError
 from tests.support.oracle import expected_rows
 from tests.support.stories import story
@@ -57,8 +59,10 @@ def test_combined_figures_are_those_of_one_repository_with_all_the_pull_requests
     expected = expected_rows([one for one in events if one.repo.startswith("acme/")], AS_OF, rules)[topic]
     found = cli("show", topic, "--repo", "acme/*", "--combined", "--as-of", AS_OF, "--format", "jsonl").rows
     assert found
+    wanted = [row | {"repo": "acme/*"} for row in expected.values() if row.get("unit") != "week"]
+    rows = [ROW_MODELS[topic].model_validate(row) for row in wanted]
     assert found == [
-        row | {"repo": "acme/*"} for _, row in sorted(expected.items()) if row.get("unit") != "week"
+        row.model_dump(mode="json") for row in (filled(rows, AS_OF) if topic == "history" else rows)
     ]
 
 

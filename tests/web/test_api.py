@@ -4,6 +4,7 @@ from collections import Counter
 from contextlib import closing
 from datetime import timedelta
 from itertools import islice
+from statistics import median
 from urllib.parse import quote
 
 import pytest
@@ -12,8 +13,10 @@ from revtide.model.rows import History
 from revtide.model.rules import Rules
 from revtide.stages.history import filled
 from revtide.stages.topics import ROW_TOPICS
+from tests.support.in_process import cli  # noqa: F401
 from tests.support.oracle import expected_rows
 from tests.support.runners import EmbeddedRunner, KafkaRunner, eventually
+from tests.support.stories import story
 from tests.support.traffic import AS_OF, NOON, REPOS, event, traffic
 from tests.web.serving import serving
 
@@ -204,27 +207,172 @@ def test_a_projects_history_is_the_oracles_and_one_repositorys_is_the_published(
             row | {"repo": "acme/*"} for row in rows if (row["repo"], row["unit"]) == ("acme/widgets", unit)
         ]
         found = api.items("combined-history", project="acme", unit=unit, limit=10)
-        assert found == sorted(wanted, key=lambda row: row["first_day"])
+        whole = filled(map(History.model_validate, wanted), AS_OF)
+        assert found == [row.model_dump(mode="json") for row in whole]
         alone = {"repo": "acme/gears", "unit": unit}
         assert api.items("combined-history", **alone) == api.items("history", **alone) != []
 
 
-def test_each_count_of_a_period_leads_to_as_many_pull_requests(api, published):
-    rows = [row for row in published["history"].values() if row["repo"] == "acme/gears"]
-    for row in rows:
-        for figure in ("opened", "merged", "closed", "backlog"):
-            found = api.get("pull-requests", repo=row["repo"], period=row["period"], figure=figure, limit=1)
-            assert found["total"] == row[figure], (row["period"], figure)
+def amounts(api, route="pull-requests", **asked):
+    """What each row of a figure's list adds to it, in the order of that."""
+    page = api.get(route, **asked, sort="amount", limit=1000)
+    assert list(page["amounts"]) == [row["key"] for row in page["items"]]
+    assert page["total"] == len(found := list(page["amounts"].values()))
+    assert found == sorted(found, reverse=True)
+    assert page["amount"] in (None, sum(found))
+    return found
+
+
+def middle(times):
+    return median(times) if times else None
+
+
+def hold_lists_to(api, row, **days):
+    """The figures that a period and a window share."""
+    for figure in ("opened", "merged", "closed", "backlog", "review_comments", "author_replies"):
+        if figure in row:
+            assert sum(amounts(api, figure=figure, **days)) == row[figure], (days, figure)
+    assert middle(amounts(api, figure="first_response", **days)) == row["median_first_response_seconds"], days
+    assert middle(amounts(api, figure="merge_time", **days)) == row["median_merge_seconds"], days
+    assert len(amounts(api, "reviewers", figure="review_comments", **days)) == row["active_reviewers"], days
+
+
+@pytest.mark.parametrize(("scope", "unit"), [("acme/gears", "week"), ("acme/*", "month")])
+def test_each_figure_of_the_history_leads_to_exactly_what_it_counts(api, scope, unit):
+    rows = api.items("combined-history", repo=scope, unit=unit)
     assert all(any(row[figure] for row in rows) for figure in ("opened", "merged", "closed", "backlog"))
-    bobs = api.get("pull-requests", period="2024-06-01..2024-06-30", figure="review_comments", reviewer="bob")
-    assert bobs["total"] == published["reviewers"]["bob"]["windows"]["30d"]["pull_requests"]
+    for row in rows[-12:]:
+        days = {"repo": scope, "period": row["period"]}
+        hold_lists_to(api, row, **days)
+        assert sum(amounts(api, figure="merges", **days)) == sum(row["mergers"].values())
     assert api.get("pull-requests", period="2031-01", figure="backlog")["total"] == 0
+
+
+def test_each_step_of_a_chart_leads_to_exactly_what_it_counts(api):
+    found = api.get("activity", window="30d")
+    for step in [found["before"], found["steps"][9], *found["steps"][-2:]]:
+        hold_lists_to(api, step, period=f"{step['first_day']}..{step['last_day']}")
+
+
+@pytest.mark.parametrize("window", ["7d", "90d"])
+def test_each_figure_of_a_repository_leads_to_exactly_what_it_counts(api, published, window):
+    for repo, row in published["repositories"].items():
+        figures, days = row["windows"][window], {"repo": repo, "window": window}
+        hold_lists_to(api, figures, **days)
+        assert len(amounts(api, figure="backlog_at_start", **days)) == figures["backlog_at_start"]
+        assert len(amounts(api, "reviewers", figure="new_reviewers", **days)) == figures["new_reviewers"]
+        for path, comments in figures["top_files"].items():
+            assert sum(amounts(api, figure="file", path=path, **days)) == comments
+        for count in ("unanswered", "without_opening"):
+            assert api.get("pull-requests", repo=repo, **{count: "true"})["total"] == row[count] > 0
+
+
+def test_each_figure_of_a_person_leads_to_exactly_what_it_counts_undated_comments_included(api, published):
+    assert any(one.day is None and one.kind == "comment" for one in EVENTS)
+    for login in ("alice", "bob", "erin"):
+        row, recent = published["reviewers"][login], published["reviewers"][login]["windows"]["30d"]
+        for figures, days in ((row, {}), (recent, {"window": "30d"})):
+            reviewed = amounts(api, figure="review_comments", reviewer=login, **days)
+            assert (sum(reviewed), len(reviewed)) == (figures["review_comments"], figures["pull_requests"])
+            assert sum(amounts(api, figure="merges", reviewer=login, **days)) == figures["merges"]
+        assert sum(amounts(api, figure="author_replies", reviewer=login)) == row["author_replies"]
+        times = amounts(api, figure="response", reviewer=login, window="30d")
+        assert middle(times) == recent["median_response_seconds"]
+        for path, comments in row["top_files"].items():
+            assert sum(amounts(api, figure="file", path=path, reviewer=login)) == comments
+
+
+SAME_QUESTIONS = [
+    ("pull-requests --repo acme/* --dormant", "pull-requests", {"repo": "acme/*", "dormant": "true"}),
+    ("pull-requests 7", "pull-requests", {"key": "7"}),
+    ("reviewers --repo acme/gears", "reviewers", {"repo": "acme/gears"}),
+    ("reviewers --bots", "reviewers", {"bots": "true"}),
+    ("repositories", "repositories", {}),
+    ("history --every week --repo acme/gears", "history", {"unit": "week", "repo": "acme/gears"}),
+    ("history --combined --repo acme/*", "combined-history", {"repo": "acme/*"}),
+    ("alerts --repo other/tools.js", "alerts", {"repo": "other/tools.js"}),
+]
+
+
+@pytest.mark.parametrize(("command", "route", "asked"), SAME_QUESTIONS)
+def test_command_line_and_api_give_the_same_rows(api, store, cli, command, route, asked):  # noqa: F811
+    shown = cli("show", *command.split(), "--format", "jsonl", *store.day_flags(), on=store).rows
+    assert shown
+    assert {row["key"]: row for row in shown} == {row["key"]: row for row in api.items(route, **asked)}
+
+
+def test_command_line_and_api_give_the_same_figures_of_a_project_and_the_same_advice(api, store, cli):  # noqa: F811
+    def ask(*command):
+        return cli(*command, "--repo", "acme/*", "--format", "jsonl", *store.day_flags(), on=store).rows
+
+    [whole], found = ask("show", "repositories", "--combined"), api.get("activity", repo="acme/*")
+    for row, other in ((whole, found), (whole["windows"]["30d"], found["window"])):
+        shared = row.keys() & other.keys() - {"merges_unreported"}
+        assert {name: row[name] for name in shared} == {name: other[name] for name in shared}
+    assert ask("inbox") == api.items("attention", repo="acme/*") != []
+    assert ask("inbox", "alice") == api.get("inbox/alice", repo="acme/*")["items"] != []
+
+
+def test_repositories_whose_mail_began_late_keep_their_lower_bound_together(embedded, cli):  # noqa: F811
+    embedded.write(story(5000, "alice: opened") + story(5000, "bob: opened", repo="acme/gears", ago=40))
+    assert "All 2 together 1 0 0 ≥2" in cli("show", "repositories", "--repo", "acme/*").words
+    assert "2024-06 1 0 0 ≥2" in cli("show", "history").words
+    with serving(embedded.settings()) as api:
+        bounds = [(row["backlog"], row["backlog_is_lower_bound"]) for row in api.items("combined-history")]
+        assert bounds == [(1, True), (2, True)]
+
+
+def test_quiet_period_is_listed_and_found_though_the_topic_has_no_row_for_it(embedded):
+    embedded.write(story(1, "alice: opened", ago=70) + story(2, "alice: opened"))
+    assert "acme/widgets@2024-05" not in embedded.rows("history")
+    with serving(embedded.settings()) as api:
+        [_, may, _] = api.items("history", unit="month")
+        assert (may["period"], may["opened"], may["backlog"]) == ("2024-05", 0, 1)
+        assert api.get("history/acme/widgets@2024-05") == may
+
+
+def test_period_with_more_reviewers_than_its_row_names_is_still_combined_exactly(embedded):
+    crowd = [event("comment", actor=f"p{n}", number=n % 9 + 1, comment_id=n) for n in range(1003)]
+    embedded.write([*crowd, event("comment", actor="p999", repo="acme/gears")])
+    with serving(embedded.settings()) as api:
+        [row] = api.items("combined-history")
+    assert (row["active_reviewers"], row["review_comments"], row["reviewers"]["p999"]) == (1003, 1004, 2)
+
+
+def test_deleted_accounts_count_but_are_never_ranked_and_hidden_merges_are_named(embedded):
+    embedded.write(story(1, "ghost: opened", "bob: Why?", "asfgit: closed"))
+    embedded.write(story(1, "alice: opened", "ghost: How?", "ghost: So?", repo="acme/gears"))
+    with serving(embedded.settings()) as api:
+        found, history = api.get("activity"), api.get("combined-history")
+        assert [one["login"] for one in found["reviewers"]] == ["bob"]
+        assert "ghost" not in str([api.items("people"), api.items("reviewers"), history])
+        assert sum(amounts(api, figure="review_comments", period="2024-06")) == 3
+    assert found["window"]["review_comments"] == history["items"][0]["review_comments"] == 3
+    assert found["merges_unreported"] == history["merges_unreported"] == ["acme/widgets"]
+
+
+def test_search_reads_what_people_type_and_finds_someone_who_only_opens(embedded):
+    embedded.write(story(1714, "Sipa: opened", title="Add a fast path"))
+    embedded.write(story(17140, "alice: opened", "sipahi: Hm", title="A path that is fast"))
+    with serving(embedded.settings()) as api:
+
+        def numbers(typed):
+            return [row["number"] for row in api.items("pull-requests", q=typed)]
+
+        assert numbers("@sipa") == numbers('"Fast  path"') == numbers("“fast path” @SIPA") == [1714]
+        for typed in ("PR 1714", "pr#1714", "pull request 1714", "pull/1714"):
+            assert numbers(typed) == [1714, 17140], typed
+        assert sorted(numbers("fast path")) == [1714, 17140]
+        assert [one["login"] for one in api.items("people", q="@Sipa")] == ["sipa", "sipahi"]
+        assert api.get("reviewers/sipa", narrow="true", repo="acme/*")["review_comments"] == 0
+        assert [one["kind"] for one in api.items("reviewers/sipa/events")] == ["opened"]
 
 
 def test_a_reviewers_waiting_list_is_as_long_as_their_figure_says(api, published):
     for login, row in published["reviewers"].items():
         if not row["is_bot"]:
             assert api.get("pull-requests", reviewer=login, waiting_on="reviewer")["total"] == row["awaiting"]
+            assert api.get("pull-requests", awaiting=login)["total"] == row["awaiting"]
     for one in api.get("activity", repo="acme/gears")["reviewers"]:
         assert one["awaiting"] == published["reviewers"][one["login"]]["repos"]["acme/gears"]["awaiting"]
 
@@ -306,6 +454,9 @@ def test_timeline_narrows_to_a_file_or_a_repository(api, published):
         ("pull-requests?period=2024-13", 422, "period: write '2024-13' as in 2024-06, "),
         ("pull-requests?period=2024-06-02..2024-06-01", 422, "period: "),
         ("reviewers/bob?repo=no/such&narrow=true", 404, "bob has no part in no/such"),
+        ("pull-requests?figure=file", 422, "figure: 'file' needs path"),
+        ("pull-requests?sort=amount", 422, "sort: 'amount' is not one of last_day, "),
+        ("labels", 404, "there is no list 'labels': the store has pull-requests, "),
         ("activity?window=2d", 422, "window: '2d' is not one of 1d, 7d, 30d, 90d"),
         ("stream?topic=events", 422, "topic: 'events' is not one of pull-requests, "),
     ],
