@@ -217,7 +217,8 @@ def amounts(api, route="pull-requests", **asked):
     """What each row of a figure's list adds to it, in the order of that."""
     page = api.get(route, **asked, sort="amount", limit=1000)
     assert list(page["amounts"]) == [row["key"] for row in page["items"]]
-    assert page["total"] == len(found := list(page["amounts"].values()))
+    found = list(page["amounts"].values())
+    assert page["total"] == len(found)
     assert found == sorted(found, reverse=True)
     assert page["amount"] in (None, sum(found))
     return found

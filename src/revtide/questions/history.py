@@ -12,8 +12,10 @@ from revtide.model.selection import Scope
 from revtide.questions.periods import Days, active_in, activity_by, states_of
 from revtide.stages import repositories
 from revtide.stages.activity import Sums, count
+from revtide.stages.days import UNDATED
 from revtide.stages.history import MAX_PEOPLE, Standing, filled, history_row
 from revtide.stages.periods import UNITS, periods_of
+from revtide.stages.repositories import RepositoryTally
 from revtide.store import Query, Store
 
 
@@ -47,18 +49,13 @@ def histories(store: Store, scope: Scope, where: Mapping[str, object]) -> list[H
 
 def combined_history(store: Store, scope: Scope, unit: Unit) -> list[History]:
     """One row for each period, oldest first, as if the repositories were one."""
-    repos = store.values("repositories", ["repo", "backlog", "backlog_is_lower_bound"], Query(scope))
-    if len(repos) < 2 or not store.as_of:
+    if store.count("repositories", Query(scope)) < 2 or not store.as_of:
         return histories(store, scope, {"unit": unit})
     by_day = defaultdict(list)
     for _, value in store.select("history", Query(scope, where={"unit": unit})):
         row = _decode(value)
         by_day[row.first_day].append(row)
-    dated = {row.repo for rows in by_day.values() for row in rows}
-    standings = {
-        repo: Standing(backlog, is_bound, ()) for repo, backlog, is_bound in repos if repo not in dated
-    }
-    combined = []
+    standings, combined = _before_any_date(store, scope), []
     for day, rows in sorted(by_day.items()):
         sums = Sums()
         for row in rows:
@@ -75,7 +72,7 @@ def combined_repository(store: Store, scope: Scope) -> Repository | None:
     """The row that the repositories would have as one. It reads all their pull requests."""
     if not store.as_of:
         return None
-    tally = repositories.RepositoryTally(_name(scope), store.as_of.toordinal(), store.rules)
+    tally = RepositoryTally(_name(scope), store.as_of.toordinal(), store.rules)
     for state in states_of(store, scope, tally.day):
         for _, name, part in repositories.STAGE.contributions(state):
             if part:
@@ -93,6 +90,18 @@ def hiding_merges(store: Store, scope: Scope) -> list[str]:
 
 def _name(scope: Scope) -> str:
     return ", ".join(scope.patterns) or "*"
+
+
+def _before_any_date(store: Store, scope: Scope) -> dict[str, Standing]:
+    """What undated events give a repository, which stands until its first row."""
+    tallies: dict[str, RepositoryTally] = {}
+    for state in states_of(store, active_in(store, scope, Days(UNDATED, UNDATED)), UNDATED):
+        if state.repo not in tallies:
+            tallies[state.repo] = RepositoryTally(state.repo, UNDATED, store.rules)
+        tallies[state.repo].include(state)
+    return {
+        repo: Standing(one.totals["open"], one.backlog_is_lower_bound, ()) for repo, one in tallies.items()
+    }
 
 
 def _sums_of(store: Store, row: _Row) -> Sums:

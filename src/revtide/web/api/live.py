@@ -139,7 +139,8 @@ class RowStream:
                     frames.append(f'event: reset\nid: {run_id}-0\ndata: {{"reset": true}}\n\n'.encode())
                 self._position, self._began_at = (int(resumed[1]), 0) if resumed and goes_on else (0, head)
                 self._run_id = run_id
-            changes = store.changes_after(self._position, self.topics or store.topics, _BATCH)
+            topics, key = self.topics or store.topics, self.selection.key or ""
+            changes = store.changes_after(self._position, topics, _BATCH, key_part=key)
         has_more = len(changes) == _BATCH
         self._position = changes[-1][0] if has_more else head
         for at, change in changes:
