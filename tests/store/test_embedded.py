@@ -8,7 +8,7 @@ import pytest
 
 from revtide.model.rejected import Rejected
 from revtide.model.rules import Rules
-from revtide.runners import open_reader, open_sink
+from revtide.runners import open_reader, open_sink, open_store
 from revtide.store.database import FORMAT
 from revtide.store.publisher import Publisher
 from revtide.support import clock
@@ -24,11 +24,8 @@ def dump(path):
 
 
 def published_day(settings):
-    async def ask():
-        async with open_reader(settings) as reader:
-            return (await reader.published()).as_of
-
-    return complete(ask())
+    with open_store(settings) as store:
+        return store.as_of
 
 
 def test_ingesting_again_changes_nothing(embedded):
@@ -65,12 +62,15 @@ def test_a_reader_gets_any_day_and_leaves_the_store_alone(embedded):
     assert dump(embedded.db) == before
 
 
-def test_latest_is_the_newest_merged_event_that_is_not_excluded_and_never_after_today(embedded):
+def test_latest_is_the_day_of_the_newest_merged_event_that_is_neither_excluded_nor_postponed(embedded):
     forged = event("comment", comment_id=2, time=NOON + timedelta(days=300_000))
-    edit = event("inline_comment", comment_id=1, time=NOON + timedelta(days=5))
-    embedded.write([event("inline_comment", comment_id=1), edit, forged])
+    embedded.write([forged])
     assert published_day(embedded.settings()) == clock.today()
-    assert published_day(embedded.settings(excluded_events=[forged.id])) == AS_OF
+    edit = event("inline_comment", comment_id=1, time=NOON + timedelta(days=5))
+    later = event("comment", number=2, time=NOON + timedelta(days=2))
+    embedded.write([event("inline_comment", comment_id=1), edit, later])
+    assert published_day(embedded.settings()) == later.day
+    assert published_day(embedded.settings(excluded_events=[later.id])) == AS_OF
 
 
 def test_a_reader_is_not_held_up_by_a_writer(embedded):
