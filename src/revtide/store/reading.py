@@ -143,6 +143,10 @@ class Store:
             if facts:
                 yield key, facts
 
+    def contribution(self, stage: str, key: str) -> bytes | None:
+        """What a pull request handed to a stage that is keyed by repository, if that table is at hand."""
+        return self._stage_tables[stage].part(repo_of(key), key)
+
     def events(self, which: Scope | Iterable[str]) -> Threads:
         """Every copy of the events of those pull requests and issues, as parsed, with their text."""
         blocks = ((key, self._log.blocks_of(self.rules.names_of(key))) for key in self._keys(which))
@@ -162,16 +166,15 @@ class Store:
 
         Days are ordinals, and 0 for an event with no date.
         """
-        spans: dict[str, tuple[int, int]] = {}
-        query = "SELECT key, first, last FROM actors WHERE login = ? AND key GLOB ?"
-        for pattern in self._key_patterns(scope or Scope()):
-            spans |= {
-                key: (first, last) for key, first, last in self._actors.execute(query, (login, pattern))
-            }
-        present = self._present(spans, scope or Scope())
+        scope, query = scope or Scope(), "SELECT key, first, last FROM actors WHERE login = ? AND key GLOB ?"
+        patterns = self._key_patterns(scope)
+        found = [one for pattern in patterns for one in self._actors.execute(query, (login, pattern))]
+        if len(patterns) == 1 and not self.rules.renamed_repos:
+            return found
+        spans = {key: days for key, *days in found}
         return [
             (key, min(spans[one][0] for one in names), max(spans[one][1] for one in names))
-            for key, names in present.items()
+            for key, names in self._present(spans, scope).items()
         ]
 
     def spans(self, scope: Scope) -> list[tuple[str, int, int]]:
@@ -195,6 +198,10 @@ class Store:
     @cached_property
     def _tables(self) -> dict[str, TopicTable]:
         return tables_in(self._rows)
+
+    @cached_property
+    def _stage_tables(self) -> dict[str, SqliteTable]:
+        return {stage.name: SqliteTable(self._rows, stage) for stage in STAGES}
 
     @property
     def _actors(self) -> sqlite3.Connection:
