@@ -2,5 +2,6 @@
 
 ENDORSEMENT_PHRASES: tuple[str, ...] = (
     "+1", "ack", "crack", "reack", "reutack", "tack", "utack", "lgtm", "look good", "looks fine",
-    "looks good", "looks great", "ship it", ":shipit:",
+    "looks good", "looks great", "looks ok", "looks okay", "ship it", ":shipit:", "good to go",
+    "approved", "approving", "i approve", "/approve", "/lgtm",
 )  # fmt: skip

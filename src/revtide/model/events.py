@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from revtide.model.records import EventRecord
 
 Target = Literal["pull_request", "issue"]
+Tone = Literal["plain", "endorses", "objects", "asks", "remark"]
 Witness = Literal["mail", "github_mail", "github_api", "github_webhook", "other"]
 
 REPO_PATTERN = r"^[a-z0-9_.-]{1,100}/[a-z0-9_.-]{1,100}$"
@@ -72,6 +73,7 @@ class Status(BaseModel):
     requested: Annotated[list[Login], Field(max_length=MAX_REQUESTED)] | None = Field(
         None, description="Everyone whose review was requested and outstanding."
     )
+    author: Login | None = None
 
 
 class Reading(BaseModel):
@@ -80,6 +82,15 @@ class Reading(BaseModel):
     endorses: bool
     mentions: list[Login] = Field(max_length=MAX_MENTIONS)
     length: int = Field(ge=0, le=MAX_TEXT, description="Of the text. Between two copies, the longer wins.")
+    tone: Tone = Field("plain", exclude_if=lambda tone: tone == "plain")
+    reports_change: bool = Field(False, exclude_if=_is_unset)
+    asks: Annotated[list[Login], Field(max_length=MAX_MENTIONS)] | None = Field(
+        None,
+        exclude_if=lambda asks: asks is None,
+        description="Whom it asks for something, unless all it mentions.",
+    )
+    digest: int = Field(0, ge=0, lt=2**16, exclude_if=_is_unset, description="Tells copies of the text.")
+    form: int = Field(0, ge=0, lt=2**32, exclude_if=_is_unset, description="Tells a bot's form letters.")
 
 
 class Event(BaseModel):

@@ -27,6 +27,7 @@ from revtide.model.events import (
     YEARS,
     Event,
     Target,
+    Tone,
     Witness,
     witness_of,
 )
@@ -55,12 +56,18 @@ class StatusRecord(msgspec.Struct, frozen=True, forbid_unknown_fields=True, gc=F
     state: Literal["open", "merged", "closed"] | None = None
     draft: bool | None = None
     requested: Annotated[tuple[_Login, ...], Meta(max_length=MAX_REQUESTED)] | None = None
+    author: _Login | None = None
 
 
 class ReadingRecord(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True, gc=False):
     endorses: bool
     mentions: Annotated[tuple[_Login, ...], Meta(max_length=MAX_MENTIONS)]
     length: Annotated[int, Meta(ge=0, le=MAX_TEXT)]
+    tone: Tone = "plain"
+    reports_change: bool = False
+    asks: Annotated[tuple[_Login, ...], Meta(max_length=MAX_MENTIONS)] | None = None
+    digest: Annotated[int, Meta(ge=0, lt=2**16)] = 0
+    form: Annotated[int, Meta(ge=0, lt=2**32)] = 0
 
 
 class EventRecord(msgspec.Struct, omit_defaults=True, forbid_unknown_fields=True, gc=False):

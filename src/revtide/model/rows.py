@@ -35,7 +35,7 @@ class PullRequest(BaseModel):
     title: str | None
     url: str
     as_of: date
-    author: str | None = Field(description="From the earliest opening, in lower case.")
+    author: str | None = Field(description="In lower case.")
     opened_at: datetime | None
     closed_at: datetime | None
     state: State
@@ -64,11 +64,14 @@ class PullRequest(BaseModel):
     )
     needs: Needs | None = Field(None, description="Null unless it is open.")
     dormant: bool = Field(False, description="Open, and silent for more than silent_days.")
-    rounds: int = Field(0, description="How often the turn went from reviewer to author.")
-    reviewed_by: list[str] = Field([], description="People with a review comment or a verdict; up to 1,000.")
+    rounds: int = Field(0, description="The runs of review that the author's answers part.")
+    reviewed_by: list[str] = Field([], description="People with a review comment or a review; up to 1,000.")
     endorsed_by: list[str] = Field([], description="People whose endorsement stands; up to 100.")
-    asked: list[str] = Field([], description="People who were mentioned and have not acted since; up to 100.")
-    asked_on: dict[str, date | None] = Field({}, description="The day on which each was last mentioned.")
+    asked: list[str] = Field([], description="People who were asked and have not acted since; up to 100.")
+    asked_on: dict[str, date | None] = Field({}, description="The day on which each was last asked.")
+    stale_endorsers: list[str] = Field(
+        [], description="Those of endorsed_by who came before the last change."
+    )
     draft: bool = Field(
         False, description="By GitHub's flag, or where that is unknown by a marker in the title."
     )

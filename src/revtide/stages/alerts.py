@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterable
 from urllib.parse import quote
 
 from revtide.model.keys import GITHUB, pull_request_url
-from revtide.model.rows import Alert, Rule
+from revtide.model.rows import Alert, Needs, Rule
 from revtide.model.rules import Rules
 from revtide.stages.days import as_date
 from revtide.stages.pull_request_state import PullRequestState
@@ -15,19 +15,27 @@ from revtide.support.text import counted
 ALERTS = RowTopic("alerts", Alert, "rule:subject")
 MAX_REPOS = 100
 
+_NEEDS: dict[Needs, str] = {
+    "first_review": "needs a first review",
+    "author": "is waiting on its author",
+    "review": "needs another review",
+    "merge": "needs a merge",
+}
+
 
 def pull_request_alerts(pull_request: PullRequestState) -> dict[str, bytes]:
-    key, day, rules, opening = pull_request.key, pull_request.day, pull_request.rules, pull_request.opening
-    if not pull_request.alerts_on(day):
+    key, day, rules, needs = pull_request.key, pull_request.day, pull_request.rules, pull_request.needs
+    if needs is None or pull_request.draft or not pull_request.alerts_on(day):
         return {}
     found: list[tuple[Rule, int, str]] = []
-    if not pull_request.answered and opening and opening.day and day - opening.day >= rules.unanswered_days:
+    start = pull_request.readied or pull_request.opening
+    if needs == "first_review" and start and start.day and day - start.day >= rules.unanswered_days:
+        how = "opened" if start.kind == "opened" else "marked ready"
         found.append(
-            ("unanswered", opening.day, f"has had no review since it was opened on {as_date(opening.day)}")
+            ("unanswered", start.day, f"has had no review since it was {how} on {as_date(start.day)}")
         )
     if day - (quiet := pull_request.quiet_since) >= rules.stalled_days:
-        party = "its author" if pull_request.waiting_on == "author" else "a reviewer"
-        found.append(("stalled", quiet, f"has been idle since {as_date(quiet)}, waiting on {party}"))
+        found.append(("stalled", quiet, f"has been idle since {as_date(quiet)}, and {_NEEDS[needs]}"))
     alerts = (
         Alert(
             rule=rule,
@@ -38,7 +46,7 @@ def pull_request_alerts(pull_request: PullRequestState) -> dict[str, bytes]:
             title=pull_request.title,
             since=as_date(since),
             waiting_on=pull_request.waiting_on,
-            needs=pull_request.needs,
+            needs=needs,
         )
         for rule, since, words in found
     )

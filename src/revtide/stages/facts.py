@@ -2,24 +2,38 @@
 
 import hashlib
 from collections.abc import Collection, Iterable, Sequence
+from functools import lru_cache
+from typing import get_args
 
 import msgspec
 
+from revtide.model.events import Tone, Witness
+from revtide.model.kinds import COMMENTS as COMMENTS
+from revtide.model.kinds import KINDS
+from revtide.model.kinds import VERDICTS as VERDICTS
+from revtide.model.records import StatusRecord
 from revtide.stages.days import UNDATED
 from revtide.stages.encoding import pack
 
 NO_TIME = -1
-COMMENTS = frozenset({"inline_comment", "comment"})
-VERDICTS = frozenset({"approved", "changes_requested"})
-RANKS = {"opened": 0, "reopened": 0, "closed": 2, "merged": 3}
-"""The order of kinds within one second. Any other kind ranks 1."""
+RANKS = {kind: meaning.rank for kind, meaning in KINDS.items()}
 
-_FACTS_PER_PART = 100
-"""With the longest title, path and mentions, still under the megabyte of a Kafka record."""
+WITNESS_BITS: dict[Witness, int] = {name: 1 << place for place, name in enumerate(get_args(Witness))}
+WITNESSES = sum(WITNESS_BITS.values())
+"""The bits of a source that say which kind of witness it is. The higher ones tell mailing lists apart."""
+API = WITNESS_BITS["github_api"]
+DIRECT = API | WITNESS_BITS["github_webhook"]
+SHOW_VERDICTS = DIRECT | WITNESS_BITS["github_mail"]
+
+_FACTS_PER_PART = 50
+"""With the longest title, path and lists of logins, still under the megabyte of a Kafka record."""
 
 
-class Fact(msgspec.Struct, array_like=True, order=True, frozen=True, gc=False):
-    """Facts sort in the order that "earliest" and "latest" follow. The fields are a stored format."""
+class Fact(msgspec.Struct, array_like=True, omit_defaults=True, order=True, frozen=True, gc=False):
+    """Facts sort in the order that "earliest" and "latest" follow.
+
+    The fields are a stored format. The rarer ones come last, where a default takes no room.
+    """
 
     day: int
     time: int
@@ -31,14 +45,25 @@ class Fact(msgspec.Struct, array_like=True, order=True, frozen=True, gc=False):
     path: str | None = None
     title: str | None = None
     title_cut: bool = False
-    shows_verdicts: bool = False
+    source: int = WITNESS_BITS["other"]
+    """Who reported it. Once copies are merged, only the bits of ``WITNESSES`` mean anything."""
+    parser: int = 0
+    digest: int = 0
     text_length: int = 0
-    endorses: bool = False
+    form: int = 0
+    tone: Tone = "plain"
+    reports_change: bool = False
     mentions: tuple[str, ...] = ()
+    asks: tuple[str, ...] = ()
+    review_id: int | None = None
+    edited: int = 0
+    automated: bool = False
+    reviewer: str | None = None
+    status: StatusRecord | None = None
 
     @property
     def token(self) -> str:
-        """What a removal shares with the comment that it names."""
+        """What a removal or a dismissal shares with what it names."""
         return self.name.rpartition("/")[2]
 
 
@@ -76,14 +101,17 @@ def names_in(values: Iterable[bytes | None]) -> set[str]:
     return {fact.name for value in values if value for fact in _unpack_names(value)}
 
 
+@lru_cache(2**10)
+def witnesses_in(source: int) -> list[Witness]:
+    """Sorted. The list is shared, so do not change it."""
+    return sorted(name for name, bit in WITNESS_BITS.items() if source & bit)
+
+
 def merge_copies(copies: Collection[Fact]) -> dict[str, Fact]:
     """One fact for each name."""
-    merged = {copy.name: copy for copy in copies}
-    if len(merged) < len(copies):
-        for copy in copies:
-            if (held := merged[copy.name]) != copy:
-                merged[copy.name] = _merge(held, copy)
-    return merged
+    from revtide.stages.reconciling import reconcile
+
+    return {fact.name: fact for fact in reconcile(copies).facts}
 
 
 def known(one: str | None, other: str | None) -> str | None:
@@ -93,29 +121,6 @@ def known(one: str | None, other: str | None) -> str | None:
 
 def title_rank(title: str | None, cut: bool) -> tuple[bool, bool, str]:
     return title is None, cut, title or ""
-
-
-def _merge(one: Fact, other: Fact) -> Fact:
-    """Each choice is a minimum, so neither order nor repeats matter."""
-    timed = min(one, other, key=lambda copy: (copy.time == NO_TIME, not copy.day, copy.day, copy.time))
-    titled = min(one, other, key=lambda copy: title_rank(copy.title, copy.title_cut))
-    read = min(one, other, key=lambda copy: (-copy.text_length, copy.endorses, copy.mentions))
-    kind = min(one.kind, other.kind)
-    return Fact(
-        timed.day,
-        timed.time,
-        RANKS.get(kind, 1),
-        one.name,
-        kind,
-        min(one.actor, other.actor),
-        known(one.path, other.path),
-        titled.title,
-        titled.title_cut,
-        one.shows_verdicts or other.shows_verdicts,
-        read.text_length,
-        read.endorses,
-        read.mentions,
-    )
 
 
 def first_day_of(facts: Iterable[Fact]) -> int:

@@ -1,18 +1,20 @@
-"""Reads a comment's text: whether it endorses the pull request, and whom it mentions.
+"""Reads a comment's text: its tone, whether it reports a change, and whom it mentions and asks.
 
 docs/metrics.md gives these rules in words. Every pattern here takes time in proportion to the text.
 """
 
 import re
+import string
 from collections.abc import Iterable
-from itertools import islice
+from zlib import crc32
 
-from revtide.model.events import MAX_MENTIONS
+from revtide.model.events import MAX_MENTIONS, Tone
+from revtide.stages.asking import asked_in
+from revtide.stages.endorsing import Endorsements, has_veto
 
 _MAX_LOGIN = 39
-_MOST_PHRASES = 20
-_REACH = 80
-"""How many characters on each side of a phrase can change its meaning."""
+_OPENING_LENGTH = 400
+"""People lead with what they want, so only this much of the prose is searched for it."""
 
 _NOT_PROSE = re.compile(
     r"""
@@ -30,78 +32,109 @@ _ANNOTATIONS = frozenset({
     "suppresswarnings", "throws", "visiblefortesting",
 })  # fmt: skip
 
-_CLAUSE_END = re.compile(r"[\n,;:!?()—–]|\.(?!\w)| -+ |\bbut\b")
-_WORD = re.compile(r"@[\w-]+|\w+(?:['’]\w+)?")
-_DOUBTS = frozenset({
-    "not", "no", "never", "cannot", "cant", "dont", "wont", "without", "nor", "almost", "nearly", "partial",
-    "will", "would", "can", "could", "should", "may", "might", "must", "please", "need", "needs",
-    "if", "when", "once", "until", "unless", "before", "whether",
-    "retract", "retracting", "withdraw", "withdrawing",
-})  # fmt: skip
-_DOUBTING_ENDS = ("n't", "n’t", "'ll", "’ll", "'d", "’d")
-_QUALIFIERS = frozenset({
-    "concept", "conceptual", "approach", "a", "an", "the", "my", "your", "his", "her", "their", "our", "one",
-    "another", "any", "each", "last", "previous", "earlier", "to", "for", "of", "you", "non", "un",
-})  # fmt: skip
-_AS_A_SUBJECT = re.compile(r" +(?:is|was|are|has|means|messages?|timeout|mode)\b")
-_THE_WHOLE = frozenset({
-    "this", "it", "that", "the", "these", "your", "all", "everything", "code", "patch", "change", "changes",
-    "pr", "branch", "diff", "fix", "overall", "otherwise", "now", "also", "still", "so", "and", "ok",
-    "thanks", "i", "think", "am", "i'm", "i’m", "lgtm",
-})  # fmt: skip
-_ABOUT_A_PART = re.compile(
-    r" +(?:to|for|on|in|at|with|about|so far|\d+)\b"
-    r"(?! (?:me|merge|merging|(?:this|the) (?:pr|patch|change))\b)"
+_BREAKS = "\n.,;:!?()—–"
+_FILLER = (
+    "i|i['’]ve|i['’]m|we|we['’]ve|it|it['’]s|this|that|the|all|your|my|a|is|are|was|has|have|had|been"
+    "|should be|to|and|but|so|also|just|now|still|actually|ok|okay|sorry|thanks|think|let['’]s"
+    "|latest|last|review|pr|patch|branch|change|code|commit"
+    "|comments?|feedback|nits?|suggestions?|conflicts?|tests?|build|ci"
 )
-_RESERVATION = re.compile(r"[^\n.!?]*?\b(?:but|however|though|except)\b")
-_ON_ITS_OWN = r"(?<![\w@/+=])(?:{})(?![\w'’=]|[-./]\w|,\d)"
-_OBJECTION = re.compile(_ON_ITS_OWN.format("nack"))
+_CHANGES = (
+    "added|addressed|adjusted|amended|applied|changed|cleaned|corrected|deleted|did|done|dropped|fixed"
+    "|implemented|improved|incorporated|made|modified|moved|pushed|refactored|removed|renamed|reordered"
+    "|replaced|resolved|reverted|revised|reworded|reworked|rewrote|rewritten|simplified|split|switched|taken"
+    "|took|tweaked|updated|push|new (?:commit|version|revision)|ready for (?:another )?review"
+)
+_CHANGES_ANYWHERE = ("rebased", "squashed", "force-push", "force push", "re-ack", "re-review", "another look")
+_OBJECTIONS = (
+    r"-1(?![.,]\d)|/hold(?! cancel)|/(?:lgtm|approve) cancel|/remove-(?:lgtm|approve)"
+    r"|(?:withdraw|retract|rescind|revok)\w*+|tak(?:e|ing) (?:that |it |this |my \S++ )?back|scratch that"
+    r"|wait(?= *+[\n.,:!—–-]| a )|(?:please )?hold (?:on|off)|on second thoughts?|object|disagree|blocker"
+    r"|(?:please )?(?:do not|don['’]t|should not|shouldn['’]t|cannot|can['’]t|not) (?:be )?merged?"
+    r"|(?:not|no longer|isn['’]t) (?:ready|lgtm|ack|correct)"
+    r"|(?:found|see|spotted) an? (?:bug|problem|regression)"
+    r"|breaks|broke|broken|fails?|failing|crashes|wrong|(?:introduces|causes) a"
+    r"|(?:does not|doesn['’]t|no longer) (?:work|build|compile)s?"
+)
+_REQUESTS = (
+    "needs?|you (?:should|must|need|have to)|(?:can|could) you|one more thing|nit"
+    "|add|fix|rebase|remove|rename|squash|update"
+)
+_CLAUSE_START = re.compile(
+    rf"[{_BREAKS}][ *]*+(?:- )?(?:@[\w-]++ ++){{0,5}}+(?:(?:{_FILLER}) ){{0,6}}"
+    rf"(?:(?P<change>(?:{_CHANGES})(?! not\b| you\b))"
+    rf"|(?P<objects>{_OBJECTIONS})|(?P<asks>{_REQUESTS}))(?![\w'’])"
+)
+
+_PRAISE = "amazing|awesome|cool|excellent|good|great|interesting|neat|nice|perfect"
+_COURTESIES = (
+    r"thanks?|thx|ty|cheers|congrats|welcome|no problem|sorry for|cc|ping|fyi|/cc|/assign|/retest"
+    r"|(?:concept|approach) (?:ut)?ack|merging|ready (?:for|to) merge|rfm|any objections"
+    r"|(?:will|i['’]ll|we['’]ll|going to|plan to) (?:try to )?(?:re-?)?"
+    r"(?:merge|commit|land|review|test|look|check|wait|take a|have a)"
+)
+_LEADS_IN = "i|i['’]m|we|it|this|is|looks|and|also|ok|okay|many|very|big|strong|weak|light|definite"
+_REMARK = re.compile(
+    rf"""(?:
+        \W*?(?=[\w@/])
+        (?: (?=[^\n.!?@]{{0,80}}+@)
+            (?=[^\n.!?]{{0,160}}?\b(?:look|review|merge|thoughts|interested|ptal|wdyt)\b)
+            [^\n.!?]++
+          | (?:@[\w-]++[ ]*+)++ (?=[{_BREAKS}]|$)
+          | (?:@[\w-]++[ ]++)*+ (?:(?:{_LEADS_IN})[ ]){{0,3}}
+            (?: (?:{_COURTESIES.replace(" ", "[ ]")})\b (?:(?!\bbut\b|\bplease\b)[^{_BREAKS}])*+
+              | (?:{_PRAISE}|ok|okay|sure|well[ ]done) (?:[ ]\w++)? )
+        ) (?=[^\w{_BREAKS}]*+(?:[{_BREAKS}]|$))
+    )*+\W*+""",
+    re.VERBOSE,
+)
+
+_NO_LETTERS = (string.punctuation + string.whitespace).encode()
+_NOBODY: tuple[str, ...] = ()
 
 
 class ProseReader:
     def __init__(self, phrases: Iterable[str]) -> None:
-        wanted = {" ".join(phrase.lower().split()) for phrase in phrases} - {""}
-        longest_first = "|".join(map(re.escape, sorted(wanted, key=lambda one: (-len(one), one))))
-        self._phrase = re.compile(_ON_ITS_OWN.format(longest_first))
-        # A search for fixed text is many times as fast as a pattern, and rules out most comments.
-        shortest = (phrase for phrase in wanted if not any(one in phrase for one in wanted - {phrase}))
-        clues = sorted({(phrase.strip(":") or phrase)[:4] for phrase in shortest})
-        self._clues = [(clue, _around(clue, wanted).finditer) for clue in clues]
+        self._endorses = Endorsements(phrases).are_in
 
-    def read(self, text: str) -> tuple[bool, tuple[str, ...]]:
-        """Whether it endorses, and the distinct logins that it mentions, in lower case and sorted."""
-        text, last_phrase = text.lower(), -1
-        for clue, places in self._clues:
-            if clue in text:
-                for place in places(text):
-                    last_phrase = max(last_phrase, place.start())
-        last_mention = text.rfind("@") if "@" in text and _MENTION.search(text) else -1
-        if last_phrase < 0 and last_mention < 0:
-            return False, ()
-        last_objection = text.rfind("nack") if last_phrase >= 0 else -1
-        prose = _prose(text, max(last_phrase, last_mention, last_objection))
-        return last_phrase >= 0 and self._endorses(prose), _mentions(prose) if last_mention >= 0 else ()
+    def read(
+        self, text: str, *, has_tone: bool = True
+    ) -> tuple[Tone, bool, tuple[str, ...], tuple[str, ...]]:
+        """Its tone, whether it reports a change, and the sorted logins that it mentions and that it asks.
 
-    def _endorses(self, prose: str) -> bool:
-        if not _means_any(self._phrase.finditer(prose)):
-            return False
-        return "nack" not in prose or not _means_any(_OBJECTION.finditer(prose))
+        A comment on a line of code says nothing of the whole, so it is read without a tone.
+        """
+        prose = _NOT_PROSE.sub(_stand_in, "\n" + text.lower())
+        opening = prose[:_OPENING_LENGTH]
+        starts = {found.lastgroup for found in _CLAUSE_START.finditer(opening)}
+        changed = "change" in starts or any(map(opening.__contains__, _CHANGES_ANYWHERE))
+        tone = self._tone(prose, opening, starts) if has_tone else "plain"
+        if "@" in prose and (mentions := _mentions(prose)):
+            return tone, changed, mentions, asked_in(prose, mentions)
+        return tone, changed, _NOBODY, _NOBODY
 
-
-def _around(clue: str, phrases: Iterable[str]) -> re.Pattern[str]:
-    """Finds the phrases that hold the clue, as whole words."""
-    parts = (map(re.escape, phrase.partition(clue)) for phrase in sorted(phrases) if clue in phrase)
-    choices = (rf"(?<=(?<!\w){head}{middle}){tail}" for head, middle, tail in parts)
-    return re.compile(rf"{re.escape(clue)}(?:{'|'.join(choices)})(?!\w)")
+    def _tone(self, prose: str, opening: str, starts: set[str | None]) -> Tone:
+        if has_veto(prose):
+            return "objects"
+        if self._endorses(prose):
+            return "endorses"
+        if "objects" in starts:
+            return "objects"
+        if len(prose) <= _OPENING_LENGTH and _REMARK.fullmatch(prose):
+            return "remark"
+        return "asks" if "asks" in starts or "?" in opening or "please" in opening else "plain"
 
 
-def _prose(text: str, position: int) -> str:
-    """At least to the end of the line at that position. Most of a long comment need not be looked at."""
-    if (line_end := text.find("\n", position)) >= 0:
-        start = text[:line_end]
-        if not ("```" in start or "~~~" in start or "<" in start):  # A block can carry a clause further.
-            text = start
-    return _NOT_PROSE.sub(_stand_in, "\n" + text)
+def digest_of(text: str) -> int:
+    """The same for every witness's copy of a text, whatever it did to spaces and markup. Never 0.
+
+    Mentions are left out, so that it cannot confirm a guess at a login that was erased.
+    """
+    start = text[:600]
+    letters = (
+        (_MENTION.sub("", start.lower()) if "@" in start else start).encode().translate(None, _NO_LETTERS)
+    )
+    return crc32(letters[:120].lower()) % 0xFFFF + 1
 
 
 def _stand_in(hidden: re.Match[str]) -> str:
@@ -111,24 +144,3 @@ def _stand_in(hidden: re.Match[str]) -> str:
 def _mentions(prose: str) -> tuple[str, ...]:
     logins = {login for login in _MENTION.findall(prose) if len(login) <= _MAX_LOGIN}
     return tuple(sorted(logins - _ANNOTATIONS)[:MAX_MENTIONS])
-
-
-def _means_any(places: Iterable[re.Match[str]]) -> bool:
-    return any(map(_is_meant, islice(places, _MOST_PHRASES)))
-
-
-def _is_meant(found: re.Match[str]) -> bool:
-    """Whether the writer says it of this pull request, rather than denies, promises or discusses it."""
-    prose, phrase, (start, end) = found.string, found[0], found.span()
-    words = []
-    if prose[start - 1] != "\n":
-        before = _CLAUSE_END.split(prose[max(start - _REACH, 0) : start])[-1]
-        words = [word for word in _WORD.findall(before) if word[0] != "@"]
-    after = prose[end : end + _REACH]
-    if (clause_end := _CLAUSE_END.search(after)) and clause_end[0] == "?":
-        return False
-    if (words and words[-1] in _QUALIFIERS) or _AS_A_SUBJECT.match(after):
-        return False
-    if phrase.startswith(("+", "look")):  # Said of single remarks as often as of the whole.
-        return _THE_WHOLE.issuperset(words) and not (_ABOUT_A_PART.match(after) or _RESERVATION.match(after))
-    return not any(word in _DOUBTS or word.endswith(_DOUBTING_ENDS) for word in words)

@@ -19,7 +19,7 @@ def row_of(pull_request: PullRequestState) -> dict[str, Any]:
     """The fields of ``PullRequest``. There must be an event."""
     key, opening, ending = pull_request.key, pull_request.opening, pull_request.ending
     comments = {"review_comment": 0, "author_reply": 0, "bot_comment": 0}
-    reviewers, reviewed_by, endorsed_by, approved, changes_requested = {}, [], [], 0, 0
+    reviewers, reviewed_by, approved, changes_requested = {}, [], 0, 0
     for login, speaker in sorted(pull_request.speakers.items()):
         comments[speaker.role] += speaker.comments
         if speaker.role == "review_comment":
@@ -28,8 +28,8 @@ def row_of(pull_request: PullRequestState) -> dict[str, Any]:
             changes_requested += speaker.changes_requested
             if speaker.comments:
                 reviewers[login] = speaker.comments
-            if speaker.endorses:
-                endorsed_by.append(login)
+    turns, requested = pull_request.turns, pull_request.requested
+    endorsed_by = sorted(turns.endorsements)[:MAX_NAMED]
     response, asked = pull_request.first_response, sorted(pull_request.asked)[:MAX_NAMED]
     is_idle = pull_request.state == "open" and pull_request.last_act
     return {
@@ -65,15 +65,16 @@ def row_of(pull_request: PullRequestState) -> dict[str, Any]:
         "number_reused": pull_request.number_reused,
         "needs": pull_request.needs,
         "dormant": pull_request.dormant,
-        "rounds": pull_request.rounds,
+        "rounds": turns.rounds,
         "reviewed_by": reviewed_by[:MAX_ENTRIES],
-        "endorsed_by": endorsed_by[:MAX_NAMED],
+        "endorsed_by": endorsed_by,
         "asked": asked,
         "asked_on": {login: as_date(pull_request.asked[login]) for login in asked},
-        "draft": False,
-        "requested": None,
+        "stale_endorsers": [login for login in endorsed_by if turns.is_stale(login)] if turns.change else [],
+        "draft": pull_request.draft,
+        "requested": None if requested is None else sorted(requested)[:MAX_NAMED],
         "first_response_kind": response.kind if response else None,
-        "witnesses": [],
+        "witnesses": pull_request.witnesses,
         "key": key,
     }
 

@@ -3,30 +3,29 @@
 from collections.abc import Collection
 from typing import Literal
 
+from revtide.model.events import Witness
 from revtide.model.keys import repo_of
+from revtide.model.kinds import ACTS, COMMENTS, KINDS, SPEECH, STATE_CHANGES, VERDICTS
 from revtide.model.rows import Needs, Party, State
 from revtide.model.rules import Rules
 from revtide.stages.days import UNDATED, next_crossing
 from revtide.stages.facts import (
-    COMMENTS,
-    NO_TIME,
-    VERDICTS,
+    API,
+    SHOW_VERDICTS,
+    WITNESSES,
     Fact,
     first_day_of,
-    merge_copies,
-    opening_of,
     seconds_between,
+    witnesses_in,
 )
+from revtide.stages.lifecycle import DRAFT_AFTER, Lifecycle, draft_flag_before, is_marked_as_draft
+from revtide.stages.reconciling import are_plain, reconcile
+from revtide.stages.turns import Turns
 
 Role = Literal["review_comment", "author_reply", "bot_comment"]
 
 REUSE_DAYS = 7
 """Mail servers give up after five days, so an opening this long after the end is no late copy."""
-
-_STATE_CHANGES = frozenset({"opened", "reopened", "closed", "merged"})
-_EVENT_KINDS = _STATE_CHANGES | COMMENTS | VERDICTS | {"comment_edited"}
-"""A kind that is not named here, nor a removal, changes nothing."""
-_OBJECTS, _REMARKS, _ENDORSES = -1, 0, 1
 
 
 class Speaker:
@@ -34,7 +33,7 @@ class Speaker:
 
     __slots__ = (
         "approved", "changes_requested", "comments", "days", "files", "first_comment",
-        "first_day", "last_day", "role", "spoke_at", "stance",
+        "first_day", "last_day", "role",
     )  # fmt: skip
 
     def __init__(self, role: Role) -> None:
@@ -46,46 +45,15 @@ class Speaker:
         self.days: dict[int, int] = {}
         """Comments on each day, earliest first."""
         self.files: dict[str, int] = {}
-        self.stance, self.spoke_at = _REMARKS, NO_TIME
-
-    @property
-    def endorses(self) -> bool:
-        return self.stance == _ENDORSES
 
 
 class PullRequestState:
     __slots__ = (
-        "_closes",
-        "_earlier",
-        "_facts",
-        "_first_act_of_another",
-        "_last_reviewer",
-        "_removed",
-        "_reviewer_spoke_last",
-        "all_events",
-        "asked",
-        "author",
-        "backlog_changes",
-        "copies",
-        "day",
-        "ending",
-        "events",
-        "files",
-        "first_review",
-        "key",
-        "last_act",
-        "logins",
-        "number_reused",
-        "opening",
-        "postponed",
-        "recent_files",
-        "repo",
-        "revisions",
-        "rounds",
-        "rules",
-        "shows_verdicts",
-        "speakers",
-        "state",
+        "_earlier", "_first_act_of_another", "_later", "_lifecycle", "_names", "_removed", "_sources",
+        "_title_is_whole", "_verdict_seen", "all_events", "asked", "author", "backlog_changes", "copies",
+        "day", "draft", "ending", "events", "files", "first_review", "key", "last_act", "logins", "needs",
+        "number_reused", "opening", "postponed", "readied", "recent_files", "repo", "revisions", "rules",
+        "speakers", "state", "title", "turns",
     )  # fmt: skip
 
     def __init__(self, key: str, copies: Collection[Fact], day: int, rules: Rules) -> None:
@@ -102,31 +70,39 @@ class PullRequestState:
         self.postponed = UNDATED
         """The day of the earliest event that is still to come."""
         self.number_reused = False
-        self._facts = merge_copies(self.copies)
         self._removed: dict[str, int] = {}
         self._earlier: dict[int, PullRequestState] = {}
-        self.all_events = self._so_far()
-        """In order, without removals. They include those of an earlier pull request with this number."""
-        self._begin(self.all_events)
-        while next_opening := self._read(self.events):
+        self._names: set[str] | None = None
+        facts = self._so_far(reconcile(self.copies).facts)
+        self.all_events: list[Fact] = []
+        """In order, without removals and statuses. They include an earlier pull request's of this number."""
+        self._begin(facts)
+        while next_opening := self._read(facts):
             self.number_reused = True
             self.revisions.append((UNDATED, next_opening.day))
-            self._begin(self.events[self.events.index(next_opening) :])
+            self.all_events += self.events
+            self._begin(facts := facts[facts.index(next_opening) :])
+        self.all_events += self.events
+        self._conclude()
 
     def follow(self, arrivals: Collection[Fact]) -> bool:
         """Take in new copies without reading the old again. If False, this state is of no further use."""
-        for fact in sorted(merge_copies(arrivals).values()):
-            is_next = self.events and fact.name not in self._facts and self.events[-1] < fact
-            if not (is_next and fact.day <= self.day and (fact.kind in COMMENTS or fact.kind in VERDICTS)):
+        if self._names is None:
+            if not are_plain(self.copies):
+                return not arrivals
+            self._names = {copy.name for copy in self.copies}
+        if not (self.events and are_plain([self.copies[0], *arrivals])):
+            return not arrivals
+        for fact in reconcile(arrivals).facts:
+            is_next = fact.name not in self._names and self.events[-1] < fact and fact.day <= self.day
+            if not (is_next and fact.kind in SPEECH) or (self._earlier and fact.day <= max(self._earlier)):
                 return False
-            if self._earlier and fact.day <= max(self._earlier):
-                return False
-            self._facts[fact.name] = fact
+            self._names.add(fact.name)
             self.all_events.append(fact)
-            self.events.append(fact)
             self._read([fact])
         self.copies += arrivals
         self._count_logins(arrivals)
+        self._conclude()
         return True
 
     def _count_logins(self, copies: Collection[Fact]) -> None:
@@ -139,67 +115,81 @@ class PullRequestState:
             self._earlier[day] = PullRequestState(self.key, self.copies, day, self.rules)
         return self._earlier[day]
 
-    def _so_far(self) -> list[Fact]:
-        events = []
-        for fact in sorted(self._facts.values()):
+    def _so_far(self, facts: list[Fact]) -> list[Fact]:
+        so_far, self._later = [], facts[:0]
+        for place, fact in enumerate(facts):
             if fact.day > self.day:
-                self.postponed = fact.day
+                self.postponed, self._later = fact.day, facts[place:]
                 break
-            if fact.kind in _EVENT_KINDS:
-                events.append(fact)
-            elif fact.kind == "comment_removed":
+            if fact.kind == "comment_removed":
                 self._removed.setdefault(fact.token, fact.day)
-        return events
+            elif fact.kind in KINDS:
+                so_far.append(fact)
+        return so_far
 
-    def _begin(self, events: list[Fact]) -> None:
-        self.events = list(events)
+    def _begin(self, facts: list[Fact]) -> None:
+        self.events: list[Fact] = []
         """Those of the pull request that has the number now."""
-        self.opening = opening_of(events)
-        self.author = self.opening.actor if self.opening else None
-        if self.opening and events[0].day < self.opening.day:
-            self.revisions.append((UNDATED, self.opening.day))
-        self.state: State = "unknown"
-        self.ending: Fact | None = None
+        self.opening: Fact | None = None
+        self.author: str | None = None
+        for fact in facts:
+            if fact.kind == "opened":
+                self.opening = fact
+                self._name_author(fact.actor, fact.day, facts[0].day)
+                break
+            if fact.status and fact.status.author and not self.author:
+                self._name_author(fact.status.author, fact.day, facts[0].day)
+        self.title: str | None = None
         self.speakers: dict[str, Speaker] = {}
         self.files: dict[str, int] = {}
         self.recent_files: dict[tuple[int, str], int] = {}
         """People's inline comments, by day and path, as far back as a window reaches."""
         self.asked: dict[str, int] = {}
-        """People who have not acted since they were mentioned, with the day of the latest mention."""
+        """People who have not acted since they were asked for something, with the day of the latest ask."""
         self.first_review: Fact | None = None
+        self.readied: Fact | None = None
+        """The latest mark that it is ready for review."""
         self.last_act = UNDATED
         """The last day on which a person did something."""
-        self.rounds = 0
-        self.shows_verdicts = self._reviewer_spoke_last = False
-        self._last_reviewer: Speaker | None = None
+        self.turns = Turns()
+        self._lifecycle = Lifecycle(self.backlog_changes, self.revisions)
+        self._sources, self._verdict_seen, self._title_is_whole = 0, False, False
         self._first_act_of_another: Fact | None = None
-        self._closes: dict[str, Fact] = {}
+
+    def _name_author(self, login: str, day: int, first_day: int) -> None:
+        self.author = login
+        if first_day < day:
+            self.revisions.append((UNDATED, day))
 
     def _read(self, facts: list[Fact]) -> Fact | None:
         """Stops at, and returns, the opening of a new pull request under the same number."""
         for fact in facts:
             kind = fact.kind
-            if fact.shows_verdicts:
-                self.shows_verdicts = True
-            if kind in COMMENTS:
-                if self._removed and fact.token in self._removed:
-                    self.revisions.append((fact.day, self._removed[fact.token]))
-                else:
-                    self._hear(fact)
-            elif kind in _STATE_CHANGES:
-                if kind == "opened" and self._starts_anew(fact):
-                    return fact
-                self._change_state(fact)
-            elif kind in VERDICTS:
-                if fact.actor != self.author:
-                    self._hear(fact)
-            elif not self.rules.is_bot(fact.actor):
-                self.last_act = fact.day
+            if kind == "opened" and self._starts_anew(fact):
+                return fact
+            self._sources |= fact.source
+            if fact.title is not None and not (fact.title_cut and self._title_is_whole):
+                self.title, self._title_is_whole = fact.title, not fact.title_cut
+            if fact.status:
+                self._lifecycle.heed(fact.status, fact)
+            if kind == "status":
+                continue
+            self.events.append(fact)
+            if kind not in SPEECH:
+                self._watch(fact)
+            elif kind in COMMENTS and self._removed and fact.token in self._removed:
+                self.revisions.append((fact.day, self._removed[fact.token]))
+            else:
+                self._hear(fact)
         return None
 
     def _hear(self, fact: Fact) -> None:
-        """A comment, or a verdict of someone other than the author."""
+        """A comment or a review."""
         actor, day, kind = fact.actor, fact.day, fact.kind
+        if kind in VERDICTS:
+            self._verdict_seen = True
+            if actor == self.author:
+                return
         speaker = self.speakers.get(actor)
         if speaker is None:
             speaker = self.speakers[actor] = Speaker(self.role_of(actor))
@@ -218,66 +208,70 @@ class PullRequestState:
                 self.files[path] = self.files.get(path, 0) + 1
                 if role != "bot_comment" and day > self.day - self.rules.horizon:
                     self.recent_files[day, path] = self.recent_files.get((day, path), 0) + 1
-            stance = _ENDORSES if fact.endorses else _REMARKS
-        elif kind == "approved":
-            speaker.approved += 1
-            stance = _ENDORSES
         else:
-            speaker.changes_requested += 1
-            stance = _OBJECTS
+            speaker.approved += kind == "approved"
+            speaker.changes_requested += kind == "changes_requested"
+            self._lifecycle.fulfil_request(fact)
         if role == "bot_comment":
             return
         self.last_act = day
-        if self.asked or fact.mentions:
-            self._note_mentions(fact)
+        if self.asked or fact.asks:
+            self._note_asks(fact)
         if role == "author_reply":
-            self._reviewer_spoke_last = False
-            return
-        if speaker.spoke_at == fact.time != NO_TIME:  # One review: its verdict and comments share a second.
-            stance = _OBJECTS if _OBJECTS in (stance, speaker.stance) else max(stance, speaker.stance)
-        speaker.stance, speaker.spoke_at, self._last_reviewer = stance, fact.time, speaker
-        if not self._reviewer_spoke_last:
-            self._reviewer_spoke_last = True
-            self.rounds += 1
+            self.turns.hear_author(fact)
+        else:
+            self.turns.hear_reviewer(fact, self.author)
             self._first_act_of_another = self._first_act_of_another or fact
 
-    def _note_mentions(self, act: Fact) -> None:
-        for login in act.mentions:
-            if not self.rules.is_bot(login):
+    def _watch(self, fact: Fact) -> None:
+        """Whatever is done without a word."""
+        kind = fact.kind
+        if not self.rules.is_bot(fact.actor):
+            self.last_act = fact.day
+            if kind in ACTS and (self.asked or fact.asks):
+                self._note_asks(fact)
+            if kind in ("closed", "merged") and fact.actor != self.author:
+                self._first_act_of_another = self._first_act_of_another or fact
+        if kind in STATE_CHANGES:
+            self._lifecycle.change_state(fact)
+        elif kind in ("review_requested", "review_request_removed"):
+            self._lifecycle.request(fact)
+        elif kind == "review_dismissed":
+            self.turns.dismiss(fact.token)
+        elif kind in DRAFT_AFTER:
+            self._lifecycle.change_draft(fact)
+        if kind == "ready_for_review":
+            self.readied = fact
+        if self._answers(fact):
+            self.turns.hear_author(fact)
+
+    def _answers(self, deed: Fact) -> bool:
+        return deed.kind == "ready_for_review" or (deed.kind == "pushed" and deed.actor == self.author)
+
+    def _note_asks(self, act: Fact) -> None:
+        for login in act.asks:
+            if self.rules.is_person(login):
                 self.asked[login] = act.day
         self.asked.pop(act.actor, None)
 
-    def _change_state(self, fact: Fact) -> None:
-        kind, was_open = fact.kind, self.state == "open"
-        if not self.rules.is_bot(fact.actor):
-            self.last_act = fact.day
-            self._note_mentions(fact)
-            if kind in ("closed", "merged") and fact.actor != self.author:
-                self._first_act_of_another = self._first_act_of_another or fact
-        if self.state == "merged":
-            return
-        if self._closes:
-            self.revisions.append((min(self._closes.values()).day, fact.day))
-        if kind == "merged":
-            self.state, self.ending = "merged", fact
-        elif kind == "closed":
-            # A relay repeats a close moments later, and must not move it.
-            self.state, self.ending = "closed", self._closes.setdefault(fact.actor, fact)
-        else:
-            self.state, self.ending, self._closes = "open", None, {}
-        if was_open != (self.state == "open"):
-            if self.backlog_changes and self.backlog_changes[-1][0] == fact.day:
-                self.backlog_changes.pop()  # It undoes the last, so a day never needs more than one.
-            else:
-                self.backlog_changes.append((fact.day, -1 if was_open else 1))
+    def _conclude(self) -> None:
+        lifecycle = self._lifecycle
+        self.state: State = lifecycle.state
+        self.ending = lifecycle.ending
+        flag = draft_flag_before(self._later) if lifecycle.draft is None and self._later else lifecycle.draft
+        self.draft = is_marked_as_draft(self.title) if flag is None else flag
+        self.needs: Needs | None = None
+        if self.state == "open":
+            self.needs = "author" if self.draft else self.turns.needs
 
     def _starts_anew(self, opening: Fact) -> bool:
         """A repository that is made again gives its numbers out again. A reopening can look much the same."""
-        if not (self.ending and self.ending.day and opening.day - self.ending.day > REUSE_DAYS):
+        ending = self._lifecycle.ending
+        if not (ending and ending.day and opening.day - ending.day > REUSE_DAYS):
             return False
-        if self.state == "merged":
+        if ending.kind == "merged":
             return True
-        titles = {fact.title for fact in self.events if fact < opening and not fact.title_cut} - {None}
+        titles = {fact.title for fact in self.events if not fact.title_cut} - {None}
         is_retitled = bool(titles) and not opening.title_cut and opening.title not in (None, *titles)
         return is_retitled and self.author not in (None, opening.actor)
 
@@ -291,15 +285,29 @@ class PullRequestState:
         """Whether it is a comment that a removal names."""
         return fact.kind in COMMENTS and fact.token in self._removed
 
+    def passes_turn(self, fact: Fact) -> bool:
+        """Whether this one of ``events`` gave the author something to answer, or was the author's answer."""
+        if fact.kind not in SPEECH:
+            return self._answers(fact)
+        if self.role_of(fact.actor) == "author_reply":
+            return fact.kind not in VERDICTS and not self.is_hidden(fact)
+        return fact.name in self.turns.passes
+
     @property
-    def title(self) -> str | None:
-        cut = None
-        for fact in reversed(self.events):
-            if fact.title is not None:
-                if not fact.title_cut:
-                    return fact.title
-                cut = fact.title if cut is None else cut
-        return cut
+    def witnesses(self) -> list[Witness]:
+        return witnesses_in(self._sources & WITNESSES)
+
+    @property
+    def shows_verdicts(self) -> bool:
+        """Whether an approval would have been reported."""
+        return self._verdict_seen or bool(self._sources & SHOW_VERDICTS)
+
+    @property
+    def requested(self) -> dict[str, Fact] | None:
+        """The people whose review is requested, each with the request or the status that showed it."""
+        if (requests := self._lifecycle.requested) is None:
+            return {} if self._sources & API else None
+        return {login: fact for login, fact in requests.items() if self.rules.is_person(login)}
 
     @property
     def first_day(self) -> int:
@@ -307,14 +315,14 @@ class PullRequestState:
 
     @property
     def reviewers(self) -> dict[str, Speaker]:
-        """People other than the author with a comment or a verdict."""
+        """People other than the author with a comment or a review."""
         return {
             login: speaker for login, speaker in self.speakers.items() if speaker.role == "review_comment"
         }
 
     @property
     def answered(self) -> bool:
-        return self._last_reviewer is not None
+        return self.turns.is_reviewed
 
     @property
     def first_response(self) -> Fact | None:
@@ -351,20 +359,7 @@ class PullRequestState:
 
     @property
     def waiting_on(self) -> Party | None:
-        """Whose turn it is: the side that did not speak last. Bots never take a turn."""
-        if self.state != "open":
-            return None
-        return "author" if self._reviewer_spoke_last else "reviewer"
-
-    @property
-    def needs(self) -> Needs | None:
-        if self.state != "open":
-            return None
-        if self._last_reviewer is None:
-            return "first_review"
-        if self._last_reviewer.endorses:
-            return "merge"
-        return "author" if self._reviewer_spoke_last else "review"
+        return self.needs and ("author" if self.needs == "author" else "reviewer")
 
     @property
     def quiet_since(self) -> int:

@@ -1,0 +1,93 @@
+"""Tells whether a comment approves the whole pull request.
+
+docs/metrics.md gives these rules in words. Every pattern here takes time in proportion to the text.
+"""
+
+import re
+from collections.abc import Iterable
+from itertools import islice
+
+_MOST_PHRASES = 20
+_REACH = 80
+"""How many characters on each side of a phrase can change its meaning."""
+
+_ON_ITS_OWN = r"(?<![\w@/+=])(?:{})(?![\w'’=]|[-./]\w|,\d)"
+_VETO = re.compile(_ON_ITS_OWN.format("nack"))
+_CLAUSE_END = re.compile(r"[\n,;:!?()—–]|\.(?!\w)| -+ |\bbut\b")
+_WORD = re.compile(r"@[\w-]+|\b[0-9a-f]{7,40}\b|(\w+(?:['’]\w+)?)")
+"""Mentions and the hashes of commits are no words."""
+_HARMLESS_WITHIN = frozenset({
+    "a", "approach", "concept", "for", "from", "in", "of", "the", "than", "to", "you", "your",
+})  # fmt: skip
+"""Right before a phrase, these make it something else: "Concept ACK", "your ACK"."""
+_HARMLESS = _HARMLESS_WITHIN | {
+    "ack", "all", "also", "am", "and", "apart", "are", "big", "branch", "case", "change", "changes", "code",
+    "contribution", "cr", "diff", "else", "everything", "final", "fix", "full", "generally", "github", "good",
+    "great", "i", "i'm", "i’m", "is", "it", "late", "lgtm", "light", "lightly", "me", "merge", "nice", "now",
+    "ok", "only", "other", "otherwise", "overall", "patch", "post", "posthumous", "pr", "quick", "re",
+    "really", "rebase", "rest", "review", "reviewed", "so", "still", "strong", "tested", "thank", "thanks",
+    "that", "these", "think", "this", "trivial", "untested", "ut", "we", "weak", "work", "yes",
+}  # fmt: skip
+_SOMETHING_ELSE = re.compile(
+    r" +(?:is|was|are|has|means|messages?|timeout|mode|cancel"
+    r"|(?:(?:on|for) )?(?:the )?(?:concept|approach|idea))\b"
+)
+_ABOUT_A_PART = re.compile(
+    r" +(?:to|for|on|in|at|with|about|by|so far|\d+)\b"
+    r"(?! (?:me|merge|merging|general|(?:this|the) (?:pr|patch|change))\b)"
+)
+_RESERVATION = re.compile(r"[^\n.!?]*?\b(?:but|however|though|except)\b")
+_SAID_OF_PARTS = ("+", "look", "good", "approv")
+"""Phrases that start so are said of single remarks as often as of the whole."""
+
+
+class Endorsements:
+    def __init__(self, phrases: Iterable[str]) -> None:
+        wanted = {" ".join(phrase.lower().split()) for phrase in phrases} - {""}
+        longest_first = "|".join(map(re.escape, sorted(wanted, key=lambda one: (-len(one), one))))
+        self._phrase = re.compile(_ON_ITS_OWN.format(longest_first))
+        # A search for fixed text is many times as fast as a pattern, and rules out most comments.
+        shortest = (phrase for phrase in wanted if not any(one in phrase for one in wanted - {phrase}))
+        clues = sorted({(phrase.strip(":/") or phrase)[:4] for phrase in shortest})
+        self._clues = [(clue, _around(clue, wanted).search) for clue in clues]
+
+    def are_in(self, prose: str) -> bool:
+        """``prose`` is in lower case, starts with a line break, and has no quotations or code."""
+        start = len(prose)
+        for clue, find in self._clues:
+            if clue in prose and (place := find(prose)):
+                start = min(start, place.start())
+        return start < len(prose) and _means_any(self._phrase.finditer(prose, prose.rfind("\n", 0, start)))
+
+
+def has_veto(prose: str) -> bool:
+    return "nack" in prose and _means_any(_VETO.finditer(prose))
+
+
+def _around(clue: str, phrases: Iterable[str]) -> re.Pattern[str]:
+    """Finds the phrases that hold the clue, as whole words."""
+    parts = (map(re.escape, phrase.partition(clue)) for phrase in sorted(phrases) if clue in phrase)
+    choices = (rf"(?<=(?<!\w){head}{middle}){tail}" for head, middle, tail in parts)
+    return re.compile(rf"{re.escape(clue)}(?:{'|'.join(choices)})(?!\w)")
+
+
+def _means_any(places: Iterable[re.Match[str]]) -> bool:
+    return any(map(_is_meant, islice(places, _MOST_PHRASES)))
+
+
+def _is_meant(found: re.Match[str]) -> bool:
+    """Whether the writer says it of this pull request, rather than denies, promises or discusses it."""
+    prose, phrase, (start, end) = found.string, found[0], found.span()
+    if prose[start - 1] != "\n":
+        before = _CLAUSE_END.split(prose[max(start - _REACH, 0) : start])[-1]
+        lead_in = [word for word in _WORD.findall(before) if word]
+        if phrase == "nack":  # Whatever is vetoed, the code is too.
+            lead_in = [word for word in lead_in if word not in ("concept", "approach")]
+        if lead_in and (lead_in[-1] in _HARMLESS_WITHIN or not _HARMLESS.issuperset(lead_in)):
+            return False
+    after = prose[end : end + _REACH]
+    if ((clause_end := _CLAUSE_END.search(after)) and clause_end[0] == "?") or _SOMETHING_ELSE.match(after):
+        return False
+    return not (
+        phrase.startswith(_SAID_OF_PARTS) and (_ABOUT_A_PART.match(after) or _RESERVATION.match(after))
+    )
