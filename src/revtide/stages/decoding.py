@@ -9,12 +9,11 @@ from msgspec.structs import replace
 from pydantic import ValidationError
 
 from revtide.model.events import Event, Reading, witness_of
-from revtide.model.kinds import COMMENTS, SPEECH
+from revtide.model.kinds import COMMENTS
 from revtide.model.records import EventRecord, ReadingRecord, decode_event
 from revtide.model.rules import Rules
 from revtide.stages.days import UNDATED
 from revtide.stages.facts import NO_TIME, RANKS, WITNESS_BITS, WITNESSES, Fact
-from revtide.stages.forms import form_of
 from revtide.stages.prose import ProseReader, digest_of
 
 Copies = dict[str, list[Fact]]
@@ -25,7 +24,7 @@ _NOTHING = ReadingRecord(False, (), 0)
 
 class FactReader:
     def __init__(self, rules: Rules) -> None:
-        self.rules, self._read_prose = rules, ProseReader(rules.endorsements).read
+        self.rules, self._read = rules, ProseReader(rules.endorsements).read
         self._renamed, self._aliases, self._excluded = rules.renamed_repos, rules.aliases, rules.excluded_ids
         self._is_bot = rules.is_bot
 
@@ -64,23 +63,7 @@ class FactReader:
         if isinstance(event, Event):
             record = EventRecord.of(event)
             return replace(record, reading=self.reading_of(record)).public().reading
-        return event.reading or (self._read(event.kind, event.text) if event.text else None)
-
-    def _read(self, kind: str, text: str) -> ReadingRecord:
-        is_speech = kind in SPEECH
-        tone, changed, mentions, asks = self._read_prose(
-            text, has_tone=is_speech and kind != "inline_comment"
-        )
-        return ReadingRecord(
-            tone == "endorses",
-            mentions,
-            len(text),
-            tone,
-            changed and is_speech,
-            None if asks == mentions else asks,
-            digest_of(text) if kind in COMMENTS else 0,
-            form_of(text) if is_speech else 0,
-        )
+        return event.reading or (self._read(event.text, event.kind) if event.text else None)
 
     def fact_of(self, event: EventRecord) -> tuple[str, Fact] | None:
         """With its key under the repository's present name. None if the rules leave the event out."""
@@ -98,7 +81,7 @@ class FactReader:
                     False, (), len(text), digest=digest_of(text) if kind in COMMENTS else 0
                 )
             else:
-                reading = self._read(kind, text)
+                reading = self._read(text, kind)
                 if self._aliases and reading.mentions:
                     reading = replace(event, reading=reading).with_logins(self._main_login).reading or reading
         if kind == "comment" and event.url and "#pullrequestreview-" in event.url:

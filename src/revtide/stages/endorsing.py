@@ -11,10 +11,10 @@ _MOST_PHRASES = 20
 _REACH = 80
 """How many characters on each side of a phrase can change its meaning."""
 
-_ON_ITS_OWN = r"(?<![\w@/+=])(?:{})(?![\w'’=]|[-./]\w|,\d)"
+_ON_ITS_OWN = r"(?<![\w@/+=])(?:{})(?![\w'=]|[-./]\w|,\d)"
 _VETO = re.compile(_ON_ITS_OWN.format("nack"))
 _CLAUSE_END = re.compile(r"[\n,;:!?()—–]|\.(?!\w)| -+ |\bbut\b")
-_WORD = re.compile(r"@[\w-]+|\b[0-9a-f]{7,40}\b|(\w+(?:['’]\w+)?)")
+_WORD = re.compile(r"@[\w-]+|\b[0-9a-f]{7,40}\b|(\w+(?:'\w+)?)")
 """Mentions and the hashes of commits are no words."""
 _HARMLESS_WITHIN = frozenset({
     "a", "approach", "concept", "for", "from", "in", "of", "the", "than", "to", "you", "your",
@@ -23,7 +23,7 @@ _HARMLESS_WITHIN = frozenset({
 _HARMLESS = _HARMLESS_WITHIN | {
     "ack", "all", "also", "am", "and", "apart", "are", "big", "branch", "case", "change", "changes", "code",
     "contribution", "cr", "diff", "else", "everything", "final", "fix", "full", "generally", "github", "good",
-    "great", "i", "i'm", "i’m", "is", "it", "late", "lgtm", "light", "lightly", "me", "merge", "nice", "now",
+    "great", "i", "i'm", "is", "it", "late", "lgtm", "light", "lightly", "me", "merge", "nice", "now",
     "ok", "only", "other", "otherwise", "overall", "patch", "post", "posthumous", "pr", "quick", "re",
     "really", "rebase", "rest", "review", "reviewed", "so", "still", "strong", "tested", "thank", "thanks",
     "that", "these", "think", "this", "trivial", "untested", "ut", "we", "weak", "work", "yes",
