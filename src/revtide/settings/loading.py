@@ -15,7 +15,7 @@ from revtide.support.errors import RevtideError, first_problem
 
 COMMANDS = (
     "parse", "ingest", "init", "deliver", "worker", "inbox", "suggest", "notify", "show", "subscribe",
-    "serve", "status", "bots", "rejected", "rebuild", "forget", "report", "export",
+    "serve", "status", "backup", "bots", "rejected", "rebuild", "forget", "report", "export",
 )  # fmt: skip
 
 

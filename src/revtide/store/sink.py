@@ -4,7 +4,7 @@ import asyncio
 import logging
 import sqlite3
 from collections.abc import AsyncIterator, Callable, Collection, Mapping, Sequence
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from functools import partial
 from typing import TypeVar
 
@@ -24,6 +24,7 @@ from revtide.store.position import position_of, store_position
 from revtide.store.publisher import Publisher
 from revtide.store.store_file import StoreFile, refuse_if_read_only
 from revtide.store.thread import StoreThread
+from revtide.store.upkeep import TICK_SECONDS, Upkeep
 from revtide.support import clock
 from revtide.support.errors import RevtideError
 
@@ -51,6 +52,7 @@ class EmbeddedSink:
         def connect() -> None:
             self._connection = connection = create_store(self._settings.db, self._keep_waiting)
             self._file, self._log = StoreFile(self._settings.db), Log(connection)
+            self._upkeep = Upkeep(connection)
 
         await self._thread.run(connect)
         await self._change(self._apply_settings)
@@ -107,6 +109,16 @@ class EmbeddedSink:
                 except RevtideError as error:
                     logger.warning("the aggregates have not moved on to %s yet: %s", today, error)
                     await asyncio.sleep(30)
+
+    async def keep_up(self) -> None:
+        while True:
+            await asyncio.sleep(TICK_SECONDS)
+            with suppress(RevtideError):  # The next write reports a failure that lasts.
+                await self._thread.run(self._upkeep.tick)
+
+    async def finish(self) -> None:
+        with suppress(RevtideError):  # The mail is stored, whatever happens here.
+            await self._thread.run(self._upkeep.finish)
 
     def _keep_waiting(self, seconds: float) -> bool:
         return not self._thread.stopping and not (self._live and seconds > _LIVE_PATIENCE_SECONDS)
@@ -174,16 +186,18 @@ async def open_embedded_sink(
     if not create and not (settings.db.is_file() and settings.db.stat().st_size):
         raise no_store(settings.db)
     sink = EmbeddedSink(settings, live=live)
-    ticking = None
+    duties = []
     try:
         await sink.open()
+        duties.append(asyncio.create_task(sink.keep_up()))
         if live:
-            ticking = asyncio.create_task(sink.follow_clock())
+            duties.append(asyncio.create_task(sink.follow_clock()))
             await sink.settle()
         yield sink
         if not live:
             await sink.settle()
+        await sink.finish()
     finally:
-        if ticking:
-            ticking.cancel()
+        for duty in duties:
+            duty.cancel()
         await sink.close()
