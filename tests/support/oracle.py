@@ -9,6 +9,7 @@ from collections import Counter, defaultdict
 from datetime import date, timedelta
 
 from tests.support.oracle_facts import facts_by_number, is_bot
+from tests.support.oracle_findings import findings, in_effect
 from tests.support.oracle_pull import COMMENTS, Pull, pull_as_of
 
 UNCHECKED = {"alerts": ("message", "url"), "findings": ("evidence",)}
@@ -25,6 +26,7 @@ _IN_HISTORY = (
 def expected_rows(events, as_of, rules, *, with_history=True):
     """Topic to key to row, as JSON has them. Sentences, and the links of alerts, are left out."""
     as_of = date.fromisoformat(str(as_of))
+    rules = in_effect(rules, found := findings(events, as_of, rules))
     facts = facts_by_number(events, rules)
     pulls = [pull for place, its in facts.items() if (pull := pull_as_of(*place, its, as_of))]
     windows = {name: _days(as_of, int(name[:-1])) for name in rules.windows}
@@ -47,6 +49,7 @@ def expected_rows(events, as_of, rules, *, with_history=True):
         history = [row for repo in by_repo for row in _eventful(_history(repo, facts, as_of))]
         rows["history"] = {f"{row['repo']}@{row['period']}": row for row in history}
     rows["alerts"] = {f"{alert['rule']}:{alert['subject']}": alert for alert in alerts}
+    rows["findings"] = {f"{one['kind']}:{one['subject']}": one for one in found}
     return {topic: {key: row | {"key": key} for key, row in its.items()} for topic, its in rows.items()}
 
 

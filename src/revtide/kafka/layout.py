@@ -1,7 +1,7 @@
 """The topics of a prefix: their names, how they are made, and whether existing ones fit."""
 
 import asyncio
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 
@@ -11,8 +11,10 @@ from aiokafka.partitioner import murmur2
 from revtide.kafka.connection import answering, partition_counts
 from revtide.kafka.hooks.reaching import Admin
 from revtide.kafka.topic_settings import Wanted, check_topics, create_topics
+from revtide.model.rules import graduated
 from revtide.settings import Settings
-from revtide.stages.stage import EVENTS, Stage
+from revtide.stages.signals import MARK
+from revtide.stages.stage import EVENTS, EVERYWHERE, FIRST_STAGE, Stage
 from revtide.stages.topics import ROW_TOPICS, Topic, topic_name
 from revtide.stages.topology import STAGES
 from revtide.support.errors import RevtideError
@@ -60,6 +62,13 @@ class Layout:
     def partition_of(self, key: str) -> int:
         """As the Java client chooses it."""
         return _hash(key) % self.partitions
+
+    def homes_of(self, stage: str, owner: str) -> Sequence[int]:
+        """The partitions of a stage's table that hold this owner's parts."""
+        if owner == EVERYWHERE:
+            return range(self.partitions)
+        key = owner.removeprefix(MARK)
+        return (_hash(graduated(key) if stage == FIRST_STAGE else key) % self.partitions,)
 
     def sources(self, topic: str) -> list[TopicPartition]:
         return [TopicPartition(topic, number) for number in range(self.size_of(topic))]

@@ -1,15 +1,16 @@
 """Runs the topology in one process, over tables whose writes are atomic together."""
 
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from datetime import date
 
 from revtide.model.events import Event
 from revtide.model.rows import Row
 from revtide.model.rules import Rules
-from revtide.stages import signals
+from revtide.stages import findings, signals
+from revtide.stages.days import UNDATED
 from revtide.stages.decoding import Copies, FactReader
 from revtide.stages.facts import as_parts
-from revtide.stages.stage import Handoff, Outputs, Stage
+from revtide.stages.stage import EVERYWHERE, FIRST_STAGE, Handoff, Outputs, Stage
 from revtide.stages.table import MemoryTable, Table
 from revtide.stages.topics import ROW_MODELS, RowTopic
 from revtide.stages.topology import STAGES, open_processor, stages_behind
@@ -18,6 +19,7 @@ from revtide.support.batches import in_batches
 KEYS_AT_ONCE = 500
 TALLIES_AT_ONCE = 4
 """Where sums are not kept. A repository's hold its whole history."""
+_KEEP_NO_SUMS = FIRST_STAGE, findings.STAGE.name
 
 
 def latest_parts(handoffs: Iterable[Handoff]) -> dict[tuple[str, str], dict[str, bytes | None]]:
@@ -38,20 +40,33 @@ class Pipeline:
     """
 
     def __init__(
-        self, table: Callable[[Stage], Table], rules: Rules, topics: Collection[str] | None = None
+        self,
+        table: Callable[[Stage], Table],
+        rules: Rules,
+        topics: Collection[str] | None = None,
+        stages: Sequence[Stage] = STAGES,
     ) -> None:
-        stages = STAGES if topics is None else stages_behind(topics)
+        stages, self._rules = stages if topics is None else stages_behind(topics, stages), rules.stored
         self.tables = {stage.name: table(stage) for stage in stages}
+        # With the findings first, no pull request is published before they are known.
         self._processors = {
-            stage.name: open_processor(stage, self.tables[stage.name], rules, stages) for stage in stages
+            stage.name: open_processor(stage, self.tables[stage.name], self._rules, stages)
+            for stage in sorted(stages, key=lambda stage: stage.name != findings.STAGE.name)
         }
-        self._first = stages[0].name
         self.touched: dict[str, set[str]] = {name: set() for name in self.tables}
 
+    @property
+    def rules(self) -> Rules:
+        """With the findings of the day that was last published."""
+        return self._rules.with_findings(self.tables[FIRST_STAGE].parts(EVERYWHERE).values())
+
     def take_in(self, copies: Copies) -> None:
+        """The facts must have been made under the stored rules."""
+        first = self._processors[FIRST_STAGE]
         for key, facts in copies.items():
-            self._processors[self._first].absorb(key, as_parts(facts))
-        self.touched[self._first].update(copies)
+            first.absorb(key, as_parts(facts))
+        self.touched[FIRST_STAGE].update(copies)
+        self._pass_on(FIRST_STAGE, first.publish((), UNDATED))
 
     def publish(
         self,
@@ -68,7 +83,7 @@ class Pipeline:
         for name, processor in self._processors.items():
             touched, self.touched[name] = self.touched[name], set()
             only_older = set((due or {}).get(name, ())) - touched
-            at_once = KEYS_AT_ONCE if keep_sums or name == self._first else TALLIES_AT_ONCE
+            at_once = KEYS_AT_ONCE if keep_sums or name in _KEEP_NO_SUMS else TALLIES_AT_ONCE
             for keys, published_for in ((touched, None), (only_older, since)):
                 for some in in_batches(sorted(keys), at_once):
                     yield name, self._pass_on(name, processor.publish(some, day, published_for))
@@ -81,8 +96,7 @@ class Pipeline:
         outputs.rows += sent.rows
         for (stage, key), parts in latest_parts(outputs.handoffs + sent.handoffs).items():
             if stage in self._processors:
-                self._processors[stage].absorb(key, parts)
-                self.touched[stage].add(key)
+                self.touched[stage].update(self._processors[stage].absorb(key, parts))
         return outputs
 
 

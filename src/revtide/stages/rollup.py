@@ -1,7 +1,7 @@
 """What the later stages share: a key's outputs are the sum of the parts that were handed to it."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from typing import Any
 
 from revtide.model.change import Change
@@ -19,6 +19,7 @@ class Tally(ABC):
     """If so, ``row`` goes under the tally's key to the topic that bears the stage's name."""
 
     def __init__(self, key: str, day: int, rules: Rules) -> None:
+        """These rules lack the findings: only a pull request knows who is a bot, and says so in its parts."""
         self.key, self.day, self.rules = key, day, rules
 
     @abstractmethod
@@ -41,15 +42,18 @@ class Tally(ABC):
         return None
 
 
+NewTally = Callable[[str, int, Rules], Tally]
+
+
 class Rollup:
     """The latest value of each part wins, so a runner must keep each part's handoffs in order."""
 
-    def __init__(self, tally: type[Tally], stage: Stage, table: Table, rules: Rules) -> None:
+    def __init__(self, tally: NewTally, stage: Stage, table: Table, rules: Rules) -> None:
         self._new_tally, self._table, self._rules = tally, table, rules
         self._topic = stage.name if any(topic.name == stage.name for topic in stage.publishes) else None
         self._tallies: dict[str, Tally] = {}
 
-    def absorb(self, key: str, parts: Parts) -> None:
+    def absorb(self, key: str, parts: Parts) -> Collection[str]:
         """Costs as much as these parts, however many the key has."""
         if (tally := self._tallies.get(key)) is not None:
             changed = {}
@@ -63,6 +67,7 @@ class Rollup:
             parts = changed
         if parts:
             self._table.write(key, parts)
+        return (key,)
 
     def publish(self, keys: Iterable[str], day: int, since: int | None = None) -> Outputs:
         outputs = Outputs()
@@ -92,6 +97,6 @@ class Rollup:
         return tally
 
 
-def summed_by(tally: type[Tally]) -> Callable[[Stage, Table, Rules, Sequence[Stage]], Processor]:
+def summed_by(tally: NewTally) -> Callable[[Stage, Table, Rules, Sequence[Stage]], Processor]:
     """The processor of a stage that keeps this tally for each key."""
     return lambda stage, table, rules, _readers: Rollup(tally, stage, table, rules)

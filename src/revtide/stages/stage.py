@@ -1,17 +1,19 @@
 """What a stage is: its declaration, and what a runner asks of it."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol
 
 from revtide.model.change import Change
-from revtide.model.rows import Row
 from revtide.model.rules import Rules
 from revtide.stages.pull_request_state import PullRequestState
 from revtide.stages.table import Parts, Table
 
 EVENTS = "events"
 """What the first stage reads."""
+FIRST_STAGE = "pull-requests"
+EVERYWHERE = "!*"
+"""The key of parts that go to every partition of a stage."""
 
 Contribution = tuple[str, str, bytes | None]
 """For which key of the receiving stage, the name of the part, and its whole new value or None."""
@@ -39,8 +41,8 @@ class Outputs:
 class Processor(Protocol):
     """A stage at work on one table. Days are ordinals, and never go back."""
 
-    def absorb(self, key: str, parts: Parts) -> None:
-        """Store what was handed to this key. The runner must publish the key afterwards, even on a repeat."""
+    def absorb(self, key: str, parts: Parts) -> Collection[str]:
+        """Store what was handed to this key. Gives the keys to publish afterwards, even on a repeat."""
 
     def publish(self, keys: Iterable[str], day: int, since: int | None = None) -> Outputs:
         """``since`` is a day for which the keys were published, if only time has passed since then."""
@@ -56,7 +58,7 @@ class RowTopic:
     """A public, compacted topic."""
 
     name: str
-    model: type[Row]
+    model: type[Any]
     keyed_by: str
 
 
@@ -79,3 +81,5 @@ class Stage:
     """
     can_wait: bool = False
     """Whether its handoffs may gather for a moment on Kafka. That suits rows which every event touches."""
+    own_version: int | None = None
+    """Of a user's own stage. Its contributions go as signals, so they need not name empty parts."""

@@ -1,6 +1,6 @@
 """Where a stage keeps its state: small parts under an owner, so that no value grows without bound."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Protocol
 
 Parts = Mapping[str, bytes | None]
@@ -12,6 +12,9 @@ class Table(Protocol):
         """Valid until the owner is next written."""
 
     def part(self, owner: str, name: str) -> bytes | None: ...
+
+    def everything(self) -> Iterator[tuple[str, str, bytes]]:
+        """Each part's owner, name and value."""
 
     def write(self, owner: str, parts: Parts) -> None:
         """A crash may keep only the first of these parts, but never a later one without an earlier."""
@@ -26,6 +29,9 @@ class MemoryTable:
 
     def part(self, owner: str, name: str) -> bytes | None:
         return self.parts(owner).get(name)
+
+    def everything(self) -> Iterator[tuple[str, str, bytes]]:
+        return ((owner, *part) for owner, parts in self.owners.items() for part in parts.items())
 
     def write(self, owner: str, parts: Parts) -> None:
         held = self.owners.setdefault(owner, {})

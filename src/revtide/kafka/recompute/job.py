@@ -31,7 +31,6 @@ from revtide.settings import Settings
 from revtide.stages.decoding import FactReader
 from revtide.stages.facts import newest_time
 from revtide.stages.pipeline import Pipeline
-from revtide.stages.signals import MARK
 from revtide.stages.topology import STAGES
 from revtide.store.database import create_scratch
 from revtide.store.sqlite_table import SqliteTable
@@ -129,8 +128,8 @@ class _Recomputation:
             changelog = layout.changelog(stage.name)
             for parts in in_batches(SqliteTable(self.scratch, stage).everything(), _PARTS_AT_ONCE):
                 for owner, name, value in parts:
-                    number = layout.partition_of(owner.removeprefix(MARK))
-                    records[changelog, number].append((part_key(owner, name), value, None))
+                    for number in layout.homes_of(stage.name, owner):
+                        records[changelog, number].append((part_key(owner, name), value, None))
                 await self._send()
         marker = Marker.of(day, self._newest_time)
         stored, newest = marker.model_dump_json().encode(), marker.newest_event

@@ -19,9 +19,10 @@ from revtide.stages.table import Parts
 
 
 def hand_off(outbox: Outbox, layout: Layout, handoffs: Iterable[Handoff]) -> None:
-    records, topics, partition_of = outbox.records, layout.handoff_topics, layout.partition_of
+    records, topics, homes_of = outbox.records, layout.handoff_topics, layout.homes_of
     for stage, key, name, value in handoffs:
-        records[topics[stage], partition_of(key)].append((part_key(key, name), value or WITHDRAWN, None))
+        for number in homes_of(stage, key):
+            records[topics[stage], number].append((part_key(key, name), value or WITHDRAWN, None))
 
 
 class Inputs:
@@ -51,7 +52,7 @@ class Inputs:
         self._health.rejected.inc(facts.strangers)
         shard.newest_time = max(shard.newest_time, facts.newest_time)
         for key, parts in facts.parts.items():
-            if self._layout.partition_of(key) == run.source.partition:
+            if run.source.partition in self._layout.homes_of(stage, key):
                 yield key, parts
-            else:  # Its repository was renamed, partitions were added, or a producer hashed otherwise.
+            else:  # A podling, a renamed repository, added partitions, or a producer that hashes otherwise.
                 hand_off(self._outbox, self._layout, [(stage, key, *part) for part in parts.items()])

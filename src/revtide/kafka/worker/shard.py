@@ -24,8 +24,8 @@ class StagePartition:
         """In the order of arrival, which is also their order in memory."""
 
     def absorb(self, key: str, parts: Parts) -> None:
-        self.processor.absorb(key, parts)
-        self._touched[key] = None
+        for touched in self.processor.absorb(key, parts):
+            self._touched[touched] = None
 
     def take_touched(self) -> Collection[str]:
         touched, self._touched = self._touched, {}

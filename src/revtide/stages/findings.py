@@ -1,0 +1,180 @@
+"""The findings stage: which logins are bots, and which podlings have graduated.
+
+The pull-request stage hands over evidence, this stage judges it, and each verdict goes back to every
+partition of that stage, which then reads again the pull requests that it concerns. Evidence is taken from
+copies of facts as they arrive, and no verdict changes those. So the loop ends after one round.
+"""
+
+import heapq
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from hashlib import blake2b
+from zlib import crc32
+
+import msgspec
+
+from revtide.model.keys import number_of, repo_of
+from revtide.model.rules import Finding, Rules, graduated
+from revtide.stages import signals
+from revtide.stages.encoding import pack
+from revtide.stages.facts import NO_TIME, Fact
+from revtide.stages.forms import SHORTHAND
+from revtide.stages.stage import EVERYWHERE, FIRST_STAGE, Handoff, Outputs, RowTopic, Stage
+from revtide.stages.table import Parts, Table
+
+SAMPLE = 100
+LEAST_COMMENTS = 20
+LEAST_PULL_REQUESTS = 5
+LETTER_PULL_REQUESTS = 3
+"""A form that is on this many pull requests is a form letter."""
+LEAST_LETTERS = 0.5
+MOST_ONE_OFFS = 0.1
+LEAST_HOURS = 12
+"""A person too may paste one letter on many pull requests, but does it in a few sittings."""
+
+FINDINGS = RowTopic("findings", Finding, "bot:login, or renamed:owner/repo")
+
+Clue = tuple[int, int, int, int, int]
+"""A stored format: the day, the place in the sample, and a comment's form, pull request and hour."""
+
+_DECLARED = -1
+"""The place of the clue that GitHub calls the account a bot."""
+_unpack = msgspec.msgpack.Decoder(list[Clue]).decode
+
+
+class Evidence:
+    """Gathers clues from the copies that arrive. A repeat gives them again, as a crash may have lost them."""
+
+    def __init__(self) -> None:
+        self._of_logins: dict[str, list[Clue]] = defaultdict(list)
+        self._of_podlings: dict[str, list[Clue]] = defaultdict(list)
+
+    def hear(self, key: str, arrivals: Iterable[Fact]) -> None:
+        pull_request, clues = crc32(graduated(key).encode()), self._of_logins
+        for fact in arrivals:
+            if fact.form:
+                hour = fact.day * 24 if fact.time == NO_TIME else fact.time // 3600
+                place = crc32(fact.name.encode(), pull_request)
+                clues[fact.actor].append((fact.day, place, fact.form, pull_request, hour))
+            if fact.automated:
+                clues[fact.actor].append((fact.day, _DECLARED, 0, 0, 0))
+
+    def compare(self, podling_key: str, one: Iterable[Fact], other: Iterable[Fact]) -> None:
+        """All the copies of one number, under a podling's name and under the name that it would get."""
+        here, there = _titles(one), _titles(other)
+        if days := [max(day, there[title]) for title, day in here.items() if title in there]:
+            self._of_podlings[repo_of(podling_key)].append((min(days), number_of(podling_key), 0, 0, 0))
+
+    def take(self) -> Iterator[Handoff]:
+        """A part is named after its content, since each adds to those before it."""
+        for kind, found in (("bot", self._of_logins), ("renamed", self._of_podlings)):
+            for subject, clues in found.items():
+                value = pack(_worth_keeping(clues))
+                yield STAGE.name, f"{kind}:{subject}", blake2b(value, digest_size=8).hexdigest(), value
+            found.clear()
+
+
+def _titles(copies: Iterable[Fact]) -> dict[str, int]:
+    """Each with the first day on which it was seen."""
+    return {fact.title: fact.day for fact in sorted(copies, key=lambda one: -one.day) if fact.title}
+
+
+def _worth_keeping(clues: Iterable[Clue]) -> list[Clue]:
+    """Those that are in the sample of any day, which is the clues up to that day with the smallest places.
+
+    Neither order nor repeats change them, and they grow only with the logarithm of the comments.
+    """
+    kept: list[Clue] = []
+    seen: set[int] = set()
+    smallest: list[int] = []  # A heap of the places, negated.
+    for clue in sorted(clues):
+        place = clue[1]
+        if (len(smallest) < SAMPLE or place < -smallest[0]) and place not in seen:
+            (heapq.heappush if len(smallest) < SAMPLE else heapq.heapreplace)(smallest, -place)
+            seen.add(place)
+            kept.append(clue)
+    return kept
+
+
+class Findings:
+    """Its table holds one part for each key, which serves every day."""
+
+    def __init__(self, _stage: Stage, table: Table, rules: Rules, _readers: Sequence[Stage]) -> None:
+        self._table, self._rules = table, rules
+        self._arrivals: dict[str, list[bytes]] = defaultdict(list)
+        """They are merged when their key is published, which is before their offsets are committed."""
+
+    def absorb(self, key: str, parts: Parts) -> Collection[str]:
+        self._arrivals[key] += filter(None, parts.values())
+        return (key,)
+
+    def publish(self, keys: Iterable[str], day: int, since: int | None = None) -> Outputs:
+        outputs = Outputs()
+        for key in keys:
+            clues = held = self._clues(key)
+            if arrivals := self._arrivals.pop(key, None):
+                clues = _worth_keeping([*held, *(clue for value in arrivals for clue in _unpack(value))])
+                if clues != held:
+                    self._table.write(key, {"clues": pack(clues)})
+            values = {}
+            if finding := self._judge(key, [clue for clue in clues if clue[0] <= day]):
+                verdict = finding.model_copy(update={"evidence": ""})  # It changes far less often.
+                values[signals.to_topic(FINDINGS.name, key)] = finding.model_dump_json().encode()
+                values[signals.to_stage(FIRST_STAGE, EVERYWHERE)] = verdict.model_dump_json().encode()
+            outputs.signals += signals.compare(self._table, key, values)
+            outputs.due[key] = _next_day(clues, day)
+        return outputs
+
+    def due(self, key: str, day: int) -> int | None:
+        return _next_day(self._clues(key), day)
+
+    def forget(self) -> None:
+        """It holds nothing that the table could give again."""
+
+    def _clues(self, key: str) -> list[Clue]:
+        return _unpack(value) if (value := self._table.part(key, "clues")) else []
+
+    def _judge(self, key: str, clues: list[Clue]) -> Finding | None:
+        kind, _, subject = key.partition(":")
+        sample = sorted(clues, key=lambda clue: clue[1])[:SAMPLE]
+        if not sample:
+            return None
+        if kind == "renamed":
+            evidence = f"#{sample[0][1]} has the same title under both names"
+            return Finding(kind="renamed", subject=subject, renamed_to=graduated(subject), evidence=evidence)
+        if subject in self._rules.people or not self._rules.is_person(subject):
+            return None
+        habit = "GitHub gives the account's type as Bot" if sample[0][1] == _DECLARED else _habit(sample)
+        return Finding(kind="bot", subject=subject, renamed_to=None, evidence=habit) if habit else None
+
+
+def _next_day(clues: list[Clue], day: int) -> int | None:
+    return next(clue[0] for clue in clues if clue[0] > day) if clues and clues[-1][0] > day else None
+
+
+def _habit(sample: list[Clue]) -> str | None:
+    """In words, what shows that these are a bot's comments."""
+    if len(sample) < LEAST_COMMENTS:
+        return None
+    spread = Counter(form for form, _ in {clue[2:4] for clue in sample if clue[2] != SHORTHAND})
+    letters = [clue for clue in sample if spread[clue[2]] >= LETTER_PULL_REQUESTS]
+    one_offs = sum(spread[clue[2]] == 1 for clue in sample)
+    if len(letters) < LEAST_LETTERS * len(sample) or one_offs > MOST_ONE_OFFS * len(sample):
+        return None
+    pull_requests, hours = len({clue[3] for clue in letters}), len({clue[4] for clue in letters})
+    comes_back = len(letters) >= 2 * len({clue[2:4] for clue in letters})
+    if pull_requests < LEAST_PULL_REQUESTS or not (hours >= LEAST_HOURS or comes_back):
+        return None
+    return (
+        f"{len(letters)} of {len(sample)} sampled comments are form letters, on {pull_requests} pull requests"
+    )
+
+
+STAGE = Stage(
+    name="findings",
+    reads=(FIRST_STAGE,),
+    keyed_by="kind:subject",
+    publishes=(FINDINGS,),
+    processor=Findings,
+    can_wait=True,
+)

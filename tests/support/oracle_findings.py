@@ -1,0 +1,108 @@
+"""The oracle's very first step: who is found to be a bot, and which podlings to have graduated."""
+
+import re
+from collections import defaultdict
+from datetime import date
+from zlib import crc32
+
+from revtide.model.rules import Rules
+from tests.support.oracle_facts import is_bot
+
+_WITH_A_FORM = ("comment", "inline_comment", "reviewed", "approved", "changes_requested")
+_SHORTHAND = (
+    r"ack\b", "lgtm", "look", "approv", "thank", "please", "done", "fixed", "addressed", "merging",
+    "merged (in|to|as|via|by)", "been merged", "committed", "cherry", "backport", r"^\+",
+)  # fmt: skip
+
+
+def findings(events, as_of, rules):
+    """The rows of the topic, without their sentences."""
+    excluded = {_graduated(_renamed(one, rules)) for one in rules.excluded_events}
+    copies = [
+        one
+        for one in events
+        if one.target == "pull_request"
+        and (one.day or date.min) <= as_of
+        and _graduated(_renamed(one.id, rules)) not in excluded
+    ]
+    found = [("bot", login, None) for login in _bots(copies, rules)]
+    found += [("renamed", old, _graduated(old)) for old in _podlings(copies, rules)]
+    return [dict(zip(("kind", "subject", "renamed_to"), one, strict=True)) for one in found]
+
+
+def in_effect(rules, found):
+    """The rules of someone who had named all that was found."""
+    bots = [one["subject"] for one in found if one["kind"] == "bot"]
+    renamed = {one["subject"]: one["renamed_to"] for one in found if one["kind"] == "renamed"}
+    named = {"extra_bots": [*rules.extra_bots, *bots], "renamed_repos": rules.renamed_repos | renamed}
+    return Rules.model_validate(rules.model_dump(include=set(Rules.model_fields)) | named)
+
+
+def _renamed(name, rules):
+    repo, mark, rest = name.partition("#")
+    return rules.renamed_repos.get(repo, repo) + mark + rest
+
+
+def _graduated(name):
+    return re.sub("^([^/]*)/incubator-", r"\1/", name)
+
+
+def _podlings(copies, rules):
+    titles = {(_renamed(one.repo, rules), one.number, one.title) for one in copies if one.title}
+    return {
+        repo for repo, *rest in titles if repo != _graduated(repo) and (_graduated(repo), *rest) in titles
+    }
+
+
+def _bots(copies, rules):
+    by_login = defaultdict(list)
+    for one in copies:
+        by_login[rules.aliases.get(one.actor.lower(), one.actor.lower())].append(one)
+    return [
+        login
+        for login, theirs in by_login.items()
+        if login not in ("ghost", *rules.people) and not is_bot(login, rules)
+        if any(one.actor_is_bot for one in theirs) or _writes_form_letters(_sample(theirs, rules))
+    ]
+
+
+def _sample(copies, rules):
+    """The form, pull request and hour of the earliest copy of each of the sampled comments."""
+    by_checksum = defaultdict(list)
+    for one in copies:
+        form = one.reading.form if one.reading else one.kind in _WITH_A_FORM and one.text and _form(one.text)
+        if form:
+            key, day = _renamed(one.key, rules), one.day.toordinal() if one.day else 0
+            name = _graduated(key) + _renamed(one.id, rules).removeprefix(key)
+            hour = int(one.time.timestamp()) // 3600 if one.time else 24 * day
+            by_checksum[crc32(name.encode())].append((day, form, _graduated(key), hour))
+    return [min(by_checksum[checksum])[1:] for checksum in sorted(by_checksum)[:100]]
+
+
+def _form(text):
+    """1 for shorthand."""
+    for length in (110, 1000):
+        words = re.sub(rb"[0-9@/][^\s)]*", b"", text[:length].encode().lower())
+        letters = re.sub(rb"[a-f \t\r\n]", b"", words)
+        if len(letters) >= 60:
+            break
+    words = b" ".join(words.split())
+    is_brief = text[0] in "@/" or any(re.search(word.encode(), words) for word in _SHORTHAND)
+    return 1 if len(words) < (60 if is_brief else 15) else max(crc32(letters[:40]), 2)
+
+
+def _writes_form_letters(sample):
+    def reach(form):
+        return len({key for other, key, _ in sample if other == form})
+
+    prose = [one for one in sample if one[0] != 1]
+    letters = [one for one in prose if reach(one[0]) >= 3]
+    in_many_hours = len({hour for _, _, hour in letters}) >= 12
+    comes_back = len(letters) >= 2 * len({(form, key) for form, key, _ in letters})
+    return (
+        len(sample) >= 20
+        and 2 * len(letters) >= len(sample)
+        and 10 * sum(reach(form) == 1 for form, _, _ in prose) <= len(sample)
+        and len({key for _, key, _ in letters}) >= 5
+        and (in_many_hours or comes_back)
+    )
