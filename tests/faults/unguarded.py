@@ -14,8 +14,7 @@ from revtide.kafka.private_records import ORIGIN
 from revtide.kafka.worker.commit_step import CommitStep
 from revtide.kafka.worker.faust_table import TablePartition
 from revtide.kafka.worker.process import Worker
-from revtide.kafka.worker.schedule import Schedule
-from revtide.kafka.worker.shard import StagePartition
+from revtide.kafka.worker.shard import Schedule, StagePartition
 from revtide.stages import signals
 from revtide.stages.decoding import FactReader
 from revtide.stages.facts import from_parts

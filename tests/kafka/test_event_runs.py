@@ -4,9 +4,8 @@ import os
 
 import pytest
 
-from revtide.kafka.hooks.decoding import _only_batch_in
+from revtide.kafka.hooks.decoding import Run, _only_batch_in
 from revtide.kafka.hooks.producing import ZSTD, filled_batch
-from revtide.kafka.run import Run
 from revtide.kafka.worker import event_runs
 from revtide.kafka.worker.event_runs import EventRuns
 from revtide.model.events import pack

@@ -3,13 +3,13 @@ from types import SimpleNamespace
 import pytest
 from faust.types import TP
 
+from revtide.kafka.hooks.decoding import Run
 from revtide.kafka.layout import Layout
 from revtide.kafka.lease import Lease
 from revtide.kafka.outbox import Envelopes, Outbox
-from revtide.kafka.run import Run
 from revtide.kafka.worker import faust_table
 from revtide.kafka.worker.intake import Intake
-from revtide.kafka.worker.schedule import Schedule
+from revtide.kafka.worker.shard import Schedule
 from revtide.support.batches import in_batches
 
 SOURCE = TP("topic", 0)

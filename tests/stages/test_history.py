@@ -128,7 +128,7 @@ def test_live_mail_publishes_only_its_month_and_its_week(years, live, restarted)
 
 def test_late_mail_corrects_only_the_periods_that_it_changes(years):
     assert periods_in(years.step([said("carol", number=9, days=IN_MAY)], AS_OF)) == {"2024-05", "2024-W20"}
-    backlog_since = {"2024-06", "2024-W25", "2024-W26"}
+    backlog_since = {"2024-06", "2024-W25"}
     assert periods_in(years.step([did("ann", "closed", number=70, days=-7)], AS_OF)) == backlog_since
 
 

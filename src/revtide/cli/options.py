@@ -19,7 +19,7 @@ KAFKA = (
     "sasl_token_url", "sasl_scope", "sasl_extensions",
 )  # fmt: skip
 STORE = ("db", *KAFKA)
-RULES = tuple(Rules.model_fields)
+RULES = (*Rules.model_fields, "stages")
 
 _LISTING_EVERY_FLAG = ("init", "worker", "rebuild")
 _SELDOM_NEEDED = {*RULES, *KAFKA} - {"broker", "prefix"}

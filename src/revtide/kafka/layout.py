@@ -29,6 +29,12 @@ _COMPACTED = {"cleanup.policy": "compact"}
 class Layout:
     prefix: str
     partitions: int
+    own_stages: tuple[str, ...] = ()
+    """The names of the user's own, each with a topic of that name."""
+
+    @property
+    def row_topics(self) -> tuple[Topic, ...]:
+        return (*ROW_TOPICS, *self.own_stages)
 
     def public(self, topic: Topic) -> str:
         return topic_name(self.prefix, topic)
@@ -39,12 +45,8 @@ class Layout:
     @cached_property
     def handoff_topics(self) -> dict[str, str]:
         """By the stage that reads each."""
-        return {stage.name: f"{self.prefix}.private.{stage.name}-handoffs.v1" for stage in STAGES}
-
-    @property
-    def first_release_handoffs(self) -> str:
-        """One topic served every stage. An upgrade deletes it."""
-        return f"{self.prefix}.private.handoffs.v1"
+        stages = (*(stage.name for stage in STAGES), *self.own_stages)
+        return {stage: f"{self.prefix}.private.{stage}-handoffs.v1" for stage in stages}
 
     def inputs(self, stage: Stage) -> list[str]:
         return [self.handoff_topics[stage.name], *[self.public("events")] * (EVENTS in stage.reads)]
@@ -57,7 +59,11 @@ class Layout:
     @property
     def derived(self) -> list[str]:
         """The private topics that workers can fill again from the events."""
-        return [*self.handoff_topics.values(), *(self.changelog(stage.name) for stage in STAGES)]
+        return [*self.handoff_topics.values(), *map(self.changelog, self.handoff_topics)]
+
+    @property
+    def written_by_workers(self) -> list[str]:
+        return [*map(self.public, self.row_topics), *self.derived, self.notes]
 
     def partition_of(self, key: str) -> int:
         """As the Java client chooses it."""
@@ -79,7 +85,7 @@ class Layout:
     def needs(self) -> dict[str, dict[str, str]]:
         """Each topic, with the settings that exact results depend on."""
         logs = dict.fromkeys([self.public("events"), self.public("rejected")], _FOREVER)
-        return logs | dict.fromkeys([*map(self.public, ROW_TOPICS), *self.derived, self.notes], _COMPACTED)
+        return logs | dict.fromkeys(self.written_by_workers, _COMPACTED)
 
     def wanted(self, topics: Iterable[str]) -> dict[str, Wanted]:
         needs = self.needs()
@@ -98,17 +104,13 @@ def no_topics(settings: Settings) -> str:
     )
 
 
-async def ensure_layout(admin: Admin, settings: Settings) -> Layout:
+async def ensure_layout(admin: Admin, settings: Settings, own_stages: Iterable[str] = ()) -> Layout:
     """Creates the public topics and the notes where missing, unless something that exists does not fit."""
-    names = Layout(settings.prefix, 0)
+    events = topic_name(settings.prefix, "events")
     async with answering(settings):
-        sizes = await partition_counts(admin, [names.public("events")])
-    layout = Layout(
-        settings.prefix, settings.partitions or sizes.get(names.public("events"), DEFAULT_PARTITIONS)
-    )
-    await ensure_topics(
-        admin, settings, layout, [topic for topic in names.needs() if topic not in names.derived]
-    )
+        size = (await partition_counts(admin, [events])).get(events, DEFAULT_PARTITIONS)
+    layout = Layout(settings.prefix, settings.partitions or size, tuple(own_stages))
+    await ensure_topics(admin, settings, layout, [one for one in layout.needs() if one not in layout.derived])
     return layout
 
 

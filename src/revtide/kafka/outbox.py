@@ -26,7 +26,7 @@ from revtide.model.change import Change
 from revtide.model.events import Event, Packed, pack
 from revtide.model.rejected import Rejected
 from revtide.settings import Settings
-from revtide.stages.topics import ROW_TOPICS, TOPICS, Topic
+from revtide.stages.topics import TOPICS, Topic
 from revtide.support.errors import UnavailableError
 
 BATCH_BYTES = 512 * 1024
@@ -55,9 +55,9 @@ class Envelopes:
                 ("ce_type", f"revtide.{topic}.v1".encode()),
                 ("content-type", b"application/json"),
             ]
-            for topic in TOPICS
+            for topic in {*TOPICS, *layout.own_stages}
         }
-        self._events, self._rows = layout.public("events"), set(map(layout.public, ROW_TOPICS))
+        self._events, self._rows = layout.public("events"), set(map(layout.public, layout.row_topics))
 
     def codec(self, topic: str, records: int) -> int:
         """Every client can read gzip; the busy topics need something that costs less to write."""

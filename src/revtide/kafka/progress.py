@@ -5,6 +5,7 @@ import logging
 import time
 from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
 from contextlib import asynccontextmanager
+from dataclasses import replace
 from typing import TypeVar
 
 from aiokafka import TopicPartition
@@ -24,7 +25,6 @@ from revtide.kafka.layout import Layout, no_topics
 from revtide.kafka.tail import Tail, partitions_of
 from revtide.runners.ports import RunnerStatus
 from revtide.settings import Settings
-from revtide.stages.topics import ROW_TOPICS
 from revtide.stages.topology import STAGES
 from revtide.support.errors import RevtideError
 
@@ -66,7 +66,7 @@ class Progress:
 
     async def topic_ids(self) -> dict[str, bytes]:
         """Of the events and the row topics, by the name of the note that keeps each."""
-        topics = {EVENTS_TOPIC: "events"} | {ROW_TOPIC + topic: topic for topic in ROW_TOPICS}
+        topics = {EVENTS_TOPIC: "events"} | {ROW_TOPIC + topic: topic for topic in self.layout.row_topics}
         async with answering(self._settings, self.tail.seconds):
             ids = {name: await topic_id(self.admin, self.layout.public(one)) for name, one in topics.items()}
         return {name: found for name, found in ids.items() if found}
@@ -79,7 +79,7 @@ class Progress:
         rejected = await self.ends(self.layout.public("rejected"))
         starts = await self.tail.starts(events | rejected)
         done |= {at: max(start, done.get(at, 0)) for at, start in starts.items()}
-        behind = _behind(events, done), _behind(await self.ends(*self.layout.handoff_topics.values()), done)
+        behind = _behind(events, done), _behind(await self._handoffs(), done)
         unfinished = self.notes.unfinished
         return RunnerStatus(
             workers=workers,
@@ -102,10 +102,19 @@ class Progress:
         while not self.notes.all_on_day or ((terms := self.notes.terms) and terms.unfinished):
             await self._pause()
             await self.notes.refresh()
-        for _ in range(len(STAGES) + 1):  # An event can pass through every stage's handoffs in turn.
+        for _ in range(len(STAGES) + 1):  # No chain of handoffs is longer, even through a finding.
             while _behind(ends, await self.committed()):
                 await self._pause()
-            ends = await self.ends(*self.layout.handoff_topics.values())
+            ends = await self._handoffs()
+
+    @property
+    def stored_layout(self) -> Layout:
+        """With the user's own stages that the notes name."""
+        own_stages = terms.wanted.own_stages if (terms := self.notes.terms) else {}
+        return replace(self.layout, own_stages=tuple(own_stages))
+
+    async def _handoffs(self) -> dict[TopicPartition, int]:
+        return await self.ends(*self.stored_layout.handoff_topics.values())
 
     async def _pause(self) -> None:
         await asyncio.sleep(_POLL_SECONDS)

@@ -5,7 +5,7 @@ from revtide.kafka.progress import Progress, open_progress
 from revtide.kafka.sink import write_notes
 from revtide.privacy.rules import cleaned_rules
 from revtide.settings import Settings
-from revtide.stages.recipe import Recipe
+from revtide.stages.recipe import Recipe, described
 from revtide.support.errors import RevtideError
 
 
@@ -17,7 +17,9 @@ async def rebuild(settings: Settings) -> int:
         await progress.notes.refresh()
         layout, notes = progress.layout, progress.notes
         settings.mention_what_stays(notes.rules, drops_text=False)
-        recipe = Recipe.current(cleaned_rules(settings.rules(notes.rules), notes.register))
+        kept = notes.terms.wanted.own_stages if notes.terms and "stages" not in settings.reset else {}
+        rules = cleaned_rules(settings.rules(notes.rules), notes.register)
+        recipe = Recipe.current(rules, kept | described(settings.stages))
         terms = notes.terms or Terms.of(recipe, layout)
         terms.wanted.refuse_if_newer(f"the topics of {settings.prefix!r}")
         await write_notes(settings, layout, {TERMS: terms.pending("rebuild", recipe).as_note()})

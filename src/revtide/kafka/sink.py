@@ -80,11 +80,7 @@ class KafkaSink:
         changed = set(wanted.differences(stored))
         is_current = terms is None or terms.wanted.holds_for(stored)
         if unset := changed.difference(stored.differences(Rules())) if is_current else set():
-            recipe = Recipe.current(Rules(**stored.model_dump() | wanted.model_dump(include=unset)))
-            if terms and not terms.is_unused:
-                outbox.add_note(TERMS, terms.pending(terms.work or "rebuild", recipe).as_note())
-            else:
-                outbox.add_note(TERMS, Terms(rules=recipe.rules, recipe=recipe).as_note())
+            _call_for(Rules(**stored.model_dump() | wanted.model_dump(include=unset)), terms, outbox)
         if changed - unset:
             logger.warning(
                 "the topics keep their other %s: to apply yours, stop the workers and run `%s`",
@@ -93,6 +89,12 @@ class KafkaSink:
         if outbox.records:
             await self.send(outbox)
             await self.screen.notes()
+
+    async def rename(self, old: str, new: str) -> None:
+        notes, outbox = await self.screen.notes(), self.outbox()
+        if (rules := notes.rules.with_rename(old, new)).differences(notes.rules):
+            _call_for(rules, notes.terms, outbox)
+            await self.send(outbox)
 
     async def cursor(self, name: str) -> str | None:
         async with self._reading() as (_, notes):
@@ -164,6 +166,15 @@ class KafkaSink:
             notes = Notes(tail, self.layout)
             await notes.refresh()
             yield tail, notes
+
+
+def _call_for(rules: Rules, terms: Terms | None, outbox: Outbox) -> None:
+    """Has the workers compute everything under these rules."""
+    recipe = Recipe.current(rules, terms.wanted.own_stages if terms else None)
+    if terms and not terms.is_unused:
+        outbox.add_note(TERMS, terms.pending(terms.work or "rebuild", recipe).as_note())
+    else:
+        outbox.add_note(TERMS, Terms(rules=recipe.rules, recipe=recipe).as_note())
 
 
 @asynccontextmanager

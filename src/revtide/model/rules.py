@@ -176,6 +176,12 @@ class Rules(BaseModel):
         repo, mark, rest = event_id.partition("#")
         return self.renamed_repos.get(repo, repo) + mark + rest
 
+    def with_rename(self, old: str, new: str) -> "Rules":
+        """If the repository has gone back to an earlier name, that rename is undone."""
+        earlier = {one: to for one, to in self.stored.renamed_repos.items() if one != new or to != old}
+        fields = self.stored.model_dump(include=set(Rules.model_fields))
+        return Rules.model_validate(fields | {"renamed_repos": {old: new} | earlier})
+
     def names_of(self, key: str) -> list[str]:
         """Each key under which this pull request's events may be stored, its present one first."""
         repo, number = self.renamed_repos.get(repo_of(key), repo_of(key)), number_of(key)

@@ -41,14 +41,18 @@ class Settings(
     )
 
     config: Path | None = Field(None, description="A TOML file of settings.")
+    stages: Words = Field(
+        (), description="Stages of your own to compute, by the names of their entry points."
+    )
     reset: Words = Field((), description="Rules to put back to their defaults, by name.")
 
     @field_validator("reset")
     @classmethod
     def _name_rules(cls, typed: tuple[str, ...]) -> tuple[str, ...]:
         names = tuple(name.lower().lstrip("-").replace("-", "_") for name in typed)
-        if unknown := [name for name in names if name not in Rules.model_fields]:
-            raise ValueError(f"{unknown[0]!r} is not a rule: choose from {', '.join(Rules.model_fields)}")
+        known = (*Rules.model_fields, "stages")
+        if unknown := [name for name in names if name not in known]:
+            raise ValueError(f"{unknown[0]!r} is not a rule: choose from {', '.join(known)}")
         return names
 
     def rules(self, stored: Rules | None = None) -> Rules:
@@ -87,6 +91,8 @@ class Settings(
             for name, value in given.items()
             if value != Settings.model_fields[name].default
         ]
+        if self.stages and not self.config:
+            flags.append(f"--stages {shlex.quote(','.join(self.stages))}")
         return " ".join(["revtide", words, *flags])
 
     def rebuild_command(self, names: Iterable[str]) -> str:

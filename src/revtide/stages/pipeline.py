@@ -1,7 +1,9 @@
 """Runs the topology in one process, over tables whose writes are atomic together."""
 
+from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from datetime import date
+from functools import partial
 
 from revtide.model.events import Event
 from revtide.model.rows import Row
@@ -36,7 +38,8 @@ def latest_parts(handoffs: Iterable[Handoff]) -> dict[tuple[str, str], dict[str,
 class Pipeline:
     """Take in any number of events, then publish: each key that they touched comes out once.
 
-    With ``topics``, it does only the work that those depend on.
+    With ``topics``, it does only the work that those depend on. A pull request whose key is not ``wanted``
+    gives only evidence.
     """
 
     def __init__(
@@ -45,7 +48,9 @@ class Pipeline:
         rules: Rules,
         topics: Collection[str] | None = None,
         stages: Sequence[Stage] = STAGES,
+        wanted: Callable[[str], bool] = bool,
     ) -> None:
+        self._wanted = wanted
         stages, self._rules = stages if topics is None else stages_behind(topics, stages), rules.stored
         self.tables = {stage.name: table(stage) for stage in stages}
         # With the findings first, no pull request is published before they are known.
@@ -82,6 +87,8 @@ class Pipeline:
         """
         for name, processor in self._processors.items():
             touched, self.touched[name] = self.touched[name], set()
+            if name == FIRST_STAGE:
+                touched = set(filter(self._wanted, touched))
             only_older = set((due or {}).get(name, ())) - touched
             at_once = KEYS_AT_ONCE if keep_sums or name in _KEEP_NO_SUMS else TALLIES_AT_ONCE
             for keys, published_for in ((touched, None), (only_older, since)):
@@ -100,13 +107,46 @@ class Pipeline:
         return outputs
 
 
+class InMemory:
+    """The smallest runner. It looks at a key again only on the day for which that asked."""
+
+    def __init__(
+        self, rules: Rules, topics: Collection[str] | None = None, stages: Sequence[Stage] = STAGES
+    ) -> None:
+        self.tables: dict[str, MemoryTable] = defaultdict(MemoryTable)
+        self.published: dict[str, dict[str, bytes]] = defaultdict(dict)
+        self._new_pipeline = partial(Pipeline, lambda stage: self.tables[stage.name], rules, topics, stages)
+        self._due: dict[str, dict[str, int | None]] = defaultdict(dict)
+        self._day: int | None = None
+        self.restart()
+
+    def restart(self) -> None:
+        """Lose all that is not in the tables."""
+        self.pipeline = self._new_pipeline()
+
+    def step(self, copies: Copies, day: int) -> list[Outputs]:
+        """What these facts, and the coming of this day, publish."""
+        self.pipeline.take_in(copies)
+        due = {
+            name: [key for key, on in keys.items() if on and on <= day] for name, keys in self._due.items()
+        }
+        since, self._day, steps = self._day, day, []
+        for stage, outputs in self.pipeline.publish(day, due, since):
+            steps.append(outputs)
+            self._due[stage].update(outputs.due)
+            for topic, key, value in outputs.rows:
+                if value:
+                    self.published[topic][key] = value
+                else:
+                    self.published[topic].pop(key, None)
+        return steps
+
+
 def aggregate(events: Iterable[Event], as_of: date, rules: Rules) -> dict[RowTopic, dict[str, Row]]:
-    """Every row of every topic, computed in memory."""
-    pipeline = Pipeline(lambda _stage: MemoryTable(), rules)
-    pipeline.take_in(FactReader(rules).gather(events))
-    rows: dict[RowTopic, dict[str, Row]] = {topic: {} for topic in ROW_MODELS}
-    for _, outputs in pipeline.publish(as_of.toordinal()):
-        for topic, key, value in outputs.rows:
-            if value:
-                rows[topic][key] = ROW_MODELS[topic].model_validate_json(value)
-    return rows
+    """Every row of every topic."""
+    run = InMemory(rules)
+    run.step(FactReader(rules).gather(events), as_of.toordinal())
+    return {
+        topic: {key: model.model_validate_json(value) for key, value in run.published[topic].items()}
+        for topic, model in ROW_MODELS.items()
+    }

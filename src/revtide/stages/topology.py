@@ -1,12 +1,16 @@
 """The flow, declared once. The runners, the topics and the schemas all derive from it."""
 
+import re
 from collections.abc import Collection, Sequence
 from dataclasses import replace
+from functools import cache
 
 from revtide.model.rules import Rules
 from revtide.stages import findings, history, pull_requests, repositories, reviewers
+from revtide.stages.own import OwnStage, as_stage
 from revtide.stages.stage import EVENTS, Processor, Stage
 from revtide.stages.table import Table
+from revtide.support.errors import RevtideError
 
 STAGES: tuple[Stage, ...] = (
     pull_requests.STAGE,
@@ -16,6 +20,42 @@ STAGES: tuple[Stage, ...] = (
     history.STAGE,
 )
 """Each reads only those before it, except that the findings go back to the first."""
+
+
+ENTRY_POINTS = "revtide.stages"
+_TAKEN = {"events", "rejected", "edges", "organisations", "manifest", *(stage.name for stage in STAGES)} | {
+    topic.name for stage in STAGES for topic in stage.publishes
+}
+"""The names of revtide's own topics, and of the tables of an export."""
+
+
+@cache
+def stages_with(names: tuple[str, ...]) -> tuple[Stage, ...]:
+    """With the user's own stages of these names. Only the user's settings may give those, never a store."""
+    return (*STAGES, *(as_stage(name, _load(name)) for name in sorted(set(names))))
+
+
+def _load(name: str) -> OwnStage:
+    from importlib.metadata import entry_points  # It takes as long to load as a short command does to run.
+
+    offered = entry_points(group=ENTRY_POINTS)
+    if len(found := list(offered.select(name=name))) != 1:
+        offers = f"; those installed are {', '.join(sorted(offered.names))}" * bool(offered and not found)
+        raise RevtideError(
+            f"{'more than one' if found else 'no'} installed package offers the stage {name}{offers}"
+        )
+    if name in _TAKEN or not re.fullmatch(r"[a-z][a-z0-9_-]{0,59}", name):
+        raise RevtideError(
+            f"a stage cannot be called {name}: its entry point needs a name that revtide does not use,"
+            " of small letters, digits, - and _"
+        )
+    try:
+        stage = found[0].load()
+    except Exception as error:
+        raise RevtideError(f"the stage {name} cannot be loaded from {found[0].value}: {error!r}") from error
+    if not isinstance(stage, OwnStage):
+        raise RevtideError(f"the stage {name} cannot be used: {found[0].value} is no revtide.extend.OwnStage")
+    return stage
 
 
 def check(stages: Sequence[Stage]) -> None:

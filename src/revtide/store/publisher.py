@@ -1,42 +1,58 @@
 """Keeps the derived tables in step with the events, the day, the rules and the computation."""
 
 import sqlite3
+from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator
 from contextlib import nullcontext
 from functools import partial
 
 from revtide.model.change import Change
-from revtide.model.rules import Rules
+from revtide.model.keys import repo_of
+from revtide.model.rules import Rules, other_name_of
+from revtide.model.selection import Scope
 from revtide.settings.store import AsOf
-from revtide.stages.decoding import FactReader
+from revtide.stages import findings, pull_requests
+from revtide.stages.decoding import Copies, FactReader
 from revtide.stages.encoding import still_holds
+from revtide.stages.facts import from_parts
 from revtide.stages.pipeline import Pipeline
-from revtide.stages.recipe import Recipe
-from revtide.stages.stage import Outputs
-from revtide.stages.topology import STAGES
+from revtide.stages.recipe import Recipe, described
+from revtide.stages.signals import MARK
+from revtide.stages.stage import FIRST_STAGE, Outputs, Stage
+from revtide.stages.topology import stages_with
 from revtide.store.columns import built_in_schemas
 from revtide.store.log import Log
 from revtide.store.position import Position, newest_day, position_of, resolve_day, store_position
-from revtide.store.read_ahead import ReadAhead
 from revtide.store.rows import RowWriter
 from revtide.store.sqlite_table import SqliteTable
+from revtide.support.batches import in_batches
 from revtide.support.progress import progress
 
 _BACKFILL = 5000
 """Events at once, above which work is long enough for a progress bar and too large for running sums."""
+_PARTS_AT_ONCE = 1000
 
 
 class Publisher:
     """Writes to the store itself, or for a reader to a scratch file. The caller holds the transaction."""
 
     def __init__(
-        self, log: Log, connection: sqlite3.Connection, rules: Rules, topics: Collection[str] | None = None
+        self,
+        log: Log,
+        connection: sqlite3.Connection,
+        rules: Rules,
+        topics: Collection[str] | None = None,
+        *,
+        stages: tuple[str, ...] = (),
+        scope: Scope | None = None,
     ) -> None:
-        self.log, self.connection, self.rules = log, connection, rules
-        self._recipe, self._reader = Recipe.current(rules), FactReader(rules)
+        """``stages`` is the user's setting. With ``scope``, only rows by repository come out right."""
+        self.log, self.connection, self.rules, self._scope = log, connection, rules.stored, scope or Scope()
+        self._recipe, self._reader = Recipe.current(rules, described(stages)), FactReader(self.rules)
         self._rows = RowWriter(connection)
-        self.ahead = ReadAhead(self._reader)
-        self._new_pipeline = partial(Pipeline, partial(SqliteTable, connection), rules, topics)
+        self._new_pipeline = partial(
+            Pipeline, partial(SqliteTable, connection), rules, topics, stages_with(stages), self._is_wanted
+        )
         self._kept: tuple[Pipeline, Position, int] | None = None
         """Running sums, with the position and the last row's number for which they hold."""
 
@@ -51,12 +67,13 @@ class Publisher:
         if after == before:
             return
         unconfirmed: set[tuple[str, str]] = set()
-        if before and (before.unfinished or day < before.day or not before.recipe.holds_for(self.rules)):
+        if before and (before.unfinished or day < before.day or not self._recipe.goes_on_from(before.recipe)):
             before, unconfirmed = None, self._start_over()
         kept, self._kept = self._kept, None  # Running sums must not outlive a rollback.
         pipeline = kept[0] if kept and kept[1:] == (before, self._last_row()) else self._new_pipeline()
         if before is None:
-            self._rows.declare(built_in_schemas(), self.rules.windows)
+            own = {name: stage.row_schema for name, stage in self._recipe.own_stages.items()}
+            self._rows.declare(built_in_schemas() | own, self.rules.windows)
         for stage, outputs in self._advance(pipeline, before, after, check):
             self._rows.write(self._differences(outputs.rows, unconfirmed))
             self._store_due(stage, outputs.due)
@@ -70,14 +87,6 @@ class Publisher:
         day, backfill = after.day.toordinal(), after.seq - (before.seq if before else 0) > _BACKFILL
         bar = progress if backfill else lambda *_: nullcontext(lambda _amount: None)
         start = before.seq if before else self._borrow_facts(pipeline)
-        ahead, self.ahead = self.ahead, ReadAhead(self._reader)
-        if ahead.start == start:
-            for copies in ahead.take():
-                check()
-                pipeline.take_in(copies)
-                self._rows.note_actors(copies)
-            start = ahead.end
-        del ahead
         with bar("Reading the stored events", after.seq - start) as done:
             for values in self.log.batches_after(start):
                 check()
@@ -86,19 +95,36 @@ class Publisher:
                 done(len(values))
         due = {stage: self._due(stage, day) for stage in pipeline.tables} if before else {}
         since = before.day.toordinal() if before else None
-        with bar("Aggregating", len(pipeline.touched[STAGES[0].name])) as done:
+        with bar("Aggregating", len(pipeline.touched[FIRST_STAGE])) as done:
             for stage, outputs in pipeline.publish(day, due, since, keep_sums=not backfill):
                 check()
                 yield stage, outputs
                 done(len(outputs.due))
 
+    def _is_wanted(self, key: str) -> bool:
+        repo = repo_of(key)
+        return not self._scope or self._scope.covers(repo) or self._scope.covers(other_name_of(repo))
+
     def _borrow_facts(self, pipeline: Pipeline) -> int:
-        """Facts do not depend on the day, so a scratch file can take the store's. Up to which event?"""
-        position = position_of(self.log.connection)
-        if self.connection is self.log.connection or not (position and position.recipe.holds_for(self.rules)):
+        """Facts and evidence serve any day, so a scratch file can take the store's. Up to which event?"""
+        store, position = self.log.connection, position_of(self.log.connection)
+        if self.connection is store or not (position and position.recipe.holds_for(self.rules)):
             return 0
-        stored, own = (SqliteTable(file, STAGES[0]) for file in (self.log.connection, self.connection))
-        pipeline.touched[STAGES[0].name] |= own.copy_from(stored)
+
+        def copied(stage: Stage, wanted: Callable[[str], bool] = bool) -> list[str]:
+            owners = SqliteTable(self.connection, stage).copy_from(SqliteTable(store, stage), wanted)
+            pipeline.touched[stage.name].update(owners)
+            return owners
+
+        if copied(findings.STAGE):
+            copied(pull_requests.STAGE, self._is_wanted)
+        else:  # A replica keeps no evidence.
+            for parts in in_batches(SqliteTable(store, pull_requests.STAGE).everything(), _PARTS_AT_ONCE):
+                copies: Copies = defaultdict(list)
+                for key, _, value in parts:
+                    if not key.startswith(MARK):
+                        copies[key] += from_parts([value])
+                pipeline.take_in(copies)
         return position.seq
 
     def _start_over(self) -> set[tuple[str, str]]:

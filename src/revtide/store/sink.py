@@ -16,7 +16,7 @@ from revtide.privacy.rules import cleaned_rules
 from revtide.privacy.scrubber import Scrubber
 from revtide.settings import Settings
 from revtide.settings.store import AsOf
-from revtide.stages.recipe import Recipe
+from revtide.stages.recipe import Recipe, described
 from revtide.store.database import create_store, no_store, writing
 from revtide.store.event_blocks import in_blocks
 from revtide.store.log import FEED, Log
@@ -43,7 +43,7 @@ class EmbeddedSink:
 
     def __init__(self, settings: Settings, *, live: bool) -> None:
         self._settings, self._live = settings, live
-        self._rules = Rules()
+        self._rules, self._own_stages = Rules(), described(settings.stages)
         self._adopted: tuple[Register, Recipe | None, bool] | None = None
         self._thread = StoreThread(settings.db)
         self._connection: sqlite3.Connection | None = None
@@ -70,17 +70,17 @@ class EmbeddedSink:
         blocks = in_blocks(scrubber.events(events))
         named = {FEED + name: value for name, value in (cursors or {}).items()}
 
-        def append() -> Callable[[], None]:
+        def append() -> None:
             now = self._scrubber
             cleaned = blocks if now is scrubber else in_blocks(now.events(events))
-            added = self._log.append(cleaned, now.rejected(rejected), now.cursors(named))
+            self._log.append(cleaned, now.rejected(rejected), now.cursors(named))
             if self._live and blocks:
                 self._publish()
-            return partial(self._publisher.ahead.add, self._log.end() - len(added), added)
 
-        read_ahead = await self._change(append)
-        if blocks and not self._live:
-            await self._thread.run(read_ahead)
+        await self._change(append)
+
+    async def rename(self, old: str, new: str) -> None:
+        await self._change(lambda: self._change_rules(self._rules.with_rename(old, new)))
 
     async def cursor(self, name: str) -> str | None:
         return await self._thread.run(partial(self._log.cursor, FEED + name))
@@ -143,27 +143,37 @@ class EmbeddedSink:
             return
         register, recipe, drop_text = found
         if recipe:
-            recipe.refuse_if_newer(f"the store {self._settings.db}")
+            recipe.refuse_if_newer(where := f"the store {self._settings.db}")
+            if "stages" not in self._settings.reset:
+                recipe.refuse_writer_with(self._own_stages, where, self._settings.command("rebuild"))
         rules = recipe.rules_today if recipe else Rules()
         if not self._adopted or register != self._adopted[0] or rules.differences(self._rules):
-            self._rules, self._publisher = rules, Publisher(self._log, self._log.connection, rules)
+            self._rules, self._publisher = rules, self._publisher_for(rules)
         self._adopted, self._scrubber = found, Scrubber(register, rules, drop_text=drop_text)
 
+    def _publisher_for(self, rules: Rules) -> Publisher:
+        return Publisher(self._log, self._log.connection, rules, stages=self._settings.stages)
+
     def _apply_settings(self) -> None:
-        settings, store, dropped = self._settings, self._log.connection, bool(self._log.cursor(DROP_TEXT))
+        settings, dropped = self._settings, bool(self._log.cursor(DROP_TEXT))
         settings.mention_what_stays(self._rules, dropped)
         if settings.drops_text(dropped) != dropped:
             self._log.append([], [], {DROP_TEXT: "" if dropped else "true"})
-        position, rules = position_of(store), cleaned_rules(settings.rules(self._rules), self._log.register())
+        self._change_rules(cleaned_rules(settings.rules(self._rules), self._log.register()))
+
+    def _change_rules(self, rules: Rules) -> None:
+        store, position = self._log.connection, position_of(self._log.connection)
+        recipe = Recipe.current(rules, self._own_stages)
         if not (changed := rules.differences(self._rules)):
-            if position and (position.unfinished or not position.recipe.holds_for(rules)):
+            if position and (position.unfinished or not recipe.goes_on_from(position.recipe)):
                 logger.warning("bringing the aggregates up to date from the stored events")
         elif position:
             logger.warning("%s changed: rebuilding the aggregates from the stored events", ", ".join(changed))
-            pending = {"recipe": Recipe.current(rules).pending(), "unfinished": True}
-            store_position(store, position.model_copy(update=pending))
+            store_position(
+                store, position.model_copy(update={"recipe": recipe.pending(), "unfinished": True})
+            )
         else:
-            Publisher(self._log, store, rules).publish("latest", check=self._thread.check)
+            self._publisher_for(rules).publish("latest", check=self._thread.check)
         self._follow_store()
 
     def _mark_unfinished(self) -> None:

@@ -1,7 +1,9 @@
 """A stage's table, in SQLite."""
 
+import json
 import sqlite3
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from zlib import crc32
 
 from cramjam import zstd
 
@@ -10,6 +12,7 @@ from revtide.stages.stage import Stage
 from revtide.stages.table import Parts
 from revtide.stages.topology import STAGES
 
+_NUMBERS = {stage.name: number for number, stage in enumerate(STAGES)}
 _INSERT = "INSERT OR REPLACE INTO parts VALUES (?, ?, ?, ?)"
 _ZSTANDARD = b"\x28\xb5\x2f\xfd"
 _LONGEST_PLAIN = 900
@@ -29,7 +32,7 @@ class SqliteTable:
     """It keeps no cursor: SQLite puts off closing the file for as long as one holds a statement."""
 
     def __init__(self, connection: sqlite3.Connection, stage: Stage) -> None:
-        self._file, self._stage = connection, [one.name for one in STAGES].index(stage.name)
+        self._file, self._stage = connection, _NUMBERS.get(stage.name, crc32(stage.name.encode()))
 
     def parts(self, owner: str) -> Mapping[str, bytes]:
         query = "SELECT name, value FROM parts WHERE stage = ? AND owner = ?"
@@ -42,12 +45,14 @@ class SqliteTable:
             (owner, name, _loaded(value)) for owner, name, value in self._file.execute(query, [self._stage])
         )
 
-    def copy_from(self, other: "SqliteTable") -> set[str]:
+    def copy_from(self, other: "SqliteTable", wanted: Callable[[str], bool] = bool) -> list[str]:
         """Takes in the parts of that table, but not the marks of what it sent. Returns their owners."""
-        query = "SELECT * FROM parts WHERE stage = ? AND substr(owner, 1, 1) != ?"
-        self._file.executemany(_INSERT, other._file.execute(query, (other._stage, MARK)))
         query = "SELECT DISTINCT owner FROM parts WHERE stage = ?"
-        return {owner for (owner,) in self._file.execute(query, [self._stage])}
+        owners = [owner for (owner,) in other._file.execute(query, [other._stage])]
+        owners = [owner for owner in owners if not owner.startswith(MARK) and wanted(owner)]
+        query = "SELECT * FROM parts WHERE stage = ? AND owner IN (SELECT value FROM json_each(?))"
+        self._file.executemany(_INSERT, other._file.execute(query, (other._stage, json.dumps(owners))))
+        return owners
 
     def part(self, owner: str, name: str) -> bytes | None:
         query = "SELECT value FROM parts WHERE stage = ? AND owner = ? AND name = ?"

@@ -1,4 +1,4 @@
-"""Private parts of Faust's consumer.
+"""Private parts of Faust's consumer, and of aiokafka's group coordinator below it.
 
 Faust spends far longer on a message than revtide does on an event, so each fetched run of records
 travels through it as one message, still compressed. Faust's own acknowledgements count single offsets and
@@ -13,15 +13,15 @@ from typing import Any, cast
 
 import faust
 from aiokafka import AIOKafkaConsumer, TopicPartition
+from aiokafka.errors import RebalanceInProgressError
+from aiokafka.protocol.group import HeartbeatRequest, SyncGroupRequest
 from faust.app.base import BootStrategy
 from faust.tables.manager import TableManager
 from faust.transport.drivers import aiokafka as driver
 from faust.types import TP, EventT
 from faust.types.tuples import ConsumerMessage
 
-from revtide.kafka.hooks.decoding import batches_left_whole
-from revtide.kafka.hooks.membership import on_each_heartbeat
-from revtide.kafka.run import Run
+from revtide.kafka.hooks.decoding import Run, batches_left_whole
 
 FAUST_LOGGER = logging.getLogger("faust")
 """A subclass would log Faust's routine warnings under revtide's name, where they are shown."""
@@ -191,3 +191,22 @@ class App(faust.App):
     async def failure(self) -> BaseException | None:
         await self._crashed.wait()
         return self.crash_reason
+
+
+def on_each_heartbeat(
+    consumer: AIOKafkaConsumer, now: Callable[[], float], vouched: Callable[[float], None]
+) -> None:
+    """Calls ``vouched`` with each time at which the group still counted this started consumer."""
+    send = consumer._coordinator._send_req
+
+    async def watched(request: Any) -> Any:
+        sent = now()
+        response = await send(request)
+        beat = isinstance(request, HeartbeatRequest)
+        if (beat or isinstance(request, SyncGroupRequest)) and (
+            response.error_code == 0 or (beat and response.error_code == RebalanceInProgressError.errno)
+        ):
+            vouched(sent)
+        return response
+
+    consumer._coordinator._send_req = watched

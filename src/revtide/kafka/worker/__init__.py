@@ -1,1 +1,1 @@
-"""The Faust worker. Agents collect, the mill folds and sends, and only then is an offset committed."""
+"""The Faust worker. Agents absorb records, the commit step sends, and only then is an offset committed."""

@@ -6,27 +6,30 @@ If they do not, and the user's own rules are not the cause, it computes them aga
 import asyncio
 import logging
 from collections.abc import Mapping
+from contextlib import suppress
 from datetime import UTC, date, datetime, time, timedelta
+from typing import NoReturn
 
-from revtide.kafka.connection import answering, open_admin
+from revtide.kafka.connection import answering, open_admin, open_consumer
 from revtide.kafka.coordination import DAY, EVENTS_TOPIC, ROW_TOPIC, TERMS, Terms, Work, time_note
+from revtide.kafka.derived_topics import begin_empty_topics, damaged_topic
 from revtide.kafka.layout import Layout, ensure_layout
 from revtide.kafka.progress import Progress, open_progress, require_group
-from revtide.kafka.recompute.derived_topics import begin_empty_topics, damaged_topic
-from revtide.kafka.recompute.group_lock import lock_group
-from revtide.kafka.recompute.job import recompute
+from revtide.kafka.recompute import lock_group, recompute
 from revtide.kafka.sink import write_notes
+from revtide.kafka.tail import Tail
 from revtide.kafka.topic_settings import fence_topics
+from revtide.kafka.worker.shard import StartAgain
 from revtide.privacy.register import Register
 from revtide.privacy.rules import cleaned_rules
 from revtide.settings import Settings
-from revtide.stages.recipe import Recipe
-from revtide.stages.topics import ROW_TOPICS
+from revtide.stages.recipe import Recipe, described
 from revtide.support import clock
-from revtide.support.errors import RevtideError
+from revtide.support.errors import RevtideError, UnavailableError
 from revtide.support.text import counted
 
 _CLOCKS_MAY_DIFFER_FROM = time(23, 50)
+_LOOK_SECONDS = 2
 
 logger = logging.getLogger(__name__)
 
@@ -43,17 +46,18 @@ def working_day(settings: Settings, reached: date | None) -> date:
 
 async def admit(settings: Settings) -> tuple[Layout, Terms, Register]:
     settings.refuse_future_day()
+    own_stages = described(settings.stages)
     async with open_admin(settings) as admin:
-        layout = await ensure_layout(admin, settings)
+        layout = await ensure_layout(admin, settings, own_stages)
         await require_group(admin, settings, layout.prefix)
     told = False
     async with open_progress(settings) as progress:
-        notes = progress.notes
+        notes, progress.layout = progress.notes, layout
         while True:
             _, members = await progress.group()  # Asked first: whoever has left has written its terms.
             await notes.refresh()
             topic_ids = await progress.topic_ids()
-            recipe = Recipe.current(cleaned_rules(settings.rules(notes.rules), notes.register))
+            recipe = Recipe.current(cleaned_rules(settings.rules(notes.rules), notes.register), own_stages)
             day = working_day(settings, notes.day)
             if (terms := notes.terms) is None or terms.is_unused:
                 await _write_first_terms(progress, settings, recipe)
@@ -80,8 +84,7 @@ async def admit(settings: Settings) -> tuple[Layout, Terms, Register]:
                     if lock and notes.terms == terms:
                         await recompute(progress, settings, lock, terms, day)
         async with answering(settings):
-            written = [*map(layout.public, ROW_TOPICS), *layout.derived, layout.notes]
-            await fence_topics(progress.admin, layout.wanted(written))
+            await fence_topics(progress.admin, layout.wanted(layout.written_by_workers))
     settings.mention_what_stays(recipe.rules, drops_text=False)
     facts = {DAY: time_note(day), **topic_ids}
     await write_notes(
@@ -93,7 +96,7 @@ async def admit(settings: Settings) -> tuple[Layout, Terms, Register]:
 async def _write_first_terms(progress: Progress, settings: Settings, recipe: Recipe) -> None:
     """For a new prefix, or one whose notes were deleted. Empty tables must not go on from old offsets."""
     layout = progress.layout
-    terms, rows = Terms.of(recipe, layout), await progress.ends(*map(layout.public, ROW_TOPICS))
+    terms, rows = Terms.of(recipe, layout), await progress.ends(*map(layout.public, layout.row_topics))
     if any(rows.values()) or any(offset > 0 for offset in (await progress.committed()).values()):
         logger.warning("%s has lost records: computing the aggregates again from the events", layout.notes)
         terms = terms.pending("repair", recipe)
@@ -110,11 +113,9 @@ def _refuse_what_only_the_user_can_settle(
 ) -> None:
     found = terms.wanted
     found.refuse_if_newer(f"the topics of {settings.prefix!r}")
-    if found.version == recipe.version and set(found.stages) > set(recipe.stages):
-        raise RevtideError(
-            f"the aggregates come from a revtide with more stages ({', '.join(found.stages)}):"
-            " upgrade this installation, or run `revtide rebuild` to do without them"
-        )
+    found.refuse_writer_with(
+        recipe.own_stages, f"the prefix {settings.prefix!r}", settings.command("rebuild")
+    )
     if changed := found.rules_today.differences(recipe.rules):
         raise RevtideError(
             f"the aggregates were computed with other {', '.join(changed)}:"
@@ -136,9 +137,10 @@ async def _work_needed(
     topic_ids: Mapping[str, bytes],
 ) -> tuple[Work, str] | None:
     """What the terms should call for and do not yet, with the reason."""
-    if not terms.wanted.holds_for(recipe.rules):
+    if not recipe.goes_on_from(terms.wanted):
         work: Work = "rebuild" if terms.work == "rebuild" else "upgrade"
-        return work, "the results are an earlier release's"
+        is_current = terms.wanted.holds_for(recipe.rules)
+        return work, "the stages have changed" if is_current else "the results are an earlier release's"
     if EVENTS_TOPIC in (remade := progress.notes.remade(topic_ids)):
         return terms.work or "repair", (
             "the events topic was deleted and made again (start the feeds again to read their mail anew)"
@@ -154,3 +156,22 @@ async def _work_needed(
     if topic := await damaged_topic(progress, settings, recipe):
         return "repair", f"the topic {topic} has lost records"
     return None
+
+
+async def watch_prefix(settings: Settings, layout: Layout, terms: Terms) -> NoReturn:
+    """Raises once the prefix is no longer the one that the worker was admitted to."""
+    topics = [*map(layout.public, ("events", *layout.row_topics)), *layout.derived]
+    while True:
+        await asyncio.sleep(_LOOK_SECONDS)
+        with suppress(UnavailableError):  # The lease decides how long the broker may be away.
+            async with open_admin(settings) as admin, open_consumer(settings) as consumer:
+                progress = Progress(admin, Tail(consumer, settings), layout, settings)
+                while True:
+                    await progress.notes.refresh()
+                    if progress.notes.terms != terms:
+                        raise StartAgain("the aggregates are to be computed again")
+                    if len(await progress.ends(*topics)) != len(topics) * layout.partitions:
+                        raise StartAgain("a topic was deleted, or has another number of partitions")
+                    if progress.notes.remade(await progress.topic_ids()):
+                        raise StartAgain("a topic was deleted and made again")
+                    await asyncio.sleep(_LOOK_SECONDS)

@@ -16,15 +16,13 @@ from revtide.kafka.connection import answering
 from revtide.kafka.coordination import DAY, DAY_OF_PARTITION, NEWEST_OF_PARTITION, time_note
 from revtide.kafka.layout import Layout
 from revtide.kafka.outbox import Outbox
+from revtide.kafka.worker.agents import hand_off
 from revtide.kafka.worker.health import Health
-from revtide.kafka.worker.inputs import hand_off
 from revtide.kafka.worker.intake import Intake
-from revtide.kafka.worker.restart import StartAgain
-from revtide.kafka.worker.shard import Shard, StagePartition
+from revtide.kafka.worker.shard import Shard, StagePartition, StartAgain
 from revtide.settings import Settings
 from revtide.stages import signals
 from revtide.stages.stage import Outputs, Signal, Stage
-from revtide.stages.topics import ROW_TOPICS
 from revtide.stages.topology import STAGES
 from revtide.support.batches import in_batches
 
@@ -45,7 +43,7 @@ class CommitStep:
         self._settings, self._layout, self._shards = settings, layout, shards
         self._outbox, self._producer, self._health = outbox, producer, health
         handoffs = [layout.handoff_topics[stage.name] for stage in STAGES if not stage.can_wait]
-        self._awaited = {*map(layout.public, ROW_TOPICS), *handoffs}
+        self._awaited = {*map(layout.public, layout.row_topics), *handoffs}
         self._signals: list[tuple[StagePartition, list[Signal]]] = []
         self._began = 0.0
         self._sending: asyncio.Task[None] | None = None

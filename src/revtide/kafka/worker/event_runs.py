@@ -11,9 +11,8 @@ from typing import NamedTuple
 
 from pydantic import ValidationError
 
-from revtide.kafka.hooks.decoding import Record
+from revtide.kafka.hooks.decoding import Record, Run
 from revtide.kafka.private_records import rejection_of
-from revtide.kafka.run import Run
 from revtide.model.rejected import Rejected
 from revtide.model.rules import Rules
 from revtide.privacy.register import Register

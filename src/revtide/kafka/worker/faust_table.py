@@ -7,11 +7,11 @@ import faust
 from faust.types import TP, EventT
 
 from revtide.kafka.hooks.consuming import run_of
+from revtide.kafka.hooks.decoding import Run
 from revtide.kafka.layout import Layout
 from revtide.kafka.lease import halt
 from revtide.kafka.outbox import Outbox
 from revtide.kafka.private_records import ORIGIN, part_key, part_named
-from revtide.kafka.run import Run
 from revtide.stages.table import MemoryTable, Parts
 
 

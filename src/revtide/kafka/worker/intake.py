@@ -9,7 +9,7 @@ import faust
 from faust.types import TP
 
 from revtide.kafka.hooks.consuming import run_of
-from revtide.kafka.run import Run
+from revtide.kafka.hooks.decoding import Run
 
 MOST_IN_HAND = 150_000
 """Records that are absorbed and not yet published. A rebalance has to wait for that many."""

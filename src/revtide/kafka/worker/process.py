@@ -20,19 +20,17 @@ from revtide.kafka.hooks.producing import before_each_request
 from revtide.kafka.layout import Layout
 from revtide.kafka.lease import Lease, halt
 from revtide.kafka.outbox import Envelopes, Outbox, new_producer
-from revtide.kafka.worker.admission import admit, working_day
-from revtide.kafka.worker.app import add_agent, build_app, new_consumer
+from revtide.kafka.worker.admission import admit, watch_prefix, working_day
+from revtide.kafka.worker.agents import Inputs, add_agent, build_app, new_consumer
 from revtide.kafka.worker.commit_step import CommitStep
 from revtide.kafka.worker.faust_table import StageTable
 from revtide.kafka.worker.health import Health
-from revtide.kafka.worker.inputs import Inputs
 from revtide.kafka.worker.intake import Intake
-from revtide.kafka.worker.restart import StartAgain, watch_prefix
-from revtide.kafka.worker.shard import Shard
+from revtide.kafka.worker.shard import Shard, StartAgain
 from revtide.privacy.register import Register
 from revtide.settings import Settings
-from revtide.stages.stage import Stage
-from revtide.stages.topology import STAGES
+from revtide.stages.stage import FIRST_STAGE, Stage
+from revtide.stages.topology import stages_with
 from revtide.support.errors import RevtideError
 from revtide.support.waiting import unless_stopped
 
@@ -53,7 +51,7 @@ class Worker:
         self, settings: Settings, layout: Layout, terms: Terms, register: Register, health: Health
     ) -> None:
         self._settings, self._layout, self._terms = settings, layout, terms
-        self._recipe = terms.wanted
+        self._recipe, self._stages = terms.wanted, stages_with(settings.stages)
         self._intake, self._producer = Intake(), new_producer(settings)
         self._lease = Lease(settings.session_seconds)
         outbox = self._outbox = Outbox(Envelopes(layout, self._lease))
@@ -64,8 +62,10 @@ class Worker:
         wiring = Wiring(consumer, self._room, inputs.foresee, self._lease.now, self._lease.vouched)
         self._app = build_app(settings, wiring)
         self._app.on_partitions_revoked.connect(self._hand_over)
-        self._tables = {stage.name: StageTable(self._app, stage.name, layout, outbox) for stage in STAGES}
-        for stage in STAGES:
+        self._tables = {
+            stage.name: StageTable(self._app, stage.name, layout, outbox) for stage in self._stages
+        }
+        for stage in self._stages:
             self._app.tables.add(self._tables[stage.name])
             add_agent(self._app, stage, layout, self._intake, inputs, self._shards)
         self._working, self._committing = asyncio.Lock(), asyncio.Lock()
@@ -147,10 +147,10 @@ class Worker:
             return
         known = dict(self._shards)
         self._shards.clear()
-        for number in self._tables[STAGES[0].name].held:
+        for number in self._tables[FIRST_STAGE].held:
             tables = {name: table.held[number] for name, table in self._tables.items()}
             stays = number in known and known[number].stands_on(tables)
-            self._shards[number] = known[number] if stays else Shard(tables, self._recipe)
+            self._shards[number] = known[number] if stays else Shard(tables, self._recipe, self._stages)
         self._committed, self._fed_at = committed, time.monotonic()
         self._published_at = dict.fromkeys(self._tables, self._fed_at)
         self._intake.open(committed)
@@ -176,7 +176,7 @@ class Worker:
         now, backlog = time.monotonic(), 0.0
         is_ample = self._intake.is_ample
         ready: list[Stage] = []
-        for stage in STAGES:
+        for stage in self._stages:
             topics = self._layout.inputs(stage)
             backlog += self._lag(topics, self._intake.absorbed)
             may_gather = now - self._published_at[stage.name] < GATHER_SECONDS and not is_ample
@@ -223,7 +223,7 @@ class Worker:
             try:
                 if was_open:
                     if not self._behind():
-                        await self._step.publish(STAGES, self._intake)
+                        await self._step.publish(self._stages, self._intake)
                     await self._step.finish(self._intake)
                     await self._commit()
             except Exception as error:  # Faust would go on, with tables that are ahead of their changelogs.

@@ -1,10 +1,13 @@
 """The changelogs and handoff topics: whether they are whole, and making them anew."""
 
 import asyncio
+import re
+from collections.abc import Collection
 
 from aiokafka import TopicPartition
 
 from revtide.kafka.connection import answering, open_consumer, partition_counts
+from revtide.kafka.hooks.reaching import Admin
 from revtide.kafka.layout import ensure_topics
 from revtide.kafka.private_records import ORIGIN
 from revtide.kafka.progress import Progress
@@ -57,15 +60,23 @@ async def damaged_topic(progress: Progress, settings: Settings, recipe: Recipe) 
 
 
 async def delete_derived_topics(progress: Progress, settings: Settings) -> None:
-    """The broker forgets the group's offsets in them too."""
-    admin, topics = progress.admin, [*progress.layout.derived, progress.layout.first_release_handoffs]
+    """The broker forgets the group's offsets in them too. A stage that is gone loses its public topic."""
+    admin, layout = progress.admin, progress.layout
+    private = re.compile(rf"{re.escape(layout.prefix)}\.private\.(?:([\w-]+)-)?(?:changelog|handoffs)\.v1")
     async with answering(settings, 60):
-        if existing := await partition_counts(admin, topics):
-            response = await admin.delete_topics(sorted(existing))
-            if refused := [topic for topic, code in response.topic_error_codes if code]:
-                raise RevtideError(
-                    f"the broker would not delete {min(refused)}: computing the aggregates again"
-                    " needs the Delete right to the private topics"
-                )
+        found = [match for topic in await admin.list_topics() if (match := private.fullmatch(topic))]
+        gone = {match[1] for match in found} - {None, *layout.handoff_topics}
+        await _delete(admin, [*map(layout.public, gone)])  # First, since only the private ones tell of it.
+        await _delete(admin, {*layout.derived, *(match[0] for match in found)})
+
+
+async def _delete(admin: Admin, topics: Collection[str]) -> None:
+    if existing := await partition_counts(admin, topics):
+        response = await admin.delete_topics(sorted(existing))
+        if refused := [topic for topic, code in response.topic_error_codes if code]:
+            raise RevtideError(
+                f"the broker would not delete {min(refused)}: computing the aggregates again"
+                " needs the Delete right to the private topics, and to the topic of a stage that is dropped"
+            )
         while await partition_counts(admin, topics):
             await asyncio.sleep(0.05)
