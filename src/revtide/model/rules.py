@@ -153,8 +153,7 @@ class Rules(BaseModel):
             return stored
         found = {one.subject: one.renamed_to for one in findings if one.renamed_to}
         renamed = {old: found.get(new, new) for old, new in stored.renamed_repos.items()} | found
-        fields = {name: getattr(stored, name) for name in Rules.model_fields} | {"renamed_repos": renamed}
-        rules = _RulesWithFindings.model_construct(**fields)
+        rules = _RulesWithFindings.model_construct(**stored.model_dump() | {"renamed_repos": renamed})
         rules._stored, rules._bots = stored, frozenset(one.subject for one in findings if one.kind == "bot")
         return rules
 
@@ -177,10 +176,10 @@ class Rules(BaseModel):
         return self.renamed_repos.get(repo, repo) + mark + rest
 
     def with_rename(self, old: str, new: str) -> "Rules":
-        """If the repository has gone back to an earlier name, that rename is undone."""
-        earlier = {one: to for one, to in self.stored.renamed_repos.items() if one != new or to != old}
-        fields = self.stored.model_dump(include=set(Rules.model_fields))
-        return Rules.model_validate(fields | {"renamed_repos": {old: new} | earlier})
+        """Unchanged if the two names stand for one repository already."""
+        renamed = self.stored.renamed_repos
+        renamed = renamed | {renamed.get(old, old): renamed.get(new, new)}
+        return Rules.model_validate(self.stored.model_dump() | {"renamed_repos": renamed})
 
     def names_of(self, key: str) -> list[str]:
         """Each key under which this pull request's events may be stored, its present one first."""
