@@ -15,9 +15,9 @@ import msgspec
 from revtide.model.rows import History
 from revtide.model.rules import Rules
 from revtide.stages.activity import Activity, Sums, activity_of, count, has_early_number
-from revtide.stages.days import as_date
+from revtide.stages.days import UNDATED, as_date
 from revtide.stages.encoding import pack, to_json
-from revtide.stages.facts import first_day_of, opening_of
+from revtide.stages.facts import WITNESSES, first_day_of, opening_of, witnesses_in
 from revtide.stages.periods import UNITS, CalendarPeriod, periods_between, periods_of
 from revtide.stages.pull_request_state import PullRequestState
 from revtide.stages.rollup import Tally, summed_by
@@ -39,6 +39,8 @@ class _Part(msgspec.Struct, array_like=True, gc=False):
     """By name, the periods that read otherwise on their last day, before a reopening or a removal."""
     steps: list[tuple[int, str, int]] = []
     """On which day a count that is carried from period to period rose or fell, its name, and by how much."""
+    revisions: list[tuple[int, int]] = []
+    """From which day, and until before which, the pull request read otherwise than this part says."""
 
 
 _BEGUN, _BACKLOG, _WITHOUT_OPENING, _EARLY_NUMBERS = "+", "=", "?", "#"
@@ -67,7 +69,21 @@ def _contributions(pull_request: PullRequestState) -> Iterator[Contribution]:
             part.earlier[period.name] = _within(activity_of(then, speakers, milestones=is_first), period)
         if is_first and events:
             part.steps = _steps(pull_request)
+            revisions = [(UNDATED, date.max.toordinal())] if is_long(pull_request) else pull_request.revisions
+            part.revisions = [(since, on) for since, on in revisions if since < on]
         yield pull_request.repo, name, pack(part) if events else None
+
+
+def standing_on(value: bytes, day: int) -> tuple[Activity, bool] | None:
+    """From the part under a pull request's key: its activity up to that day, and whether it was open then.
+
+    The activity also holds later days. None if only its facts can tell.
+    """
+    part = _unpack(value)
+    if any(since <= day < on for since, on in part.revisions):
+        return None
+    backlog = sum([change for on, measure, change in part.steps if measure == _BACKLOG and on <= day])
+    return part.activity, backlog > 0
 
 
 def _steps(pull_request: PullRequestState) -> list[tuple[int, str, int]]:
@@ -80,6 +96,12 @@ def _steps(pull_request: PullRequestState) -> list[tuple[int, str, int]]:
     if not opening or opening.day != events[0].day:
         steps.append((events[0].day, _WITHOUT_OPENING, 1))
         steps += [(opening.day, _WITHOUT_OPENING, -1)] if opening else []
+    sources = 0
+    is_plain = len(pull_request.witnesses) == 1 and not pull_request.number_reused
+    for fact in events[:1] if is_plain else events:
+        if new := fact.source & WITNESSES & ~sources:
+            sources |= new
+            steps += [(fact.day, witness, 1) for witness in witnesses_in(new)]
     return steps
 
 

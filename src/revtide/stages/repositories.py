@@ -34,6 +34,7 @@ class _Part(msgspec.Struct, array_like=True, gc=False):
     answered: bool = False
     dormant: bool = False
     files: dict[tuple[int, str], int] = {}
+    witnesses: Sequence[str] = ()
 
 
 _unpack = msgspec.msgpack.Decoder(_Part).decode
@@ -48,7 +49,7 @@ def _contributions(pull_request: PullRequestState) -> Iterator[Contribution]:
     for name, logins in by_speaker(pull_request):
         if name == pull_request.key:
             activity = activity_of(pull_request, logins, milestones=True)
-            part = _Part(activity, pull_request.answered, pull_request.dormant, files)
+            part = _Part(activity, pull_request.answered, pull_request.dormant, files, pull_request.witnesses)
         else:
             part = _Part(activity_of(pull_request, logins, milestones=False))
         yield repo, name, pack(part) if pull_request.events else None
@@ -79,12 +80,15 @@ class RepositoryTally(Tally):
     def include(self, pull_request: PullRequestState) -> None:
         """For a reader that sums a period itself. It leaves out the files."""
         activity = activity_of(pull_request, pull_request.speakers, milestones=True)
-        self._add(pull_request.key, _Part(activity, pull_request.answered, pull_request.dormant), 1)
+        part = _Part(activity, pull_request.answered, pull_request.dormant, witnesses=pull_request.witnesses)
+        self._add(pull_request.key, part, 1)
 
     def _add(self, name: str, part: _Part, sign: int) -> None:
         for (day, path), comments in part.files.items():
             for sums in self._on(day):
                 bump(sums.files, path, sign * comments)
+        for witness in part.witnesses:
+            bump(self._witnesses, witness, sign)
         if part.activity is None:
             return
         count(part.activity, sign, self._on)

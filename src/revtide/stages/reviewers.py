@@ -1,6 +1,6 @@
 """The reviewer stage: one login's part in all pull requests."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from sys import intern
 from typing import Any
 
@@ -8,12 +8,13 @@ import msgspec
 
 from revtide.model.events import GHOST
 from revtide.model.keys import repo_of
+from revtide.model.kinds import SPEECH
 from revtide.model.rows import Reviewer
 from revtide.model.rules import Rules
 from revtide.stages.alerts import ALERTS, reviewer_alerts
 from revtide.stages.days import UNDATED, as_date, next_crossing, widening
 from revtide.stages.encoding import pack
-from revtide.stages.facts import COMMENTS, VERDICTS, seconds_between
+from revtide.stages.facts import seconds_between
 from revtide.stages.pull_request_state import PullRequestState, Speaker
 from revtide.stages.rollup import Tally, summed_by
 from revtide.stages.stage import Contribution, RowTopic, Stage
@@ -25,7 +26,7 @@ MAX_REPO_WINDOWS = 1200
 """Over all of a row's repositories, so that it fits in one Kafka record."""
 MAX_FILES = 20
 
-_GIVE_A_PART = COMMENTS | VERDICTS | {"merged"}
+_GIVE_A_PART = SPEECH | {"merged"}
 
 
 class _Part(msgspec.Struct, array_like=True, gc=False):
@@ -48,6 +49,7 @@ class _Part(msgspec.Struct, array_like=True, gc=False):
     files: dict[str, int] = {}
     merged_on: int | None = None
     is_bot: bool = False
+    witnesses: Sequence[str] = ()
     dominant: bool = False
     """From a repository: they write too large a share of its reviews."""
 
@@ -72,7 +74,7 @@ def _contributions(pull_request: PullRequestState) -> Iterator[Contribution]:
             if part:
                 part.files = {}
         if part:
-            part.is_bot = pull_request.rules.is_bot(login)
+            part.is_bot, part.witnesses = pull_request.rules.is_bot(login), pull_request.witnesses
             yield login, key, pack(part)
         elif long or _may_have_had_a_part(login, pull_request):
             yield login, key, None
@@ -151,6 +153,8 @@ class ReviewerTally(Tally):
         for path, count in part.files.items():
             bump(self._files, intern(path), sign * count)
         self._as_a_bot += sign * part.is_bot
+        for witness in part.witnesses:
+            bump(self._witnesses, witness, sign)
         if part.dominant:
             bump(self._dominated, repo, sign)
         if part.spoke or part.merged_on is not None:
