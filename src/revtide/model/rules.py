@@ -152,8 +152,8 @@ class Rules(BaseModel):
         if not findings:
             return stored
         found = {one.subject: one.renamed_to for one in findings if one.renamed_to}
-        renamed = {old: found.get(new, new) for old, new in stored.renamed_repos.items()} | found
-        rules = _RulesWithFindings.model_construct(**stored.model_dump() | {"renamed_repos": renamed})
+        renamed = stored.renamed_repos | found
+        rules = _RulesWithFindings.model_validate(stored.model_dump() | {"renamed_repos": renamed})
         rules._stored, rules._bots = stored, frozenset(one.subject for one in findings if one.kind == "bot")
         return rules
 

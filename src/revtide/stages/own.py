@@ -51,6 +51,7 @@ class PullRequestView(NamedTuple):
     author: str | None
     state: State
     needs: Needs | None
+    draft: bool
     opened_day: date | None
     closed_day: date | None
     ended_by: str | None
@@ -112,11 +113,12 @@ def _view_of(pull_request: PullRequestState) -> PullRequestView:
         author=pull_request.author,
         state=pull_request.state,
         needs=pull_request.needs,
+        draft=pull_request.draft,
         opened_day=as_date(opening.day) if opening else None,
         closed_day=as_date(ending.day) if ending else None,
         ended_by=ending.actor if ending else None,
         first_response_seconds=pull_request.first_response_seconds,
-        endorsed_by=tuple(sorted(login for login, one in pull_request.reviewers.items() if one.endorses)),
+        endorsed_by=tuple(sorted(pull_request.turns.endorsements)),
         comments=tuple(
             Comment(fact.actor, pull_request.role_of(fact.actor), as_date(fact.day), fact.path)
             for fact in pull_request.events
