@@ -137,7 +137,7 @@ def _contributions(name: str, own: OwnStage, pull_request: PullRequestState) -> 
     view, parts = _view_of(pull_request), dict[str, dict[tuple[int, str], int]]()
     with _blamed(name, pull_request.key):
         for count in own.counts(view) if pull_request.events else ():
-            key, figure, day, amount = msgspec.convert(count, Count)
+            key, figure, day, amount = msgspec.convert(tuple(count), Count)
             if not (0 < len(key) <= MAX_KEY and key.isprintable()):
                 raise ValueError(f"a key is 1 to {MAX_KEY} printable characters, and not {key[:MAX_KEY]!r}")
             bump(parts.setdefault(key, {}), (day.toordinal() if day else UNDATED, figure), amount)
