@@ -39,6 +39,7 @@ lint: $(VENV)/.dev ## Check style, types, import rules and schemas
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
+	$(BIN)/mypy examples/directories/revtide_directories.py
 	$(BIN)/lint-imports
 	$(BIN)/python -m tools.schemas --check
 

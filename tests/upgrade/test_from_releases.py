@@ -148,7 +148,7 @@ def test_a_prefix_that_a4e57e3_left_unfinished_opens_whole(kafka, tmp_path, rebu
 
 MIDWAY = ("revtide.stages.pipeline:Pipeline._pass_on", 3)
 """The rows of the pull requests and the repositories are out, and those of the reviewers are not."""
-JOB = "revtide.kafka.recompute.job"
+JOB = "revtide.kafka.recompute"
 
 
 def upgrade_is_killed_and_goes_on(runner, folder, *moments):
