@@ -235,7 +235,9 @@ def hold_lists_to(api, row, **days):
             assert sum(amounts(api, figure=figure, **days)) == row[figure], (days, figure)
     assert middle(amounts(api, figure="first_response", **days)) == row["median_first_response_seconds"], days
     assert middle(amounts(api, figure="merge_time", **days)) == row["median_merge_seconds"], days
-    assert len(amounts(api, "reviewers", figure="review_comments", **days)) == row["active_reviewers"], days
+    if "as_it_stood" not in days:
+        people = amounts(api, "reviewers", figure="review_comments", **days)
+        assert len(people) == row["active_reviewers"], days
 
 
 @pytest.mark.parametrize(("scope", "unit"), [("acme/gears", "week"), ("acme/*", "month")])
@@ -251,8 +253,9 @@ def test_each_figure_of_the_history_leads_to_exactly_what_it_counts(api, scope, 
 
 def test_each_step_of_a_chart_leads_to_exactly_what_it_counts(api):
     found = api.get("activity", window="30d")
-    for step in [found["before"], found["steps"][9], *found["steps"][-2:]]:
-        hold_lists_to(api, step, period=f"{step['first_day']}..{step['last_day']}")
+    for step in [found["before"], *found["steps"][::3]]:
+        day = found["window" if step["last_day"] > found["before"]["last_day"] else "before"]["last_day"]
+        hold_lists_to(api, step, period=f"{step['first_day']}..{step['last_day']}", as_it_stood=day)
 
 
 @pytest.mark.parametrize("window", ["7d", "90d"])

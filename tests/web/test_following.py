@@ -78,12 +78,12 @@ def test_outage_is_reported_while_the_lists_answer_from_what_is_known(embedded, 
 def test_slow_question_holds_up_no_other_request(embedded, monkeypatch):
     entered, release = threading.Event(), threading.Event()
 
-    def states_of(*_):
+    def activities_of(*_):
         entered.set()
         release.wait(PATIENCE)
         return []
 
-    monkeypatch.setattr(activity, "states_of", states_of)
+    monkeypatch.setattr(activity, "activities_of", activities_of)
     embedded.write([event("comment", actor="bob")])
     with serving(embedded.settings()) as api, ThreadPoolExecutor() as pool:
         slow = pool.submit(api.get, "activity")

@@ -10,9 +10,9 @@ from revtide.model.events import Witness
 from revtide.model.narrowing import narrowed
 from revtide.model.rows import Repository, Reviewer
 from revtide.model.selection import Scope
-from revtide.questions.periods import Days, active_in, activity_by, last_days, response_seconds, states_of
+from revtide.questions.periods import Days, active_in, activities_of, last_days
 from revtide.stages.activity import Sums, count
-from revtide.stages.statistics import largest, median
+from revtide.stages.statistics import largest
 from revtide.store import Query, Store
 from revtide.support.clock import today
 
@@ -50,7 +50,7 @@ class Trend(BaseModel):
     steps: list[int] = Field(description="Review comments in each of the steps.")
     merges: int
     awaiting: int = Field(description="On the as-of day.")
-    median_response_seconds: float | None = Field(description="To their first comments of the window.")
+    median_response_seconds: float | None = Field(description="Null where their row cannot tell it.")
     author_unknown: int = Field(description="Review comments, of any time, where the author is unknown.")
 
 
@@ -83,17 +83,14 @@ def activity(store: Store, scope: Scope, name: str, login: str | None = None) ->
     sums = {days: Sums() for days in (window, before, *steps)}
     now = _by_day((days, one) for days, one in sums.items() if days.last > before.last)
     then = _by_day((days, one) for days, one in sums.items() if days.last <= before.last)
-    pull_requests, responses = Counter[str](), defaultdict(list)
-
-    for state in states_of(store, active_in(store, scope, Days(steps[0].first, window.last)), window.last):
-        did = activity_by(state, login)
+    pull_requests = Counter[str]()
+    for _, did, _ in activities_of(
+        store, active_in(store, scope, Days(window.first - step, window.last)), window.last, login
+    ):
         count(did, 1, now)
-        for person, days in did.reviews.items():
-            pull_requests[person] += max(days) >= window.first
-            if (seconds := response_seconds(state, person, window)) is not None:
-                responses[person].append(seconds)
-        if any(since <= before.last < on for since, on in state.revisions):
-            did = activity_by(state.as_it_stood(before.last), login)
+        pull_requests.update(person for person, days in did.reviews.items() if max(days) >= window.first)
+    earlier = active_in(store, scope, Days(steps[0].first, before.last))
+    for _, did, _ in activities_of(store, earlier, before.last, login):
         count(did, 1, then)
 
     ranked = largest(sums[window].reviews, RANKED)
@@ -106,6 +103,7 @@ def activity(store: Store, scope: Scope, name: str, login: str | None = None) ->
 
     def trend(person: str) -> Trend:
         row = rows.get(person)
+        recent = row.windows.get(name) if row else None
         return Trend(
             login=person,
             review_comments=sums[window].reviews.get(person, 0),
@@ -114,7 +112,7 @@ def activity(store: Store, scope: Scope, name: str, login: str | None = None) ->
             steps=[sums[days].reviews.get(person, 0) for days in steps],
             merges=sums[window].mergers.get(person, 0),
             awaiting=row.awaiting if row else 0,
-            median_response_seconds=median(sorted(responses[person])),
+            median_response_seconds=recent.median_response_seconds if recent else None,
             author_unknown=row.author_unknown if row else 0,
         )
 

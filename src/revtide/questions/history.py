@@ -9,9 +9,9 @@ import msgspec
 from revtide.model.events import GHOST
 from revtide.model.rows import History, Repository, Unit
 from revtide.model.selection import Scope
-from revtide.questions.periods import Days, active_in, activity_by, states_of
+from revtide.questions.periods import Days, active_in, states_of, sums_of
 from revtide.stages import repositories
-from revtide.stages.activity import Sums, count
+from revtide.stages.activity import Sums
 from revtide.stages.days import UNDATED
 from revtide.stages.history import MAX_PEOPLE, Standing, filled, history_row
 from revtide.stages.periods import UNITS, periods_of
@@ -60,7 +60,7 @@ def combined_history(store: Store, scope: Scope, unit: Unit) -> list[History]:
         sums = Sums()
         for row in rows:
             standings[row.repo] = Standing(row.backlog, row.backlog_is_lower_bound, row.witnesses)
-            sums.take_in(_sums_of(store, row))
+            sums.take_in(_sums_in(store, row))
         period = periods_of(day.toordinal())[UNITS.index(unit)]
         backlogs, are_bounds, witnesses = zip(*standings.values(), strict=True)
         standing = Standing(sum(backlogs), any(are_bounds), tuple(sorted(set().union(*witnesses))))
@@ -104,23 +104,14 @@ def _before_any_date(store: Store, scope: Scope) -> dict[str, Standing]:
     }
 
 
-def _sums_of(store: Store, row: _Row) -> Sums:
+def _sums_in(store: Store, row: _Row) -> Sums:
     """From the row, unless it is too large to name every person and every time."""
+    responses, merges = row.first_response_seconds, row.merge_seconds
+    if responses is None or merges is None or MAX_PEOPLE in (len(row.reviewers), len(row.mergers)):
+        return sums_of(store, Scope(row.repo), Days(row.first_day.toordinal(), row.last_day.toordinal()))
     sums = Sums()
-    if (
-        row.first_response_seconds is None
-        or row.merge_seconds is None
-        or MAX_PEOPLE in (len(row.reviewers), len(row.mergers))
-    ):
-        days = Days(row.first_day.toordinal(), row.last_day.toordinal()).until(store.as_of)
-        for state in states_of(store, active_in(store, Scope(row.repo), days), days.last):
-            count(activity_by(state, None), 1, lambda day: (sums,) if days.hold(day) else ())
-    else:
-        sums.counts = {name: getattr(row, name) for name in ("opened", "merged", "closed", "author_replies")}
-        sums.counts[GHOST] = row.review_comments - sum(row.reviewers.values())
-        sums.reviews, sums.mergers = row.reviewers, row.mergers
-        sums.response_times, sums.merge_times = (
-            Counter(row.first_response_seconds),
-            Counter(row.merge_seconds),
-        )
+    sums.counts = {name: getattr(row, name) for name in ("opened", "merged", "closed", "author_replies")}
+    sums.counts[GHOST] = row.review_comments - sum(row.reviewers.values())
+    sums.reviews, sums.mergers = row.reviewers, row.mergers
+    sums.response_times, sums.merge_times = Counter(responses), Counter(merges)
     return sums

@@ -11,6 +11,7 @@ from revtide.model.rules import Rules
 from revtide.model.selection import Scope, Selection
 from revtide.questions.history import histories
 from revtide.questions.people import silent_author
+from revtide.questions.periods import keys_of
 from revtide.store import Query, Store
 
 AMOUNT = "amount"
@@ -94,7 +95,7 @@ def rows_of(store: Store, topic: str, wanted: Wanted) -> Found:
         query = replace(query, keys=_named(store, topic, query, wanted.key))
     named = _named(store, topic, query, wanted.search) if wanted.search.strip() else set()
     if words := search_terms(wanted.search):
-        query = replace(query, keys=named.union(_keys(store, topic, replace(query, words=words))))
+        query = replace(query, keys=named.union(keys_of(store, topic, replace(query, words=words))))
     first = named if wanted.named_first else set()
 
     if topic == "reviewers" and wanted.narrow and wanted.scope:
@@ -104,7 +105,7 @@ def rows_of(store: Store, topic: str, wanted: Wanted) -> Found:
     if wanted.amounts is None and not first:
         page = replace(query, offset=wanted.offset, limit=wanted.limit)
         return Found(store.select(topic, page), store.count(topic, query))
-    keys, amount = _arranged(_keys(store, topic, query), wanted, first)
+    keys, amount = _arranged(keys_of(store, topic, query), wanted, first)
     values = dict(store.select(topic, Query(keys=keys[wanted.page])))
     return Found([(key, values[key]) for key in keys[wanted.page]], len(keys), amount)
 
@@ -128,7 +129,9 @@ def never_reviewed(store: Store, scope: Scope) -> list[str]:
 
 def awaiting_of(store: Store, scope: Scope, login: str) -> list[str]:
     """The keys of the pull requests in a person's ``awaiting``."""
-    return _keys(store, "pull-requests", Query(scope, where={"reviewed_by": login, "waiting_on": "reviewer"}))
+    return keys_of(
+        store, "pull-requests", Query(scope, where={"reviewed_by": login, "waiting_on": "reviewer"})
+    )
 
 
 def search_terms(typed: str) -> list[str]:
@@ -142,14 +145,10 @@ def _plain(typed: str) -> str:
     return words if words[:1] in '"“„' else _NUMBER_IN_WORDS.sub(r"\1", words)
 
 
-def _keys(store: Store, topic: str, query: Query) -> list[str]:
-    return [key for (key,) in store.values(topic, ["key"], query)]
-
-
 def _named(store: Store, topic: str, query: Query, typed: str) -> set[str]:
     selection = Selection(key=_plain(typed))
     holding = replace(query, sql="instr(lower(key), ?)", parameters=[selection.key])
-    return set(filter(selection.has_key, _keys(store, topic, holding)))
+    return set(filter(selection.has_key, keys_of(store, topic, holding)))
 
 
 def _arranged(keys: list[str], wanted: Wanted, first: set[str]) -> tuple[list[str], int | None]:

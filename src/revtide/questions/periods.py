@@ -12,6 +12,7 @@ from revtide.model.selection import Scope
 from revtide.stages.activity import Activity, Sums, activity_of, count
 from revtide.stages.days import UNDATED
 from revtide.stages.facts import seconds_between
+from revtide.stages.history import standing_on
 from revtide.stages.periods import periods_of
 from revtide.stages.pull_request_state import PullRequestState
 from revtide.store import Query, Store
@@ -27,20 +28,22 @@ PERSONAL = ("review_comments", "author_replies", "merges", "response", "file")
 """The figures in which one person has a part of their own."""
 TOPIC = "pull-requests"
 
-_IN_A_ROW: dict[Figure | None, str] = {
-    None: "nullif(author NOT NULL OR closed_day NOT NULL OR review_comments + author_replies > 0, 0)",
-    "opened": "nullif(author NOT NULL, 0)",
-    "merged": "nullif(state = 'merged', 0)",
-    "closed": "nullif(state = 'closed', 0)",
-    "backlog": "nullif(state = 'open', 0)",
-    "review_comments": "nullif(review_comments, 0)",
-    "author_replies": "nullif(author_replies, 0)",
-    "first_response": "first_response_seconds",
-    "merge_time": "iif(state = 'merged' AND closed_at >= opened_at,"
-    " strftime('%s', closed_at) - strftime('%s', opened_at), NULL)",
-    "merges": "nullif(state = 'merged' AND ended_by IS NOT author, 0)",
+_IN_A_ROW: dict[Figure | None, tuple[str, str]] = {
+    None: ("1", "coalesce(opened_day, closed_day) NOT NULL OR review_comments + author_replies > 0"),
+    "opened": ("1", "opened_day NOT NULL"),
+    "merged": ("1", "state = 'merged'"),
+    "closed": ("1", "state = 'closed'"),
+    "backlog": ("1", "state = 'open'"),
+    "review_comments": ("review_comments", "review_comments > 0"),
+    "author_replies": ("author_replies", "author_replies > 0"),
+    "first_response": ("first_response_seconds", "first_response_seconds NOT NULL"),
+    "merge_time": (
+        "strftime('%s', closed_at) - strftime('%s', opened_at)",
+        "state = 'merged' AND closed_at >= opened_at",
+    ),
+    "merges": ("1", "state = 'merged' AND ended_by IS NOT author"),
 }
-"""Where the days hold all of a pull request's events, its row already says what it adds, or null."""
+"""Where the days hold all of a pull request's events, its row already says what it adds, and whether."""
 
 
 class _Reviewed(msgspec.Struct, gc=False):
@@ -98,20 +101,43 @@ def active_in(store: Store, scope: Scope, days: Days) -> list[str]:
     return [key for key, first, last in store.spans(scope) if days.meet(first, last)]
 
 
-def activity_by(state: PullRequestState, login: str | None) -> Activity:
-    """With only this person's comments, if one is named."""
-    return activity_of(state, [login] if login else state.speakers, milestones=True)
+def activities_of(
+    store: Store, keys: Iterable[str], day: int, login: str | None = None
+) -> Iterator[tuple[str, Activity, bool]]:
+    """Each key, its activity as it stood on that day, and whether it was open. Later days may be in it too.
+
+    It is what the history stage was given, where the store has that. ``login`` narrows the comments.
+    """
+    authored = set(keys_of(store, TOPIC, Query(where={"author": login}))) if login else ()
+    unknown = []
+    for key in keys:
+        if (part := store.contribution("history", key)) and (found := standing_on(part, day)):
+            whole, was_open = found
+            if login:
+                reviews = {login: whole.reviews[login]} if login in whole.reviews else {}
+                whole = Activity(whole.milestones, reviews, whole.replies if key in authored else {})
+            yield key, whole, was_open
+        else:
+            unknown.append(key)
+    for state in states_of(store, unknown, day):
+        activity = activity_of(state, [login] if login else state.speakers, milestones=True)
+        yield state.key, activity, state.state == "open"
 
 
-def response_seconds(state: PullRequestState, login: str, days: Days) -> int | None:
-    """How long this reviewer took to their first comment, if they wrote it in these days."""
-    speaker = state.speakers.get(login)
-    first = speaker.first_comment if speaker and speaker.role != "author_reply" else None
-    return seconds_between(state.opening, first) if first and days.hold(first.day) else None
+def sums_of(store: Store, scope: Scope, days: Days) -> Sums:
+    """As the days stood on the last of them."""
+    days, sums = days.until(store.as_of), Sums()
+    for _, activity, _ in activities_of(store, active_in(store, scope, days), days.last):
+        count(activity, 1, lambda day: (sums,) if days.hold(day) else ())
+    return sums
+
+
+def keys_of(store: Store, topic: str, query: Query) -> list[str]:
+    return [key for (key,) in store.values(topic, ["key"], query)]
 
 
 class Behind(NamedTuple):
-    """A figure of some days, as they stood on the last of them. No figure is any but the backlogs."""
+    """A figure of some days. No figure stands for any but the backlogs."""
 
     figure: Figure | None
     days: Days
@@ -119,94 +145,111 @@ class Behind(NamedTuple):
     """Only this person's part of it: their comments, merges or responses."""
     path: str | None = None
     """For ``file``."""
+    read_on: date | None = None
+    """The day as of which the pull requests are read, if that is later than the last of the days."""
 
     def pull_requests(self, store: Store, scope: Scope) -> dict[str, int]:
-        """By key: comments, seconds, or else 1. Only those that reach beyond the days are read again."""
+        """What each one adds, by key: comments, seconds, or else 1."""
         days = self.days.until(store.as_of)
-        since = UNDATED if self.figure in ("backlog", "backlog_at_start") else days.first
-        is_today = not store.as_of or days.last == store.as_of.toordinal()
-        is_whole = {
-            key: first >= since and (is_today or last <= days.last)
-            for key, first, last in store.spans(scope)
-            if last >= since and first <= days.last >= days.first
-        }
-        keys = set(is_whole)
+        if not store.as_of or days.first > days.last:
+            return {}
+        today, is_backlog = store.as_of.toordinal(), self.figure in ("backlog", "backlog_at_start")
+        day = (
+            days.last
+            if is_backlog or not self.read_on
+            else max(days.last, min(self.read_on.toordinal(), today))
+        )
+        since, until = UNDATED if is_backlog else days.first, days.last if days.last < today else Days().last
+        spans = [one for one in store.spans(scope) if one[2] >= since and one[1] <= days.last]
+        keys = self._narrowed({key for key, _, _ in spans}, store, scope, days)
+        found: dict[str, int | None] = {}
+        if self._is_told_by_a_row():
+            whole = keys.intersection([key for key, first, last in spans if first >= since and last <= until])
+            found = {key: amount for key, amount in self._in_rows(store, scope) if key in whole}
+            keys -= whole
+        if self.figure in ("response", "file"):
+            found = {state.key: self._in_state(state, days) for state in states_of(store, keys, day)}
+        else:
+            for key, activity, was_open in activities_of(store, keys, day, self.login):
+                found[key] = self._in_activity(activity, was_open, days)
+        return {key: amount for key, amount in found.items() if amount is not None}
+
+    def _narrowed(self, keys: set[str], store: Store, scope: Scope, days: Days) -> set[str]:
         if self.login and self.figure in PERSONAL:
             keys &= {key for key, first, last in store.acted_on(self.login, scope) if days.meet(first, last)}
         if self.figure == "file":
-            keys &= {key for (key,) in store.values(TOPIC, ["key"], Query(scope, where={"files": self.path}))}
-        has_shortcut = self.figure in _IN_A_ROW and (self.figure or not self.login)
-        whole = {key for key in keys if is_whole[key]} if has_shortcut else set()
-        found = dict(self._in_rows(store, whole)) if whole else {}
-        found |= {
-            state.key: self._in_state(state, days) for state in states_of(store, keys - whole, days.last)
-        }
-        return {key: amount for key, amount in found.items() if amount is not None}
+            keys &= set(keys_of(store, TOPIC, Query(scope, where={"files": self.path})))
+        return keys
 
-    def _in_rows(self, store: Store, keys: set[str]) -> Iterator[tuple[str, int | None]]:
+    def _is_told_by_a_row(self) -> bool:
+        """A row does not tell an undated opening from none, nor all that one person did."""
+        if self.figure is None:
+            return not self.login
+        return self.figure in _IN_A_ROW and (self.figure, self.days.first) != ("opened", UNDATED)
+
+    def _in_rows(self, store: Store, scope: Scope) -> Iterable[tuple[str, int | None]]:
         if self.login and self.figure == "review_comments":
-            for key, value in store.select(TOPIC, Query(keys=keys)):
-                yield key, _reviewers_in(value).reviewers.get(self.login)
-            return
+            reviewed = store.select(TOPIC, Query(scope, where={"reviewers": self.login}))
+            return ((key, _reviewers_in(value).reviewers[self.login]) for key, value in reviewed)
         whose = "author" if self.figure == "author_replies" else "ended_by"
         theirs = {whose: self.login} if self.login and self.figure in PERSONAL else {}
-        columns = ["key", _IN_A_ROW[self.figure], "ended_by"]
-        for key, amount, ender in store.values(TOPIC, columns, Query(keys=keys, where=theirs)):
-            if amount is not None and (self.figure != "merges" or store.rules.is_person(ender)):
-                yield key, amount
+        amount, condition = _IN_A_ROW[self.figure]
+        rows = store.values(TOPIC, ["key", amount, "ended_by"], Query(scope, where=theirs, sql=condition))
+        return ((key, n) for key, n, ender in rows if self.figure != "merges" or store.rules.is_person(ender))
 
-    def _in_state(self, state: PullRequestState, days: Days) -> int | None:
-        login, opening, ending = self.login, state.opening, state.ending
-        match self.figure:
-            case "backlog":
-                return 1 if state.state == "open" else None
-            case "backlog_at_start":
-                was_open = opening and opening.day < days.first and (not ending or days.hold(ending.day))
-                return 1 if was_open else None
-            case "response":
-                return response_seconds(state, login or "", days)
-            case "file":
-                on_it = (fact for fact in state.events if fact.path == self.path and days.hold(fact.day))
-                counted = (
-                    fact for fact in on_it if fact.kind == "inline_comment" and not state.is_hidden(fact)
-                )
-                return (
-                    sum(one.actor == login if login else not state.rules.is_bot(one.actor) for one in counted)
-                    or None
-                )
+    def _in_activity(self, activity: Activity, was_open: bool, days: Days) -> int | None:
+        opened, ended = (one.opened_day, one.ended_day) if (one := activity.milestones) else (None, UNDATED)
+        if self.figure == "backlog":
+            return 1 if was_open else None
+        if self.figure == "backlog_at_start":
+            return (
+                1 if opened is not None and opened < days.first and (was_open or days.hold(ended)) else None
+            )
+        if self.figure == "opened":
+            return 1 if opened is not None and days.hold(opened) else None
         sums = Sums()
-        count(activity_by(state, login), 1, lambda day: (sums,) if day and days.hold(day) else ())
+        count(activity, 1, lambda day: (sums,) if days.hold(day) else ())
         amounts: dict[str | None, int | None] = {
             **sums.counts,
             "review_comments": sums.review_comments or None,
             "first_response": min(sums.response_times, default=None),
             "merge_time": min(sums.merge_times, default=None),
-            "merges": (sums.mergers.get(login) if login else len(sums.mergers)) or None,
+            "merges": (sums.mergers.get(self.login) if self.login else len(sums.mergers)) or None,
             None: 1 if sums else None,
         }
         return amounts.get(self.figure)
 
+    def _in_state(self, state: PullRequestState, days: Days) -> int | None:
+        if self.figure == "response":
+            speaker = state.speakers.get(self.login or "")
+            first = speaker.first_comment if speaker and speaker.role != "author_reply" else None
+            return seconds_between(state.opening, first) if first and days.hold(first.day) else None
+        on_file = (one for one in state.events if one.kind == "inline_comment" and one.path == self.path)
+        actors = [one.actor for one in on_file if days.hold(one.day) and not state.is_hidden(one)]
+        return (
+            actors.count(self.login) if self.login else sum(not state.rules.is_bot(one) for one in actors)
+        ) or None
+
 
 def reviewers_in(store: Store, scope: Scope, days: Days, *, only_new: bool = False) -> dict[str, int]:
     """Each person's review comments in these days. The new ones had written none before."""
-    days, sums = days.until(store.as_of), Sums()
-    for state in states_of(store, active_in(store, scope, days), days.last):
-        count(
-            activity_of(state, state.speakers, milestones=False),
-            1,
-            lambda day: (sums,) if days.hold(day) else (),
-        )
+    found, last = sums_of(store, scope, days).reviews, days.until(store.as_of).last
 
     def reviewed_before(login: str) -> bool:
         earlier = (key for key, first, _ in store.acted_on(login, scope) if first < days.first)
         return any(
-            min(activity_by(state, login).reviews.get(login, ()), default=days.first) < days.first
+            min(activity.reviews.get(login, ()), default=days.first) < days.first
             for key in earlier
-            for state in states_of(store, [key], days.last)
+            for _, activity, _ in activities_of(store, [key], last)
         )
 
-    return {
-        login: comments
-        for login, comments in sums.reviews.items()
-        if not (only_new and reviewed_before(login))
-    }
+    return {login: comments for login, comments in found.items() if not (only_new and reviewed_before(login))}
+
+
+def without_opening(store: Store, scope: Scope) -> list[str]:
+    """The keys of the pull requests in the repositories' count of that name."""
+    undated = keys_of(store, TOPIC, Query(scope, where={"opened_day": None}))
+    found = activities_of(store, undated, Days().until(store.as_of).last)
+    return [
+        key for key, activity, _ in found if activity.milestones and activity.milestones.opened_day is None
+    ]

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from datetime import date
 from typing import Annotated, Any, Literal
 
 from fastapi import APIRouter, Depends, HTTPException, Query, Request, Response
@@ -9,6 +10,7 @@ from pydantic import BaseModel, Field
 
 from revtide.model.narrowing import narrowed
 from revtide.model.rows import Alert, History, Needs, Party, PullRequest, Reviewer, Rule, State, Unit
+from revtide.questions import periods
 from revtide.questions.lists import (
     AMOUNT,
     Wanted,
@@ -83,7 +85,7 @@ class _Browsing:
         wanted = replace(
             wanted,
             scope=self.scope,
-            where={**wanted.where, **{name: value for name, value in fields.items() if value is not None}},
+            where={name: value for name, value in fields.items() if value is not None},
             key=key_of(self.key),
             search=self.q,
             order=order_by(topic, sort, self.order == "desc" if self.order else None),
@@ -116,7 +118,7 @@ Browsing = Annotated[_Browsing, Depends()]
 
 
 async def _events_for_a_figure(request: Request, following: Followed) -> None:
-    if any(map(request.query_params.get, ("period", "window", "figure"))):
+    if any(map(request.query_params.get, ("period", "window", "figure", "without_opening"))):
         await wait_for_events(following)
 
 
@@ -165,6 +167,7 @@ def list_pull_requests(
     figure: Annotated[
         Figure | None, Query(description="Only those behind this figure of the period.")
     ] = None,
+    as_it_stood: Annotated[date | None, Query(description="Read the period as of this later day.")] = None,
 ) -> Response:
     """Most recently active first."""
     store, scope, login = browsing.store, browsing.scope, key_of(reviewer)
@@ -172,9 +175,10 @@ def list_pull_requests(
         raise HTTPException(422, f"figure: {figure!r} needs {'path' if figure == 'file' else 'reviewer'}")
     among = [never_reviewed(store, scope)] if unanswered else []
     among += [awaiting_of(store, scope, key_of(awaiting) or "")] if awaiting else []
-    wanted = Wanted(where={"author": None} if without_opening else {}, among=among)
+    among += [periods.without_opening(store, scope)] if without_opening else []
+    wanted = Wanted(among=among)
     if period or window or figure:
-        behind = Behind(figure, browsing.days(period, window), login, path)
+        behind = Behind(figure, browsing.days(period, window), login, path, as_it_stood)
         wanted = replace(wanted, amounts=behind.pull_requests(store, scope))
     return browsing.page(
         "pull-requests", wanted, adds_up=figure not in TIMES, state=state, waiting_on=waiting_on, needs=needs,
