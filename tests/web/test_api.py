@@ -1,5 +1,8 @@
 """The API over awkward traffic, on both runners, against what the runner published."""
 
+import json
+import re
+import sqlite3
 from collections import Counter
 from contextlib import closing
 from datetime import timedelta
@@ -8,11 +11,16 @@ from statistics import median
 from urllib.parse import quote
 
 import pytest
+from pydantic import BaseModel
 
+from revtide.model.change import Change
+from revtide.model.events import Provenance
 from revtide.model.rows import History
 from revtide.model.rules import Rules
 from revtide.stages.history import filled
 from revtide.stages.topics import ROW_TOPICS
+from revtide.store.columns import built_in_schemas
+from revtide.store.rows import RowWriter
 from tests.support.in_process import cli  # noqa: F401
 from tests.support.oracle import expected_rows
 from tests.support.runners import EmbeddedRunner, KafkaRunner, eventually
@@ -25,7 +33,7 @@ DEFAULT_SORTS = {
     "history": "first_day", "alerts": "since",
 }  # fmt: skip
 WINDOWS = ("1d", "7d", "30d", "90d")
-EVENTS = traffic(6, 1500, per_pull_request=4)
+EVENTS = [*traffic(6, 1500, per_pull_request=4), event("comment", actor="helper", actor_is_bot=True)]
 AS_ONE = Rules(renamed_repos={"acme/gears": "acme/widgets"})
 """Under these rules the oracle reads the project acme as one repository, since no two share a number."""
 
@@ -353,6 +361,50 @@ def test_deleted_accounts_count_but_are_never_ranked_and_hidden_merges_are_named
         assert sum(amounts(api, figure="review_comments", period="2024-06")) == 3
     assert found["window"]["review_comments"] == history["items"][0]["review_comments"] == 3
     assert found["merges_unreported"] == history["merges_unreported"] == ["acme/widgets"]
+
+
+def test_stage_of_ones_own_is_listed_shown_and_streamed_with_none_of_its_code(embedded, cli):  # noqa: F811
+    class Label(BaseModel):
+        repo: str
+        uses: int
+        people: dict[str, int] = {}
+        key: str
+
+    rows = [Label(repo=repo, uses=1200 + n, key=f"{repo}:Bug").model_dump() for n, repo in enumerate(REPOS)]
+    embedded.write([event("comment")])
+    with closing(sqlite3.connect(embedded.db)) as file, file:
+        RowWriter(file).declare(built_in_schemas() | {"labels": Label.model_json_schema()}, WINDOWS)
+        RowWriter(file).write(Change("labels", row["key"], json.dumps(row).encode()) for row in rows)
+    with serving(embedded.settings()) as api, api.stream("topic=labels&repo=acme/gears") as frames:
+        assert api.items("labels", sort="uses") == rows[::-1]
+        assert api.items("labels", repo="acme/gears") == [api.get("labels/acme/gears:bug")] == [rows[1]]
+        assert next(frames).data == rows[1]
+    assert cli("show", "labels", "acme/gears", "--format", "jsonl").rows == [rows[1]]
+    table = cli("show", "labels").words
+    assert re.match(r"Labels, as of 2024-06-30 Repo Uses ─+ acme/gears 1,201 .* Name a key", table)
+
+
+def test_timeline_has_pushes_drafts_and_requests_and_one_happening_once_with_its_witnesses(embedded):
+    api_says, mail_says = ({"provenance": Provenance(format=name)} for name in ("github-api", "gitbox"))
+
+    def at(seconds, kind, **fields):
+        return event(kind, time=NOON + timedelta(seconds=seconds), **(api_says | fields))
+
+    kinds = ["opened", "pushed", "converted_to_draft", "review_requested", "closed"]
+    embedded.write([
+        *(at(n * 1000, kind, reviewer="bob" if "request" in kind else None) for n, kind in enumerate(kinds)),
+        at(4003, "closed", **mail_says),
+        at(5000, "status", status={"state": "closed"}),
+    ])  # fmt: skip
+    with serving(embedded.settings()) as api:
+        found = api.items("pull-requests/acme/widgets/1/events")
+        assert api.items("reviewers/alice/events", order="asc") == found
+    assert [one["kind"] for one in found] == kinds
+    assert (found[3]["reviewer"], found[3]["witnesses"]) == ("bob", ["github_api"])
+    assert (found[4]["time"], sorted(found[4]["witnesses"])) == (
+        "2024-06-30T13:06:40Z",
+        ["github_api", "mail"],
+    )
 
 
 def test_search_reads_what_people_type_and_finds_someone_who_only_opens(embedded):

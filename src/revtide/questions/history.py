@@ -99,8 +99,9 @@ def _before_any_date(store: Store, scope: Scope) -> dict[str, Standing]:
         if state.repo not in tallies:
             tallies[state.repo] = RepositoryTally(state.repo, UNDATED, store.rules)
         tallies[state.repo].include(state)
+    rows = filter(None, (tally.row() for tally in tallies.values()))
     return {
-        repo: Standing(one.totals["open"], one.backlog_is_lower_bound, ()) for repo, one in tallies.items()
+        row["repo"]: Standing(row["backlog"], row["backlog_is_lower_bound"], row["witnesses"]) for row in rows
     }
 
 
