@@ -209,15 +209,14 @@ class Behind(NamedTuple):
             return 1 if opened is not None and days.hold(opened) else None
         sums = Sums()
         count(activity, 1, lambda day: (sums,) if days.hold(day) else ())
-        amounts: dict[str | None, int | None] = {
+        amounts: dict[str, int | None] = {
             **sums.counts,
             "review_comments": sums.review_comments or None,
             "first_response": min(sums.response_times, default=None),
             "merge_time": min(sums.merge_times, default=None),
             "merges": (sums.mergers.get(self.login) if self.login else len(sums.mergers)) or None,
-            None: 1 if sums else None,
         }
-        return amounts.get(self.figure)
+        return amounts.get(self.figure) if self.figure else 1 if sums else None
 
     def _in_state(self, state: PullRequestState, days: Days) -> int | None:
         if self.figure == "response":

@@ -84,8 +84,9 @@ async def serve_until(
                 announce()
             await asyncio.wait([*watching, serving, stopped], return_when=asyncio.FIRST_COMPLETED)
         finally:
-            for task in (*watching, stopped):
+            for task in watching:
                 task.cancel()
+            stopped.cancel()
             following.close()
             server.should_exit = True
             await asyncio.wait([*watching, serving])
