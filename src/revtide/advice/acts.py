@@ -1,20 +1,22 @@
-"""A pull request as a list of acts, each with only what was known when it happened."""
+"""A repository's history as a list of acts, each with only what was known when it happened."""
 
 import re
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from datetime import date
 from typing import NamedTuple
 
-from revtide.advice.fading import SECONDS_A_DAY
-from revtide.model.events import Event
+from revtide.advice.titles import words_of
 from revtide.model.keys import number_of
+from revtide.model.kinds import SPEECH
+from revtide.model.records import decode_event
 from revtide.model.rules import Rules
-from revtide.stages.facts import COMMENTS, NO_TIME, VERDICTS, Fact
+from revtide.stages.facts import NO_TIME, Fact
 from revtide.stages.pull_request_state import PullRequestState
+
+SECONDS_A_DAY = 86400
 
 _EPOCH = date(1970, 1, 1).toordinal()
 _MOST_CLUES = 30
-_WORD = re.compile(r"\b[a-z][a-z0-9_]{2,}")
 _FILE_STEM = re.compile(r"(?<![\w-])([\w-]++)\.[a-z]{1,5}\b")
 
 
@@ -24,10 +26,11 @@ class Description(NamedTuple):
     length: int = 0
     file_stems: tuple[str, ...] = ()
     links: tuple[int, ...] = ()
+    was_dropped: bool = False
 
 
 class Subject(NamedTuple):
-    """What a pull request is, as far as its start tells."""
+    """What a pull request is about."""
 
     author: str | None
     words: tuple[str, ...]
@@ -43,10 +46,8 @@ class Act(NamedTuple):
     number: int
     position: int
     person: str | None
-    """None for a bot."""
+    """None for a bot or a deleted account."""
     subject: Subject
-    starts: bool
-    """Whether reviewers are ranked now: at the opening or, where that is missing, at the first event."""
     opens: bool
     reviews: bool
     """Whether it is this person's first review comment or verdict here."""
@@ -59,57 +60,70 @@ def last_second(day: int) -> int:
     return (day - _EPOCH + 1) * SECONDS_A_DAY - 1
 
 
-def describe(opening: Event) -> Description:
-    text = f"{opening.title or ''}\n{opening.text or ''}".lower()
-    links = re.findall(rf"(?:(?<![\w/&])#|{re.escape(opening.repo)}(?:/pull/|#))([0-9]{{1,9}})\b", text)
-    numbers = sorted(set(map(int, links)) - {opening.number}, reverse=True)
-    return Description(len(text), _first(_FILE_STEM.findall(text)), tuple(numbers[:_MOST_CLUES]))
+def time_of(fact: Fact) -> int:
+    return fact.time if fact.time != NO_TIME else last_second(fact.day)
 
 
-def lives_of(key: str, copies: Collection[Fact], rules: Rules) -> list[PullRequestState]:
-    """Each pull request that had this number, earliest first. Nearly always there is one."""
-    lives = [PullRequestState(key, copies, date.max.toordinal(), rules)]
+def descriptions_in(events: Iterable[bytes]) -> dict[str, Description]:
+    """Of the openings among one pull request's events, by the name of their fact."""
+    found: dict[str, Description] = {}
+    for opening in (decode_event(value) for value in events if b'"opened"' in value):
+        if opening.kind == "opened":
+            text = f"{opening.title or ''}\n{opening.text or ''}".lower()
+            links = re.findall(
+                rf"(?:(?<![\w/&])#|{re.escape(opening.repo)}(?:/pull/|#))([0-9]{{1,9}})\b", text
+            )
+            numbers = tuple(sorted(set(map(int, links)) - {opening.number}, reverse=True)[:_MOST_CLUES])
+            was_dropped = bool(opening.reading and not opening.text)
+            description = Description(len(text), _first(_FILE_STEM.findall(text)), numbers, was_dropped)
+            name = opening.id.removeprefix(opening.key)
+            found[name] = max(found.get(name, description), description)
+    return found
+
+
+def lives_of(key: str, copies: Collection[Fact], day: int, rules: Rules) -> list[PullRequestState]:
+    """Each pull request that had this number by that day, earliest first. Nearly always there is one."""
+    lives = [PullRequestState(key, copies, day, rules)]
     while lives[0].number_reused:
         earlier = lives[0].all_events[: -len(lives[0].events)]
-        lives.insert(0, PullRequestState(key, earlier, date.max.toordinal(), rules))
+        lives.insert(0, PullRequestState(key, earlier, day, rules))
     return lives
 
 
 def acts_of(life: PullRequestState, descriptions: Mapping[str, Description]) -> Iterator[Act]:
     """Undated events have no place in a replay. A removal comes later, so it hides nothing here."""
-    number, is_bot = number_of(life.key), life.rules.is_bot
-    opening = life.opening if life.opening and life.opening.day else None
+    number, is_person = number_of(life.key), life.rules.is_person
     subject: Subject | None = None
     reviewers: set[str] = set()
     commented: set[tuple[str, str]] = set()
-    for position, fact in enumerate(sorted((one for one in life.events if one.day), key=_time)):
-        opens = fact is opening
+    for position, fact in enumerate(sorted((one for one in life.events if one.day), key=time_of)):
+        opens = fact is life.opening
         if subject is None or opens:
-            subject = _subject(fact, descriptions.get(fact.name, Description()), life.rules, opens=opens)
-        person = None if is_bot(fact.actor) else fact.actor
-        speaks = fact.kind in COMMENTS or fact.kind in VERDICTS
-        reviews = speaks and person not in (None, subject.author) and person not in reviewers
+            subject = subject_of(fact.title, fact if opens else None, descriptions, life.rules)
+        person = fact.actor if is_person(fact.actor) else None
+        reviews = fact.kind in SPEECH and person not in (None, subject.author) and person not in reviewers
         if reviews:
             reviewers.add(fact.actor)
         stem = None
         if fact.path and fact.kind == "inline_comment" and (fact.actor, fact.path) not in commented:
             commented.add((fact.actor, fact.path))
             stem = fact.path.rpartition("/")[2].partition(".")[0].lower()
-        starts = opens or not (opening or position)
-        yield Act(_time(fact), number, position, person, subject, starts, opens, reviews, stem)
+        if person or opens:
+            yield Act(time_of(fact), number, position, person, subject, opens, reviews, stem)
 
 
-def _subject(fact: Fact, description: Description, rules: Rules, *, opens: bool) -> Subject:
-    title = (fact.title or "").lower()
-    stems = _first([*re.findall(r"\w+", title), *description.file_stems])
-    mentions = fact.mentions if opens and not rules.is_bot(fact.actor) else ()
-    author = fact.actor if opens else None
-    return Subject(author, _first(_WORD.findall(title)), stems, description.links, mentions)
+def in_order(acts: Iterable[Act]) -> list[Act]:
+    return sorted(acts, key=lambda act: act[:3])
+
+
+def subject_of(
+    title: str | None, opening: Fact | None, descriptions: Mapping[str, Description], rules: Rules
+) -> Subject:
+    description = descriptions.get(opening.name if opening else "", Description())
+    stems = _first([*re.findall(r"\w+", (title or "").lower()), *description.file_stems])
+    mentions = opening.mentions if opening and not rules.is_bot(opening.actor) else ()
+    return Subject(opening.actor if opening else None, words_of(title), stems, description.links, mentions)
 
 
 def _first(clues: list[str]) -> tuple[str, ...]:
     return tuple(dict.fromkeys(clues))[:_MOST_CLUES]
-
-
-def _time(fact: Fact) -> int:
-    return fact.time if fact.time != NO_TIME else last_second(fact.day)

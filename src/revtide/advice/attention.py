@@ -1,24 +1,31 @@
-"""What needs attention in a project, from the published rows. docs/metrics.md defines it."""
+"""What needs attention in a project. docs/metrics.md defines it."""
 
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterator
 from datetime import date
+from typing import Literal
 
 from pydantic import BaseModel, Field
 
-from revtide.advice.inbox import newest_first
-from revtide.model.rows import Alert, Needs, PullRequest, Repository, Rule
-from revtide.model.selection import Scope
+from revtide.advice.scope import doubt_about, mergers_in, where
+from revtide.model.change import Change
+from revtide.model.events import GHOST
+from revtide.model.keys import key_of
+from revtide.model.rows import Alert, Needs, PullRequest, Rule
+from revtide.model.selection import Scope, Selection
+from revtide.stages.alerts import overload
+from revtide.store import Query, Store
 from revtide.support.text import counted, listed
 
+TOPICS = ("pull-requests", "repositories", "alerts")
 MAX_PEOPLE = 3
-
 NEEDS_IN_WORDS: dict[Needs, str] = {
     "first_review": "a first review",
     "author": "an answer",
     "review": "another look",
     "merge": "a merge",
 }
+Order = Literal["newest", "wait"]
 
 
 class AttentionItem(BaseModel):
@@ -36,20 +43,27 @@ class AttentionItem(BaseModel):
 
     @property
     def key(self) -> str:
-        return f"{self.repo}#{self.number}"
+        return key_of(self.repo, self.number)
 
 
 class Attention(BaseModel):
-    items: list[AttentionItem] = Field(description="What can still be saved comes first.")
+    as_of: date | None
+    doubt: str | None = Field(description="Why an empty list is no all-clear, as a sentence.")
+    items: list[AttentionItem] = Field(description="By default, what can still be saved comes first.")
+    left_out: int = Field(description="Items that need something other than what was asked for.")
     overloaded: list[Alert] = Field(description="The alerts about people; who has most awaiting comes first.")
     dormant: int = Field(description="Open pull requests that are too long silent to raise an alert.")
     backlog_is_lower_bound: bool = Field(description="The mail began after some pull requests did.")
 
-    def heading(self) -> str:
-        return f"{counted(len(self.items), 'pull request needs', 'pull requests need')} attention"
+    def heading(self, scope: Scope | None = None) -> str:
+        return (
+            f"{counted(len(self.items), 'pull request needs', 'pull requests need')} attention{where(scope)}"
+        )
 
     def notes(self, most_people: int, scope: Scope) -> Iterator[str]:
         """Sentences on what the items leave out, so that an empty list is never a false all-clear."""
+        if self.left_out:
+            yield f"{counted(self.left_out, 'more needs', 'more need')} something else."
         yield from (alert.message for alert in self.overloaded[:most_people])
         if others := len(self.overloaded[most_people:]):
             yield f"{counted(others, 'more person is', 'more people are')} overloaded."
@@ -61,47 +75,68 @@ class Attention(BaseModel):
 
 
 def attention_of(
-    alerts: Iterable[Alert], pull_requests: Collection[PullRequest], repositories: Collection[Repository]
+    store: Store,
+    scope: Scope,
+    *,
+    needs: Collection[Needs] = (),
+    sort: Order = "newest",
+    key: str | None = None,
 ) -> Attention:
-    """``pull_requests`` must hold all that are open."""
-    by_subject = defaultdict(list)
-    for alert in sorted(alerts, key=lambda alert: alert.key):
-        by_subject[alert.subject].append(alert)
-    mergers = {repository.repo: _mergers(repository) for repository in repositories}
-    items = [
-        _item(row, row.needs, by_subject[row.key], mergers.get(row.repo, []))
-        for row in pull_requests
-        if row.needs and row.key in by_subject
+    """``key`` chooses among the alerts, as people type one."""
+    scope, chosen = scope.renamed(store.rules.renamed_repos), Selection(key=key)
+
+    def is_chosen(alert: Alert) -> bool:
+        return chosen.matches(Change("alerts", alert.key, None))
+
+    alerts = defaultdict(list)
+    for alert in filter(is_chosen, store.models(Alert, Query(scope, sql="rule != 'overloaded'"))):
+        alerts[alert.subject].append(alert)
+    rows = list(store.models(PullRequest, Query(keys=list(alerts))))
+    mergers = mergers_in(store, {row.repo for row in rows if row.needs == "merge"})
+    every = [
+        _item(row, row.needs, alerts[row.key], list(mergers.get(row.repo, ()))) for row in rows if row.needs
     ]
-    awaiting = Counter(
-        login
-        for row in pull_requests
-        if row.waiting_on == "reviewer" and not row.dormant
-        for login in row.reviewed_by
+    items = [item for item in every if not needs or item.needs in needs]
+    sign = -1 if sort == "wait" else 1
+    items.sort(
+        key=lambda one: (one.since is None, sign * (one.waiting_days or 0), one.repo, -sign * one.number)
     )
-    overloaded = [alert for some in by_subject.values() for alert in some if alert.rule == "overloaded"]
+    backlogs = store.values("repositories", ["dormant", "backlog_is_lower_bound"], Query(scope))
     return Attention(
-        items=sorted(items, key=lambda item: newest_first(item.waiting_days, item.key)),
-        overloaded=sorted(overloaded, key=lambda alert: -awaiting[alert.subject]),
-        dormant=sum(repository.dormant for repository in repositories),
-        backlog_is_lower_bound=any(repository.backlog_is_lower_bound for repository in repositories),
+        as_of=store.as_of,
+        doubt=doubt_about(store, scope),
+        items=items,
+        left_out=len(every) - len(items),
+        overloaded=list(filter(is_chosen, overloaded(store, scope))),
+        dormant=sum(dormant for dormant, _ in backlogs),
+        backlog_is_lower_bound=any(is_lower_bound for _, is_lower_bound in backlogs),
     )
 
 
-def _mergers(repository: Repository) -> list[str]:
-    """In the longest window, the busiest first."""
-    return list(repository.windows[max(repository.windows, key=lambda name: int(name[:-1]))].top_mergers)
+def overloaded(store: Store, scope: Scope) -> list[Alert]:
+    """The alerts about people, as they would be if there were no other repositories. The busiest first."""
+    scope, found = scope.renamed(store.rules.renamed_repos), []
+    for alert in store.models(Alert, Query(where={"rule": "overloaded"})):
+        awaits = Query(scope, where={"waiting_on": "reviewer", "state": "open", "reviewed_by": alert.subject})
+        waiting = store.values("pull-requests", ["repo", "dormant"], awaits)
+        active = Counter(repo for repo, is_dormant in waiting if not is_dormant)
+        dominated = list(filter(scope.covers, alert.dominates))
+        if here := overload(alert.subject, active, len(waiting) - active.total(), dominated, store.rules):
+            found.append((-len(waiting), here))
+    return [alert for _, alert in sorted(found, key=lambda pair: pair[0])]
 
 
 def _item(row: PullRequest, needs: Needs, alerts: list[Alert], mergers: list[str]) -> AttentionItem:
     asked = sorted(set(row.asked) - {row.author}, key=lambda login: (-_day(row.asked_on.get(login)), login))
+    called = [*(row.requested or ()), *asked]
     reviewers = sorted(row.reviewed_by, key=lambda login: -row.reviewers.get(login, 0))
-    people = {
-        "first_review": asked,
+    candidates = {
+        "first_review": called,
         "author": [row.author] if row.author else [],
-        "review": list(dict.fromkeys(asked + reviewers)),
+        "review": called + reviewers,
         "merge": mergers,
-    }[needs][:MAX_PEOPLE]
+    }[needs]
+    people = [login for login in dict.fromkeys(candidates) if login != GHOST][:MAX_PEOPLE]
     since = min((alert.since for alert in alerts if alert.since), default=None)
     return AttentionItem(
         **row.model_dump(include={"repo", "number", "title", "url", "author"}),

@@ -1,29 +1,29 @@
-"""What waits for one person, from the published rows. docs/metrics.md defines it."""
+"""What waits for one person: their rows of the queue topic, best first."""
 
-from collections.abc import Callable, Collection, Iterable, Iterator
-from datetime import date, timedelta
-from typing import Literal, get_args
+from collections.abc import Collection, Iterator
+from datetime import date, datetime
+from difflib import get_close_matches
 
 from pydantic import BaseModel, Field
 
-from revtide.model.rows import Needs, PullRequest, Repository
+from revtide.advice.matching import suggested_to
+from revtide.advice.ranking import read_standing, score_of
+from revtide.advice.scope import doubt_about, mergers_in, where
+from revtide.model.keys import key_of
+from revtide.model.queue import QueueRow, Reason
+from revtide.model.rows import Needs, PullRequest
 from revtide.model.rules import Rules
 from revtide.model.selection import Scope, Selection
+from revtide.stages.queue_turns import ASKED_DAYS
+from revtide.store import Query, Store
+from revtide.support.errors import RevtideError
 from revtide.support.text import counted, listed
 
-Reason = Literal["asked", "replied", "yours", "merge", "suggested"]
-REASONS: tuple[Reason, ...] = get_args(Reason)
-"""The most pressing first."""
-REASONS_IN_WORDS: dict[Reason, str] = {
-    "asked": "you were mentioned and have not answered",
-    "replied": "you reviewed it, and the author has answered",
-    "yours": "it is yours, and a reviewer spoke last",
-    "merge": "it is endorsed, and you merge there",
-    "suggested": "nobody has reviewed it, and you are a good match",
-}
+TOPICS = ("queue", "pull-requests", "repositories", "reviewers")
+OLDER_TURN_DAYS = 60
 
 
-class InboxItem(BaseModel):
+class Waiting(BaseModel):
     repo: str
     number: int
     reason: Reason = Field(description="The first that fits.")
@@ -33,32 +33,55 @@ class InboxItem(BaseModel):
     author: str | None
     needs: Needs | None
     rounds: int
-    since: date | None = Field(description="The day of the mention, or else of a person's last act.")
+    since: date | None = Field(description="The day on which it became theirs.")
     waiting_days: int | None
 
     @property
     def key(self) -> str:
-        return f"{self.repo}#{self.number}"
+        return key_of(self.repo, self.number)
+
+
+class InboxItem(Waiting):
+    """A row of the queue topic, which describes the fields that they share."""
+
+    login: str
+    by: str | None
+    at: datetime | None
+    turn: str
+    link: str
+    endorsements: int | None
+    usual_endorsements: int | None
+    dormant: bool
+    older: bool = Field(description="It has stalled, or has been theirs for long. Such items come last.")
 
 
 class Inbox(BaseModel):
     login: str
-    items: list[InboxItem] = Field(description="The most pressing first.")
+    as_of: date | None
+    is_known: bool = Field(description="False if no row names this login, which is then likely a mistake.")
+    nearest: list[str] = Field(description="For a login that is not known, those most like it.")
+    doubt: str | None = Field(description="Why an empty queue is no all-clear, as a sentence.")
+    items: list[InboxItem] = Field(description="What the person is most likely to take up comes first.")
+    older: int = Field(description="How many of the items are `older`.")
+    left_out: int = Field(description="Items of another reason or an earlier day than was asked for.")
     dormant: list[InboxItem] = Field(description="What would be an item, had it not gone silent.")
-    unsure: list[InboxItem] = Field(
-        description="Recent mentions on pull requests of which the mail does not say whether they are open."
+    unsure: list[Waiting] = Field(
+        description="Recent questions on pull requests of which the mail does not say whether they are open."
     )
 
-    def heading(self) -> str:
-        return f"{counted(len(self.items), 'pull request waits', 'pull requests wait')} for {self.login}"
+    def heading(self, scope: Scope | None = None) -> str:
+        waiting = counted(len(self.items), "pull request waits", "pull requests wait")
+        return f"{waiting} for {self.login}{where(scope)}"
 
     def notes(self, scope: Scope) -> Iterator[str]:
         """Sentences on what the items leave out."""
+        if self.left_out:
+            yield f"{counted(self.left_out, 'more is', 'more are')} left out by day or by reason."
         if self.dormant:
             dormant = counted(len(self.dormant), "dormant pull request is", "dormant pull requests are")
             yield f"{dormant} left out: `revtide inbox {self.login} --dormant{scope.flags}`"
         if keys := listed([item.key for item in self.unsure]):
-            yield f"You were also mentioned on {keys}, which the mail shows neither opened nor closed."
+            yield f"You were also asked on {keys}, which the mail shows neither opened nor closed."
 
 
 def main_login(typed: str, rules: Rules) -> str:
@@ -68,67 +91,104 @@ def main_login(typed: str, rules: Rules) -> str:
 
 
 def inbox_of(
-    login: str,
-    pull_requests: Collection[PullRequest],
-    repositories: Iterable[Repository],
-    rules: Rules,
-    is_match: Callable[[str, str], bool],
+    store: Store,
+    typed_login: str,
+    scope: Scope,
+    *,
+    since: date | None = None,
+    reasons: Collection[Reason] = (),
 ) -> Inbox:
-    """``pull_requests`` must hold all that have not ended, and all that this person ended.
-
-    ``is_match(login, key)`` is asked only about those of ``to_suggest``.
-    """
-    scripted = {repository.repo for repository in repositories if repository.merges_unreported}
-    merged = [
-        row
-        for row in pull_requests
-        if row.ended_by == login and (row.state == "merged" or (row.repo in scripted and row.author != login))
+    """With ``since``, only what became theirs on that day or later."""
+    if not (login := main_login(typed_login, store.rules)):  # As from a variable that is not set.
+        raise RevtideError("the login is empty")
+    scope, today = scope.renamed(store.rules.renamed_repos), store.as_of or date.min
+    every = _ranked(store, _entries(store, login, scope, today), today)
+    wanted = [
+        item
+        for item in every
+        if (not reasons or item.reason in reasons) and (not since or (item.since and item.since >= since))
     ]
-    merges_own = {row.repo for row in merged}
-    merges_any = {row.repo for row in merged if row.author != login}
-
-    def reason_of(row: PullRequest) -> Reason | None:
-        if login in row.asked:
-            return "asked"
-        if row.needs == "review" and login in row.reviewed_by:
-            return "replied"
-        if row.needs == "author" and row.author == login:
-            return "yours"
-        if row.needs == "merge" and row.repo in (merges_own if row.author == login else merges_any):
-            return "merge"
-        return "suggested" if to_suggest(login, row) and is_match(login, row.key) else None
-
-    inbox = Inbox(login=login, items=[], dormant=[], unsure=[])
-    for row in pull_requests:
-        if row.state in ("open", "unknown") and (reason := reason_of(row)):
-            item = _item(login, row, reason)
-            if row.state == "open":
-                (inbox.dormant if row.dormant else inbox.items).append(item)
-            elif (item.waiting_days or 0) <= rules.silent_days:
-                inbox.unsure.append(item)
-    for items in (inbox.items, inbox.dormant, inbox.unsure):
-        items.sort(key=lambda item: (REASONS.index(item.reason), *newest_first(item.waiting_days, item.key)))
-    return inbox
-
-
-def to_suggest(login: str, row: PullRequest) -> bool:
-    """Whether it is this person's only if they are a good match."""
-    return row.needs == "first_review" and row.author != login and login not in row.asked
-
-
-def newest_first(waiting_days: int | None, key: str) -> tuple[bool, int, str, int]:
-    """A sort key. The longer a pull request has waited, the less often it is ever merged."""
-    repo, _, number = key.partition("#")
-    return waiting_days is None, waiting_days or 0, repo, -int(number)
-
-
-def _item(login: str, row: PullRequest, reason: Reason) -> InboxItem:
-    last_act = row.first_day if row.idle_days is None else row.as_of - timedelta(row.idle_days)
-    since = row.asked_on.get(login) if reason == "asked" else last_act
-    return InboxItem(
-        **row.model_dump(include={"repo", "number", "title", "url", "author", "needs", "rounds"}),
-        reason=reason,
-        why=f"endorsed by {listed(row.endorsed_by)}" if reason == "merge" else REASONS_IN_WORDS[reason],
-        since=since,
-        waiting_days=(row.as_of - since).days if since else None,
+    items = [item for item in wanted if not item.dormant]
+    is_known = bool(every) or _is_named(store, login, Scope())
+    nearest = [] if is_known else get_close_matches(login, _people(store))
+    return Inbox(
+        login=login,
+        as_of=store.as_of,
+        is_known=is_known,
+        nearest=nearest,
+        doubt=doubt_about(store, scope) or (None if every else _doubt(store, login, scope, nearest)),
+        items=items,
+        older=sum(item.older for item in items),
+        left_out=sum(not item.dormant for item in every) - len(items),
+        dormant=[item for item in wanted if item.dormant],
+        unsure=list(_unsure(store, login, scope, today)),
     )
+
+
+def _entries(store: Store, login: str, scope: Scope, today: date) -> dict[str, QueueRow]:
+    """By the pull request's key."""
+    rows = store.select("queue", Query(scope, where={"login": login}))
+    entries = [
+        *suggested_to(login, store, scope, today),
+        *(QueueRow.model_validate_json(row) for _, row in rows),
+    ]
+    return {key_of(entry.repo, entry.number): entry for entry in entries}
+
+
+def _ranked(store: Store, entries: dict[str, QueueRow], today: date) -> list[InboxItem]:
+    mergers, scored = mergers_in(store, {entry.repo for entry in entries.values()}), []
+    for key, value in store.select("pull-requests", Query(keys=list(entries), where={"state": "open"})):
+        entry, standing = entries[key], read_standing(value)
+        waiting_days = (today - entry.since).days if entry.since else None
+        older = (standing.idle_days or 0) > store.rules.stalled_days or (
+            (waiting_days or 0) > OLDER_TURN_DAYS and entry.reason not in ("merge", "followed")
+        )
+        item = InboxItem(
+            **vars(entry),
+            needs=standing.needs,
+            rounds=standing.rounds,
+            waiting_days=waiting_days,
+            older=older,
+        )
+        score = score_of(entry, standing, mergers.get(entry.repo, {}), today)
+        scored.append(((older, -score, entry.repo, -entry.number), item))
+    return [item for _, item in sorted(scored, key=lambda pair: pair[0])]
+
+
+def _unsure(store: Store, login: str, scope: Scope, today: date) -> Iterator[Waiting]:
+    """They are no rows of the topic, since most such pull requests have long been merged."""
+    for row in store.models(PullRequest, Query(scope, where={"asked": login, "state": "unknown"})):
+        day = row.asked_on.get(login)
+        if not day or (today - day).days <= ASKED_DAYS:
+            fields = row.model_dump(include={"repo", "number", "title", "url", "author", "needs", "rounds"})
+            waiting_days = (today - day).days if day else None
+            yield Waiting(
+                **fields, reason="asked", why="you were asked", since=day, waiting_days=waiting_days
+            )
+
+
+def _is_named(store: Store, login: str, scope: Scope) -> bool:
+    fields = ("author", "reviewed_by", "ended_by", "asked", "requested")
+    return any(
+        store.values("pull-requests", ["key"], Query(scope, where={name: login}, limit=1)) for name in fields
+    )
+
+
+def _people(store: Store) -> list[str]:
+    found = store.values("reviewers", ["login"]) + store.values(
+        "pull-requests", ["DISTINCT author"], Query(order=("author",))
+    )
+    return sorted({login for (login,) in found if login and store.rules.is_person(login)})
+
+
+def _doubt(store: Store, login: str, scope: Scope, nearest: list[str]) -> str | None:
+    if store.rules.is_bot(login):
+        return f"{login} is counted as a bot. If it is a person, add it to `people` in the settings."
+    if not store.rules.is_person(login):
+        return f"{login} stands for every deleted account, so nothing waits for it."
+    if _is_named(store, login, scope):
+        return None
+    hint = f" Did you mean {listed(nearest, 'or')}?" if nearest else ""
+    if not (hint or _is_named(store, login, Scope())):
+        hint = " Give a GitHub login, not a name or an address."
+    return f"The mail has nobody called {login!r}{where(scope)} up to {store.as_of}.{hint}"

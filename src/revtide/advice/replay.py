@@ -1,14 +1,14 @@
-"""Goes through one repository's acts in order, and ranks reviewers as each pull request starts."""
+"""Learns who reviews what from one repository's acts, and ranks the people to ask about a pull request."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from heapq import nsmallest
+from heapq import nlargest, nsmallest
 from itertools import groupby
-from operator import attrgetter
+from operator import attrgetter, itemgetter
 from typing import NamedTuple
 
-from revtide.advice.acts import Act, Subject
-from revtide.advice.fading import SECONDS_A_DAY, Tally
+from revtide.advice.acts import SECONDS_A_DAY, Act, Subject
+from revtide.advice.titles import EMPTY_WORDS
 
 MOST_SUGGESTED = 10
 
@@ -21,7 +21,7 @@ class Signal(NamedTuple):
 
 
 REVIEWS = Signal(0.5, 30, "did {share} of recent reviews")
-ACTIVITY = Signal(0.5, 3, "was active around the time of the opening")
+ACTIVITY = Signal(0.5, 3, "was active in the days before")
 PEERS = Signal(1, 60, "did {share} of recent reviews for {clue}")
 REVIEWED_AUTHOR = Signal(1.5, 180, "has reviewed {clue} before")
 LATELY_REVIEWED_AUTHOR = REVIEWED_AUTHOR._replace(weight=0.3, half_life_days=14)
@@ -33,12 +33,47 @@ FILE = Signal(0.7, 180, 'has commented on files named "{clue}"')
 MENTIONED = Signal(1, 0, "is mentioned in the opening")
 REVIEWED_LINK = Signal(0.5, 0, "reviewed {clue}, which the opening names")
 AUTHORED_LINK = Signal(0.3, 0, "opened {clue}, which the opening names")
+_CITE_WORDS = (REVIEWED_WORD, AUTHORED_WORD, FILE)
 
 _LOAD_PENALTY, _LOAD_HALF_LIFE_DAYS, _NOTABLE_LOAD = 1.5, 30, 0.25
 _ABSENCE_THAT_HALVES = 30 * SECONDS_A_DAY
 _NEWCOMER_OPENINGS = 3
 _NEWCOMERS, _REGULARS = "newcomers", "regular authors"
 _MOST_REASONS, _LEAST_PART = 3, 0.1
+_MOST_PEOPLE, _HALF_LIVES_IN_SCALE = 100, 20
+
+
+class FadingCounts:
+    """How often each person did one thing. Old counts stay as they are, and new ones are made larger.
+
+    Reading changes nothing, so a result never depends on what was asked before.
+    """
+
+    __slots__ = ("_half_life", "_since", "_total", "counts")
+
+    def __init__(self, half_life_days: int, time: int) -> None:
+        self._half_life, self._since, self._total = half_life_days * SECONDS_A_DAY, time, 0.0
+        self.counts: dict[str, float] = {}
+
+    def add(self, login: str, time: int) -> None:
+        """Times must not go back."""
+        if time - self._since > _HALF_LIVES_IN_SCALE * self._half_life:
+            faded = self._faded(time)
+            self.counts = {person: count * faded for person, count in self.counts.items()}
+            self._since, self._total = time, self._total * faded
+        amount = 1 / self._faded(time)
+        self.counts[login] = self.counts.get(login, 0) + amount
+        self._total += amount
+        if len(self.counts) > 2 * _MOST_PEOPLE:
+            self.counts = dict(nlargest(_MOST_PEOPLE, self.counts.items(), key=itemgetter(1)))
+
+    def scale(self, time: int) -> float:
+        """What turns a count into a share. One is added to the total, so little evidence weighs little."""
+        faded = self._faded(time)
+        return faded / (self._total * faded + 1)
+
+    def _faded(self, time: int) -> float:
+        return float(0.5 ** ((time - self._since) / self._half_life))
 
 
 class Ranked(NamedTuple):
@@ -68,31 +103,40 @@ class Replay:
     def __init__(self) -> None:
         self.time = -1
         """Every act up to this second has been taken in."""
-        self.rankings: dict[tuple[int, int], list[Ranked]] = {}
-        """By the pull request's number and the time of its start."""
-        self._tallies: dict[Signal, dict[str, Tally]] = defaultdict(dict)
-        self._first_places = Tally(_LOAD_HALF_LIFE_DAYS, 0)
+        self.rankings: dict[Act, list[str]] = {}
+        """Of the openings that were ranked along the way."""
+        self._tallies: dict[Signal, dict[str, FadingCounts]] = defaultdict(dict)
+        self._first_places = FadingCounts(_LOAD_HALF_LIFE_DAYS, 0)
         self._last_seen: dict[str, int] = {}
         self._openings: Counter[str | None] = Counter()
         self._past: dict[int, _Past] = {}
 
-    def advance(self, acts: Iterable[Act]) -> None:
+    def advance(self, acts: Iterable[Act], ranks_from: int = 0) -> None:
         """The acts are in order and later than ``time``. A ranking sees nothing of its own second."""
         for self.time, same_second in groupby(acts, attrgetter("time")):
             together = list(same_second)
             for act in together:
-                if act.starts:
-                    self.rankings[act.number, act.time] = self._rank(act.subject)
+                if act.opens and act.time >= ranks_from:
+                    best = self._best(act.subject, list(self._evidence(act.subject, act.time)), act.time)
+                    self.rankings[act] = [person for _, person, _ in best]
             for act in together:
                 self._learn(act)
+
+    def rank(self, subject: Subject, time: int) -> list[Ranked]:
+        """At a time no earlier than the last act."""
+        evidence = list(self._evidence(subject, time))
+        return [
+            Ranked(person, -score, _reasons(person, evidence, load))
+            for score, person, load in self._best(subject, evidence, time)
+        ]
 
     def _learn(self, act: Act) -> None:
         person, subject = act.person, act.subject
         if act.opens:
             self._past[act.number] = _Past(person, self._peers(subject.author), {})
             self._openings[subject.author] += 1
-            if ranking := self.rankings[act.number, act.time]:
-                self._first_places.add(ranking[0].login, act.time)
+            if ranking := self.rankings.get(act):
+                self._first_places.add(ranking[0], act.time)
         if person is None:
             return
         self._last_seen[person] = act.time
@@ -118,33 +162,30 @@ class Replay:
         tallies = self._tallies[signal]
         for clue in clues:
             if clue not in tallies:
-                tallies[clue] = Tally(signal.half_life_days, self.time)
+                tallies[clue] = FadingCounts(signal.half_life_days, self.time)
             tallies[clue].add(person, self.time)
 
     def _peers(self, author: str | None) -> str:
         return _NEWCOMERS if author and self._openings[author] < _NEWCOMER_OPENINGS else _REGULARS
 
-    def _rank(self, subject: Subject) -> list[Ranked]:
-        evidence = list(self._evidence(subject))
+    def _best(self, subject: Subject, evidence: list[_Evidence], time: int) -> list[tuple[float, str, float]]:
+        """The negated score, the login and the load of each."""
         sums: dict[str, float] = defaultdict(float)
         for _, _, counts, scale, weight in evidence:
             factor = scale * weight
             for person, count in counts.items():
                 sums[person] += count * factor
         sums.pop(subject.author or "", None)
-        load_scale, first_places = self._first_places.scale(self.time), self._first_places.counts
+        load_scale, first_places = self._first_places.scale(time), self._first_places.counts
         scored = []
         for person, total in sums.items():
             load = first_places.get(person, 0) * load_scale
-            absence = (self.time - self._last_seen[person]) / _ABSENCE_THAT_HALVES
+            absence = (time - self._last_seen[person]) / _ABSENCE_THAT_HALVES
             if score := total / (1 + _LOAD_PENALTY * load) / (1 + absence):
                 scored.append((-score, person, load))
-        return [
-            Ranked(person, -score, _reasons(person, evidence, sums[person], load))
-            for score, person, load in nsmallest(MOST_SUGGESTED, scored)
-        ]
+        return nsmallest(MOST_SUGGESTED, scored)
 
-    def _evidence(self, subject: Subject) -> Iterator[_Evidence]:
+    def _evidence(self, subject: Subject, time: int) -> Iterator[_Evidence]:
         """Where a signal has several clues, it is their average."""
         author = [subject.author] if subject.author else []
         clues: Sequence[str]
@@ -162,7 +203,7 @@ class Replay:
         ):
             for clue in clues:
                 if tally := self._tallies[signal].get(clue):
-                    scale = tally.scale(self.time)
+                    scale = tally.scale(time)
                     yield _Evidence(signal, clue, tally.counts, scale, signal.weight / len(clues))
         # A name that never acted here may be an annotation, or a bot's short name.
         mentioned = {login: 1.0 for login in subject.mentions if login in self._last_seen}
@@ -175,18 +216,18 @@ class Replay:
                 yield _Evidence(AUTHORED_LINK, link, {past.author: 1}, 1, AUTHORED_LINK.weight / len(links))
 
 
-def _reasons(person: str, evidence: list[_Evidence], total: float, load: float) -> tuple[str, ...]:
+def _reasons(person: str, evidence: list[_Evidence], load: float) -> tuple[str, ...]:
     """The signals that add most to the score, each with its strongest clue."""
     parts: dict[str, float] = defaultdict(float)
     strongest: dict[str, tuple[float, str]] = {}
     for signal, clue, counts, scale, weight in evidence:
-        if person in counts:
+        if person in counts and not (signal in _CITE_WORDS and clue in EMPTY_WORDS):
             share = counts[person] * scale
             parts[signal.reason] += share * weight
             strongest[signal.reason] = max(strongest.get(signal.reason, (0, "")), (share, clue))
     reasons: list[str] = []
     for reason in sorted(parts, key=lambda one: -parts[one])[:_MOST_REASONS]:
-        if not reasons or parts[reason] >= _LEAST_PART * total:
+        if not reasons or parts[reason] >= _LEAST_PART * sum(parts.values()):
             share, clue = strongest[reason]
             reasons.append(reason.format(clue=clue, share=f"{share:.0%}" if share >= 0.01 else "under 1%"))
     if load >= _NOTABLE_LOAD:

@@ -1,29 +1,34 @@
-"""Whom to ask for a review. A ranking is that of the opening: it rests on earlier events alone."""
+"""Whom to ask for a review: as of today while a pull request is open, and else as at its opening."""
 
-import sys
-from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator
-from contextlib import suppress
-from itertools import zip_longest
+from collections.abc import Iterator
+from functools import cached_property
+from threading import Lock
 from typing import NamedTuple
 
-from msgspec.structs import replace
-from pydantic import BaseModel, Field, ValidationError
+from pydantic import BaseModel, Field
 
-from revtide.advice.acts import Act, Description, acts_of, describe, lives_of
-from revtide.advice.bots import EarlySuspects
-from revtide.advice.published import read_events
-from revtide.advice.replay import Ranked, Replay
-from revtide.model.events import Event
+from revtide.advice.acts import (
+    SECONDS_A_DAY,
+    Act,
+    acts_of,
+    descriptions_in,
+    in_order,
+    last_second,
+    lives_of,
+    subject_of,
+    time_of,
+)
+from revtide.advice.replay import Replay
 from revtide.model.keys import repo_of
-from revtide.model.rules import Rules
 from revtide.model.selection import Scope
-from revtide.runners.ports import Reader
-from revtide.stages.decoding import FactReader
-from revtide.stages.facts import Fact
 from revtide.stages.pull_request_state import PullRequestState
+from revtide.store import Store
 
-GOOD_MATCHES = 3
+WITHOUT_TEXT = "so the files and pull requests named there count for nothing."
+
+_LOAD_SECONDS = 180 * SECONDS_A_DAY
+"""First places before that have faded too far to be worth ranking again."""
+_REPOSITORIES_KEPT = 4
 
 
 class Suggestion(BaseModel):
@@ -34,120 +39,94 @@ class Suggestion(BaseModel):
     reasons: list[str] = Field(description="In plain words, the weightiest first.")
 
 
-class Story(NamedTuple):
-    """One pull request, as the replay sees it."""
+class Suggestions(NamedTuple):
+    people: list[Suggestion]
+    """Best first."""
+    moment: str
+    """When they are judged, as a phrase."""
+    reviewed: list[str]
+    """Those of them who have reviewed it."""
+    caveats: list[str]
 
-    acts: list[Act]
-    start: Act | None
-    """None if no event of it has a date."""
-    possible_authors: frozenset[str]
 
+class _History:
+    """One repository's acts, up to the store's day."""
 
-class RepositoryHistory:
-    """The replay goes only as far as it was asked to, and starts again if its past changes."""
-
-    def __init__(self, repo: str, rules: Rules, suspects: EarlySuspects) -> None:
-        self._repo, self._rules, self._suspects = repo, rules, suspects
-        self._facts: dict[str, set[Fact]] = defaultdict(set)
-        self._descriptions: dict[str, dict[str, Description]] = defaultdict(dict)
-        self._stories: dict[str, list[Story]] = {}
-        self._changed: set[str] = set()
-        self._replay = Replay()
-
-    def add_facts(self, key: str, facts: Iterable[Fact]) -> None:
-        self._facts[key].update(replace(fact, title=fact.title and sys.intern(fact.title)) for fact in facts)
-        self._changed.add(key)
-
-    def add_opening(self, opening: Event) -> None:
-        known, name = self._descriptions[opening.key], opening.id.removeprefix(opening.key)
-        known[name] = max(known.get(name, Description()), describe(opening))
-
-    def stories(self) -> dict[str, list[Story]]:
-        """By key. A number that was used again has several."""
-        while self._changed:
-            key = self._changed.pop()
-            new = list(map(self._story, lives_of(key, self._facts[key], self._rules)))
-            for pair in zip_longest(_acts(self._stories.get(key, [])), _acts(new)):
-                if pair[0] != pair[1] and any(act and act.time <= self._replay.time for act in pair):
-                    self._replay = Replay()
-            self._stories[key] = new
-        return self._stories
-
-    def acts(self, after: int, until: int) -> list[Act]:
-        every = (act for stories in self.stories().values() for act in _acts(stories))
-        return sorted((act for act in every if after < act.time <= until), key=lambda act: act[:3])
-
-    def ranking(self, story: Story) -> list[Ranked]:
-        if (start := story.start) is None:
-            return []
-        if start.time > self._replay.time:
-            self._replay.advance(self.acts(self._replay.time, start.time))
-        ranking = self._replay.rankings[start.number, start.time]
-        return [one for one in ranking if self.may_review(one.login, story, start.time)]
-
-    def may_review(self, login: str, story: Story, time: int) -> bool:
-        """Asking someone who only sends form letters is of no use, even while they count as a person."""
-        return not (
-            login in story.possible_authors or self._suspects.looked_like_a_bot(self._repo, login, time)
+    def __init__(self, store: Store, repo: str, day: int) -> None:
+        self.day, self.rules, self.read_at = day, store.rules, (store.generation, store.events_head)
+        self._acts = in_order(
+            act
+            for key, copies in store.facts(Scope(repo))
+            for life in lives_of(key, copies, day, store.rules)
+            for act in acts_of(life, {})
         )
 
-    def _story(self, life: PullRequestState) -> Story:
-        acts = list(acts_of(life, self._descriptions.get(life.key, {})))
-        start = next((act for act in acts if act.starts), None)
-        return Story(acts, start, frozenset([life.author] if life.author else life.speakers))
+    @cached_property
+    def today(self) -> Replay:
+        return self.before(last_second(self.day) + 1)
+
+    def before(self, time: int) -> Replay:
+        replay = Replay()
+        earlier: Iterator[Act] = (act for act in self._acts if act.time < time)
+        replay.advance(earlier, ranks_from=time - _LOAD_SECONDS)
+        return replay
 
 
 class Suggester:
-    """Takes events in any order, with repeats, at any time. It is not safe to share between threads."""
+    """Keeps the histories that it last read, for as long as they hold. Threads may share one."""
 
-    def __init__(self, rules: Rules) -> None:
-        self.rules, self._reader, self._suspects = rules, FactReader(rules), EarlySuspects(rules)
-        self.repositories: dict[str, RepositoryHistory] = {}
-        self.undescribed: set[str] = set()
-        """The pull requests whose description was dropped."""
+    def __init__(self) -> None:
+        self._histories: dict[str, _History] = {}
+        self._lock = Lock()
 
-    def add(self, values: Iterable[bytes]) -> None:
-        """Events as published, in JSON. Whatever is no event is skipped."""
-        values = list(values)
-        self._suspects.add(values)
-        for key, facts in self._reader.decode(values, lambda _position, _error: None).items():
-            self._history(repo_of(key)).add_facts(key, facts)
-        for value in values:
-            if b'"opened"' in value:
-                with suppress(ValidationError):
-                    event = self.rules.apply(Event.model_validate_json(value))
-                    if event and event.kind == "opened" and event.target == "pull_request":
-                        self._history(event.repo).add_opening(event)
-                        if event.reading and not event.text:
-                            self.undescribed.add(event.key)
-
-    def suggest(self, key: str) -> list[Suggestion] | None:
-        """Best first. None if no event of this pull request is known."""
-        history = self.repositories.get(repo_of(key))
-        if history is None or not (stories := history.stories().get(key)):
-            return None
-        return [
+    def suggest(self, store: Store, key: str) -> Suggestions:
+        """The store must have a row for that pull request."""
+        assert store.as_of
+        day, rules = store.as_of.toordinal(), store.rules
+        pull_request = PullRequestState(key, dict(store.facts([key]))[key], day, rules)
+        descriptions = descriptions_in(value for _, values in store.events([key]) for value in values)
+        opening, ranked = pull_request.opening, []
+        start = (
+            opening
+            if opening and opening.day
+            else next((one for one in pull_request.events if one.day), None)
+        )
+        is_over = pull_request.ending is not None and start is not None
+        with self._lock:
+            history = self._history(store, repo_of(key), day)
+            if is_over and start:
+                subject = subject_of(start.title, opening, descriptions, rules)
+                ranked = history.before(time_of(start)).rank(subject, time_of(start))
+            else:
+                subject = subject_of(pull_request.title, opening, descriptions, rules)
+                ranked = history.today.rank(subject, last_second(day))
+        people = [
             Suggestion(login=login, score=float(f"{score:.4g}"), reasons=list(reasons))
-            for login, score, reasons in history.ranking(stories[-1])
+            for login, score, reasons in ranked
+            if opening or login not in pull_request.speakers
         ]
+        caveats = []
+        if not opening:
+            caveats.append("Its opening is missing, so whoever commented is left out as a possible author.")
+        if any(description.was_dropped for description in descriptions.values()):
+            caveats.append(f"Its description was not stored, {WITHOUT_TEXT}")
+        reviewed = [one.login for one in people if one.login in pull_request.speakers]
+        return Suggestions(
+            people, "as at its opening" if is_over else f"as of {store.as_of}", reviewed, caveats
+        )
 
-    def is_match(self, login: str, key: str) -> bool:
-        """Whether this person, in lower case, is among the first few to ask."""
-        return any(one.login == login for one in (self.suggest(key) or [])[:GOOD_MATCHES])
-
-    def _history(self, repo: str) -> RepositoryHistory:
-        if repo not in self.repositories:
-            self.repositories[repo] = RepositoryHistory(repo, self.rules, self._suspects)
-        return self.repositories[repo]
-
-
-async def read_suggester(reader: Reader, rules: Rules, repos: Collection[str] | None = None) -> Suggester:
-    """With the events of these repositories, or of all."""
-    suggester = Suggester(rules)
-    if repos is None or repos:
-        await read_events(reader, rules, Scope(repos), suggester.add)
-    return suggester
+    def _history(self, store: Store, repo: str, day: int) -> _History:
+        history = self._histories.pop(repo, None)
+        if history is None or not _still_holds(history, store, repo, day):
+            history = _History(store, repo, day)
+        self._histories[repo] = history
+        if len(self._histories) > _REPOSITORIES_KEPT:
+            del self._histories[next(iter(self._histories))]
+        return history
 
 
-def _acts(stories: list[Story]) -> Iterator[Act]:
-    return (act for story in stories for act in story.acts)
+def _still_holds(history: _History, store: Store, repo: str, day: int) -> bool:
+    generation, head = history.read_at
+    if (history.day, history.rules, generation) != (day, store.rules, store.generation):
+        return False
+    return head <= store.events_head and repo not in map(repo_of, store.touched_after(head))

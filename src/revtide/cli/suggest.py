@@ -1,45 +1,37 @@
 """``revtide suggest``"""
 
 import re
-from collections.abc import Iterator
-from datetime import date
 from typing import Annotated
 
 import typer
-from pydantic import BaseModel
 
-from revtide.advice.acts import last_second
-from revtide.advice.backtest import BASELINE_DAYS, PLACES, WARM_UP, Result, result_of, trials
-from revtide.advice.published import read_events
-from revtide.advice.suggestions import Story, Suggester, Suggestion
+from revtide.advice.suggestion_backtest import (
+    BASELINE_DAYS,
+    PLACES,
+    WARM_UP,
+    Result,
+    Trial,
+    result_of,
+    trials,
+)
+from revtide.advice.suggestions import WITHOUT_TEXT, Suggester, Suggestion
 from revtide.cli.options import RULES, STORE, with_settings
 from revtide.cli.output import Column, chosen_format, print_records, print_table
-from revtide.cli.running import run
 from revtide.cli.terminal import say
+from revtide.model.keys import key_of
 from revtide.model.selection import Scope, Selection
-from revtide.runners import open_reader
+from revtide.runners import open_store
 from revtide.settings import Settings
+from revtide.store import Query, Store
 from revtide.support.errors import RevtideError
 from revtide.support.text import counted
 
 _TABLE_ROWS = 5
-_WITHOUT_TEXT = (
-    "so the files and pull requests named there count for nothing."
-    " Without text, a bot that the settings do not name is not recognised either."
-)
 _SUGGESTION_COLUMNS = (
     Column("Ask", lambda one: one.login, words=True),
     Column("Score", lambda one: f"{one.score:.2f}"),
     Column("Why", lambda one: one.reasons, words=True, wraps=True),
 )
-
-
-class Replayed(BaseModel):
-    repo: str
-    number: int
-    suggested: list[str]
-    most_active: list[str]
-    reviewers: list[str]
 
 
 @with_settings(
@@ -55,7 +47,7 @@ def suggest(
         str | None, typer.Argument(metavar="PULL_REQUEST", help="owner/repo#N, its URL, or its number.")
     ] = None,
 ) -> None:
-    """Rank the people to ask for a review, from what was known when the pull request was opened.
+    """Rank the people to ask for a review.
 
     \b
     Examples:
@@ -72,73 +64,53 @@ def suggest(
         _backtest(settings, style)
 
 
-async def _read(settings: Settings, scope: Scope) -> tuple[Suggester, int]:
-    """With the last second of the as-of day."""
-    async with open_reader(settings) as reader:
-        as_of, rules = await reader.published()
-        suggester = Suggester(rules)
-        await read_events(reader, rules, scope, suggester.add)
-    return suggester, last_second((as_of or date.max).toordinal())
-
-
 def _suggest(settings: Settings, typed: str, style: str) -> None:
     parts = re.fullmatch(r"(?:([^#*]+)#|#?)0*([0-9]{1,10})", Selection(key=typed).key or "")
     if not parts:
         raise RevtideError(f"{typed!r} is not a pull request: write owner/repo#N, as in 'apache/maven#136'")
-    suggester, until = run(_read(settings, Scope(parts[1]) if parts[1] else settings.scope()))
-    key, story = _find(suggester, parts[2], typed.strip())
-    if story.start and story.start.time > until:
-        raise RevtideError(f"{key} was opened after the as-of day")
-    suggestions = suggester.suggest(key) or []
+    scope = Scope(parts[1]) if parts[1] else settings.scope()
+    with open_store(settings, ["pull-requests", "repositories", "events"], scope, present=True) as store:
+        key = _find(store, scope.renamed(store.rules.renamed_repos), int(parts[2]), typed.strip())
+        people, moment, reviewed, caveats = Suggester().suggest(store, key)
     if style != "table":
-        print_records(Suggestion, suggestions, style)
-    elif suggestions:
-        shown = suggestions[: settings.limit if "limit" in settings.model_fields_set else _TABLE_ROWS]
-        notes = _notes(story, [one.login for one in shown], until)
-        print_table(f"Whom to ask about {key}, as at its opening", _SUGGESTION_COLUMNS, shown, notes)
-    if key in suggester.undescribed:
-        say(f"Its description was not stored, {_WITHOUT_TEXT}")
-    if not suggestions:
-        say(f"Nobody can be suggested for {key}: no dated mail shows anyone else active there before it.")
+        print_records(Suggestion, people, style)
+    elif people:
+        shown = people[: settings.limit if "limit" in settings.model_fields_set else _TABLE_ROWS]
+        done = [one.login for one in shown if one.login in reviewed]
+        notes = [f"Reviewed by: {', '.join(done)}."] if done else []
+        print_table(f"Whom to ask about {key}, {moment}", _SUGGESTION_COLUMNS, shown, notes)
+    for caveat in caveats:
+        say(caveat)
+    if not people:
+        say(f"Nobody can be suggested for {key}: no dated event shows anyone else active there, {moment}.")
 
 
-def _find(suggester: Suggester, number: str, typed: str) -> tuple[str, Story]:
-    found = [
-        (key, stories[-1])
-        for repo, history in sorted(suggester.repositories.items())
-        if (stories := history.stories().get(key := f"{repo}#{number}"))
-    ]
+def _find(store: Store, scope: Scope, number: int, typed: str) -> str:
+    keys = [key_of(repo, number) for repo in _repositories(store, scope)]
+    found = [key for (key,) in store.values("pull-requests", ["key"], Query(keys=keys))]
     if not found:
-        raise RevtideError(f"no mail about the pull request {typed} has been read")
+        raise RevtideError(f"no mail about the pull request {typed} has been read, up to the as-of day")
     if len(found) > 1:
-        keys = ", ".join(key for key, _ in found[:_TABLE_ROWS])
-        raise RevtideError(f"several repositories have that number: name one, as in {keys}")
-    return found[0]
+        raise RevtideError(
+            f"several repositories have that number: name one, as in {', '.join(found[:_TABLE_ROWS])}"
+        )
+    return str(found[0])
 
 
-def _notes(story: Story, shown: list[str], until: int) -> Iterator[str]:
-    reviewers = {act.person for act in story.acts if act.reviews and act.time <= until}
-    if done := [login for login in shown if login in reviewers]:
-        yield f"Reviewed since by: {', '.join(done)}."
-    if not (story.start and story.start.opens):
-        yield "Its opening mail is missing, so whoever commented on it is left out as a possible author."
+def _repositories(store: Store, scope: Scope) -> list[str]:
+    return [repo for (repo,) in store.values("repositories", ["repo"], Query(scope))]
 
 
 def _backtest(settings: Settings, style: str) -> None:
-    suggester, until = run(_read(settings, settings.scope()))
-    tried = {repo: list(trials(history, until)) for repo, history in sorted(suggester.repositories.items())}
-    if suggester.undescribed:
-        missing = counted(len(suggester.undescribed), "description was", "descriptions were")
-        say(f"{missing} not stored, {_WITHOUT_TEXT}")
+    with open_store(settings, ["repositories", "events"], settings.scope()) as store:
+        repos = _repositories(store, settings.scope().renamed(store.rules.renamed_repos))
+        tried = [trials(store, repo) for repo in repos]
+    if dropped := sum(dropped for _, dropped in tried):
+        say(f"{counted(dropped, 'description was', 'descriptions were')} not stored, {WITHOUT_TEXT}")
     if style != "table":
-        rows = (
-            Replayed(repo=repo, **trial._asdict() | {"reviewers": sorted(trial.reviewers)})
-            for repo, every in tried.items()
-            for trial in every
-        )
-        print_records(Replayed, rows, style)
-    elif result := result_of(list(tried.values())):
-        _print_result(result, f"{len(tried):,} repositories" if len(tried) > 1 else min(tried))
+        print_records(Trial, (trial for some, _ in tried for trial in some), style)
+    elif result := result_of([some for some, _ in tried]):
+        _print_result(result, f"{len(repos):,} repositories" if len(repos) > 1 else repos[0])
     else:
         say("There is nothing to test on: it takes pull requests with an opening mail and a review.")
 
@@ -159,6 +131,6 @@ def _print_result(result: Result, where: str) -> None:
             "",
             "Each was ranked from what was known at its opening. Left out are those that nobody reviewed, "
             f"and each repository's first {WARM_UP}, or its first half if that is fewer. "
-            "Bots, and logins that act like bots, count on neither side.",
+            "Bots count on neither side.",
         ],
     )

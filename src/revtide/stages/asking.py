@@ -7,7 +7,7 @@ import re
 from collections.abc import Collection
 from itertools import islice
 
-MOST_ASKED = 4
+MOST_ASKED = 3
 """A comment that calls on more people is a mass copy, which is nobody's turn."""
 
 _MOST_GROUPS = 20
@@ -21,7 +21,8 @@ _SENTENCE_END = re.compile(r"[.!?]++(?=[\s)]|$)|\n")
 _COPIES = re.compile(r"\b(?:cc|ccing|cc'ing|ping|pinging|paging|ptal|r\?|assign)(?: also| to| in)?[ :.,]*$")
 _THANKS = re.compile(r"\b(?:thanks?|thx|ty|(?:good|nice|great) \w+)\b[^@?]{0,60}$")
 _GREETS = re.compile(
-    r"(?:^\W*(?:(?:x|[0-9a-f]{7,40})\W+)?|\b(?:hi|hey|hello|dear|also|btw|ok|okay|so|sorry|edit)\W*|[,:;(] ?)$"
+    r"(?:^\W*(?:(?:x|[0-9a-f]{7,40})\W+)?"
+    r"|\b(?:hi|hey|hello|dear|also|btw|ok|okay|so|sorry|edit)\W*|[,:;(] ?)$"
 )
 _GOVERNS = re.compile(
     r"\b(?:by|with|from|per|as|to|of|for|and|than|like|that|what|via|about|addressed|addresses|see) $"
@@ -47,8 +48,9 @@ _REQUEST = re.compile(rf"\b(?:{'|'.join(_REQUESTS)})\b")
 _QUESTION = re.compile(r"\?(?![\w=)])")
 """One in brackets is an aside."""
 _HOPES_BEFORE = re.compile(
-    r"\b(?:wait(?:ing)? (?:for|on)|(?:like|love|want|good|nice|great) (?:to (?:know|hear|have|get)(?: from)?|if)"
-    r"|(?:let's see|curious|wonder(?:ing)?) (?:what|if|whether)|(?:i['’]d|would) like|leave (?:it|this|that) to"
+    r"\b(?:wait(?:ing)? (?:for|on)|(?:i['’]d|would) like|leave (?:it|this|that) to"
+    r"|(?:like|love|want|good|nice|great) (?:to (?:know|hear|have|get)(?: from)?|if)"
+    r"|(?:let's see|curious|wonder(?:ing)?) (?:what|if|whether)"
     r"|(?:needs?|like|appreciate) (?:an? )?(?:review|ack|input|look) (?:from|by)) $"
 )
 _MAYBE = re.compile(r"\b(?:maybe|perhaps|hopefully|does|can|could|would) $")
