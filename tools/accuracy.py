@@ -7,20 +7,18 @@ import json
 import statistics
 import sys
 from collections import Counter
-from datetime import date
 from email.message import EmailMessage
 from functools import cache
 from pathlib import Path
 
-from revtide.advice.acts import last_second
-from revtide.advice.backtest import result_of, trials
 from revtide.advice.bots import BotFinder
-from revtide.advice.suggestions import Suggester
+from revtide.advice.suggestion_backtest import result_of, trials
 from revtide.model.events import Event
 from revtide.model.rules import Rules
 from revtide.producer.intake import Parsed, read_mail, read_path
 from revtide.stages.pipeline import aggregate
 from revtide.stages.prose import ProseReader
+from tests.support.stores import store_of
 
 LABELS = Path(__file__).with_name("accuracy_labels.tsv")
 SOURCES = {
@@ -133,10 +131,8 @@ def bots(data: Path) -> bool:
 def suggestions(data: Path) -> None:
     print("Suggestions in per cent, with the most active in brackets: top 1, top 3, top 5, busiest")
     for name in ("django", "scala", "secp256k1", "bitcoin"):
-        suggester = Suggester(Rules(extra_bots=REAL_BOTS.get(name, ())))
-        suggester.add(event.model_dump_json().encode() for event in events_of(data, name))
-        until = last_second(date.max.toordinal())
-        result = result_of([list(trials(history, until)) for history in suggester.repositories.values()])
+        with store_of(events_of(data, name)) as store:
+            result = result_of([trials(store, repo)[0] for (repo,) in store.values("repositories", ["repo"])])
         ours, baseline = ((*score.hits, score.busiest) for score in (result.suggested, result.most_active))
         figures = (f"{100 * one:.1f} ({100 * other:.1f})" for one, other in zip(ours, baseline, strict=True))
         print(f"  {name:10}{result.pull_requests:6,} pull requests", *figures, sep="  ")

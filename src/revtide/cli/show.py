@@ -7,13 +7,12 @@ from typing import Annotated
 
 import typer
 
-from revtide.advice.inbox_reading import Backlog
+from revtide.advice.attention import attention_of
 from revtide.cli import show_tables
+from revtide.cli.inbox import print_attention
 from revtide.cli.options import RULES, STORE, with_settings
 from revtide.cli.output import chosen_format, print_rows
-from revtide.cli.queues import print_attention
 from revtide.cli.terminal import say
-from revtide.model.rows import Alert, PullRequest, Repository
 from revtide.model.selection import Selection
 from revtide.questions.history import combined_history, combined_repository
 from revtide.questions.lists import Wanted, row_of, rows_of
@@ -21,7 +20,7 @@ from revtide.runners import open_store
 from revtide.settings import Settings
 from revtide.stages.periods import UNITS
 from revtide.stages.topics import ROW_TOPICS
-from revtide.store import Query, Store
+from revtide.store import Store
 
 _SUMMARY_ROWS = 5
 
@@ -118,13 +117,9 @@ def _values(store: Store, settings: Settings, topic: str, wanted: Wanted) -> lis
 def _print_table(store: Store, settings: Settings, topic: str, wanted: Wanted) -> bool:
     """Whether there was anything to print."""
     if topic == "alerts":
-        backlog = Backlog(store.as_of, store.rules, wanted.scope, None)
-        for model in (Alert, Repository, PullRequest):
-            for row in store.models(model, Query(wanted.scope)):
-                backlog.take(row)
-        attention = backlog.attention(wanted.key)
-        if found := bool(attention.items or attention.overloaded or not (wanted.key or backlog.doubt())):
-            print_attention(backlog, attention, settings.limit)
+        attention = attention_of(store, wanted.scope, key=wanted.key)
+        if found := bool(attention.items or attention.overloaded or not (wanted.key or attention.doubt)):
+            print_attention(attention, wanted.scope, settings.limit)
         return found
     if topic == "history" and "unit" in wanted.where:
         limit = settings.limit if "limit" in settings.model_fields_set else None

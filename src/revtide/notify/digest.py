@@ -1,16 +1,16 @@
 """What a queue or an attention list has to tell, and the message that tells the new part of it."""
 
+import asyncio
 import logging
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from datetime import date, datetime, timedelta
 from typing import Any, NamedTuple
 
-from revtide.advice.attention import AttentionItem
-from revtide.advice.inbox import InboxItem
-from revtide.advice.inbox_reading import read_backlog
+from revtide.advice.attention import AttentionItem, attention_of
+from revtide.advice.inbox import TOPICS, InboxItem, inbox_of
 from revtide.model.rules import Rules
-from revtide.runners.rows import open_present_reader
+from revtide.runners import open_store
 from revtide.settings import Settings
 from revtide.stages.recipe import Recipe
 from revtide.support.text import counted, harmless
@@ -95,31 +95,35 @@ class Digest(NamedTuple):
 
 async def read_digests(settings: Settings, logins: Iterable[str | None]) -> dict[str | None, Digest]:
     """By login as it was given. None stands for the attention list."""
+    return await asyncio.to_thread(_read_digests, settings, logins)
+
+
+def _read_digests(settings: Settings, logins: Iterable[str | None]) -> dict[str | None, Digest]:
     digests, scope = {}, settings.scope()
-    async with open_present_reader(settings) as reader:
+    with open_store(settings, [*TOPICS, "alerts"], scope, present=True) as store:
         for typed in dict.fromkeys(logins):
-            backlog = await read_backlog(reader, scope, typed)
-            if doubt := backlog.doubt():
-                logger.warning("%s", doubt)
-            if login := backlog.login:
-                inbox = await backlog.inbox(reader, login)
-                heading, notes = inbox.heading(), inbox.notes(backlog.scope)
-                turns = [_turn_in_queue(item) for item in inbox.items]
+            if typed is not None:
+                inbox = inbox_of(store, typed, scope)
+                login, doubt, heading = inbox.login, inbox.doubt, inbox.heading(scope)
+                notes, turns = inbox.notes(scope), [_turn_in_queue(item) for item in inbox.items]
             else:
-                attention = backlog.attention()
-                heading, notes = attention.heading(), attention.notes(MAX_OVERLOADED, backlog.scope)
-                turns = [_turn_in_attention(item, backlog.rules) for item in attention.items]
+                attention = attention_of(store, scope)
+                login, doubt, heading = None, attention.doubt, attention.heading(scope)
+                notes = attention.notes(MAX_OVERLOADED, scope)
+                turns = [_turn_in_attention(item, store.rules) for item in attention.items]
+            if doubt:
+                logger.warning("%s", doubt)
             home = settings.prefix if settings.broker else ""
             digests[typed] = Digest(
                 name=f"{home} {login or ''} {scope.project or sorted(scope.patterns)}",
                 login=login,
-                heading=heading + backlog.where,
+                heading=heading,
                 turns=turns,
-                notes=[*notes, f"As of {backlog.as_of}."],
-                command=f"revtide inbox {login or ''}".strip() + backlog.scope.flags,
-                as_of=backlog.as_of,
-                recipe=Recipe.current(backlog.rules).fingerprint,
-                reach=_iso(backlog.as_of),
+                notes=[*notes, f"As of {store.as_of}."],
+                command=f"revtide inbox {login or ''}".strip() + scope.flags,
+                as_of=store.as_of,
+                recipe=Recipe.current(store.rules).fingerprint,
+                reach=_iso(store.as_of),
             )
     return digests
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 from functools import cache
 
 from revtide.model.rules import Rules
-from revtide.stages import findings, history, pull_requests, repositories, reviewers
+from revtide.stages import findings, history, pull_requests, queue, repositories, reviewers
 from revtide.stages.own import OwnStage, as_stage
 from revtide.stages.stage import EVENTS, Processor, Stage
 from revtide.stages.table import Table
@@ -18,6 +18,7 @@ STAGES: tuple[Stage, ...] = (
     repositories.STAGE,
     reviewers.STAGE,
     history.STAGE,
+    queue.STAGE,
 )
 """Each reads only those before it, except that the findings go back to the first."""
 

@@ -1,22 +1,35 @@
 """What to do next: a person's inbox, a project's attention list, and whom to ask."""
 
-from collections.abc import Iterable
-from typing import Annotated
+from collections.abc import Sequence
+from typing import Annotated, Any, get_args
 
-from fastapi import APIRouter, Path, Response
+from fastapi import APIRouter, HTTPException, Path, Query, Response
 from pydantic import Field
 
-from revtide.advice.attention import Attention, attention_of
-from revtide.advice.inbox import Inbox, inbox_of, main_login, to_suggest
+from revtide.advice.attention import Attention, Order, attention_of
+from revtide.advice.inbox import Inbox, inbox_of
+from revtide.advice.scope import first_day_since
 from revtide.advice.suggestions import Suggester, Suggestion
-from revtide.model.keys import repo_of
-from revtide.model.rows import Alert, PullRequest, Repository
-from revtide.model.selection import Scope
-from revtide.store import Query, Store
-from revtide.web.api.parameters import NOT_FOUND, WITH_EVENTS, InScope, Page, Paging, Stored, find, key_of
+from revtide.model.queue import Reason
+from revtide.model.rows import Needs
+from revtide.settings.advice import choices_in
+from revtide.support.errors import RevtideError
+from revtide.support.text import counted
+from revtide.web.api.parameters import (
+    NOT_FOUND,
+    WITH_EVENTS,
+    InScope,
+    Page,
+    Paging,
+    Stored,
+    find,
+    key_of,
+    one_of,
+)
 from revtide.web.api.warnings import WarningRoute
 
 router = APIRouter(tags=["advice"], route_class=WarningRoute)
+_suggester = Suggester()
 
 
 class AttentionPage(Attention):
@@ -24,34 +37,46 @@ class AttentionPage(Attention):
     total: int = Field(description="Items on all pages.")
 
 
-class PersonalInbox(Inbox):
-    is_known: bool = Field(description="False if no row names this login, which is then likely a mistake.")
-
-
 @router.get("/attention")
-def get_attention(store: Stored, scope: InScope, paging: Paging) -> AttentionPage:
-    """One item for each pull request with an alert. What can still be saved comes first."""
-    found = attention_of(
-        store.models(Alert, Query(scope)),
-        list(store.models(PullRequest, Query(scope, where={"state": "open"}))),
-        list(store.models(Repository, Query(scope))),
-    )
+def get_attention(
+    store: Stored,
+    scope: InScope,
+    paging: Paging,
+    needs: Annotated[
+        list[str] | None, Query(description=f"Only these: {', '.join(get_args(Needs))}.")
+    ] = None,
+    sort: Annotated[Order, Query(description="`wait` puts the longest wait first.")] = "newest",
+) -> AttentionPage:
+    """One item for each pull request with an alert."""
+    found = attention_of(store, scope, needs=_chosen("needs", needs, get_args(Needs)), sort=sort)
     items, total = found.items[paging.offset : paging.end], len(found.items)
-    return AttentionPage(**dict(found) | {"items": items}, total=total, next=paging.next(paging.end < total))
-
-
-@router.get("/inbox/{login}", dependencies=WITH_EVENTS)
-def get_inbox(store: Stored, scope: InScope, login: Annotated[str, Path(max_length=100)]) -> PersonalInbox:
-    """What waits for this person, each pull request once, the most pressing first."""
-    login = main_login(login, store.rules)
-    matters = Query(scope, sql="state IN ('open', 'unknown') OR ended_by = ?", parameters=[login])
-    rows, acted = list(store.models(PullRequest, matters)), {repo_of(one[0]) for one in store.acted_on(login)}
-    suggester = _suggester(store, {row.repo for row in rows if to_suggest(login, row)} & acted)
-    inbox = inbox_of(
-        login, rows, list(store.models(Repository, Query(scope))), store.rules, suggester.is_match
+    doubt = (
+        f"This page is past the end: the list has {counted(total, 'item')}."
+        if total and not items
+        else found.doubt
     )
-    is_known = acted or store.count("pull-requests", Query(where={"asked": login}))
-    return PersonalInbox(**dict(inbox), is_known=bool(is_known))
+    page = dict(found) | {"items": items, "doubt": doubt}
+    return AttentionPage(**page, total=total, next=paging.next(paging.end < total))
+
+
+@router.get("/inbox/{login}")
+def get_inbox(
+    store: Stored,
+    scope: InScope,
+    login: Annotated[str, Path(max_length=100)],
+    since: Annotated[
+        str | None, Query(description="Only what became theirs since this day, or in `7d`.")
+    ] = None,
+    reason: Annotated[
+        list[str] | None, Query(description=f"Only these: {', '.join(get_args(Reason))}.")
+    ] = None,
+) -> Inbox:
+    """What waits for this person, each pull request once, by how likely they are to take it up."""
+    reasons = _chosen("reason", reason, get_args(Reason))
+    try:
+        return inbox_of(store, login, scope, since=first_day_since(since, store.as_of), reasons=reasons)
+    except RevtideError as error:
+        raise HTTPException(422, str(error)) from None
 
 
 @router.get(
@@ -61,14 +86,10 @@ def get_inbox(store: Stored, scope: InScope, login: Annotated[str, Path(max_leng
     dependencies=WITH_EVENTS,
 )
 def list_suggestions(store: Stored, paging: Paging, key: str) -> Response:
-    """Whom to ask for a review, best first, as at the pull request's opening."""
+    """Whom to ask for a review, best first: as of today while it is open, and else as at its opening."""
     find(store, "pull-requests", key)
-    key = key_of(key) or ""
-    return paging.page_of(_suggester(store, [repo_of(key)]).suggest(key) or [])
+    return paging.page_of(_suggester.suggest(store, store.rules.renamed_id(key_of(key) or "")).people)
 
 
-def _suggester(store: Store, repos: Iterable[str]) -> Suggester:
-    suggester = Suggester(store.rules)
-    for repo in repos:
-        suggester.add(value for _, values in store.events(Scope(repo)) for value in values)
-    return suggester
+def _chosen(parameter: str, typed: list[str] | None, choices: Sequence[str]) -> list[Any]:
+    return [one_of(parameter, word, choices) for word in choices_in(typed or [])]
