@@ -81,14 +81,10 @@ def _sample(copies, rules):
 
 def _form(text):
     """1 for shorthand."""
-    for length in (110, 1000):
-        words = re.sub(rb"[0-9@/][^\s)]*", b"", text[:length].encode().lower())
-        letters = re.sub(rb"[a-f \t\r\n]", b"", words)
-        if len(letters) >= 60:
-            break
-    words = b" ".join(words.split())
+    words = re.sub(rb"[0-9@/][^\s)]*", b"", text[:1000].encode().lower())
+    letters = re.sub(rb"[a-f \t\r\n]", b"", words)
     is_brief = text[0] in "@/" or any(re.search(word.encode(), words) for word in _SHORTHAND)
-    return 1 if len(words) < (60 if is_brief else 15) else max(crc32(letters[:40]), 2)
+    return 1 if len(letters) < (40 if is_brief else 10) else max(crc32(letters[:40]), 2)
 
 
 def _writes_form_letters(sample):
@@ -98,7 +94,7 @@ def _writes_form_letters(sample):
     prose = [one for one in sample if one[0] != 1]
     letters = [one for one in prose if reach(one[0]) >= 3]
     in_many_hours = len({hour for _, _, hour in letters}) >= 12
-    comes_back = len(letters) >= 2 * len({(form, key) for form, key, _ in letters})
+    comes_back = len(letters) >= 5 + len({(form, key) for form, key, _ in letters})
     return (
         len(sample) >= 20
         and 2 * len(letters) >= len(sample)

@@ -30,7 +30,8 @@ LETTER_PULL_REQUESTS = 3
 LEAST_LETTERS = 0.5
 MOST_ONE_OFFS = 0.1
 LEAST_HOURS = 12
-"""A person too may paste one letter on many pull requests, but does it in a few sittings."""
+LEAST_RETURNS = 5
+"""A person too may paste one letter on many pull requests, but does it in a few sittings and once on each."""
 
 FINDINGS = RowTopic("findings", Finding, "bot:login, or renamed:owner/repo")
 
@@ -162,7 +163,7 @@ def _habit(sample: list[Clue]) -> str | None:
     if len(letters) < LEAST_LETTERS * len(sample) or one_offs > MOST_ONE_OFFS * len(sample):
         return None
     pull_requests, hours = len({clue[3] for clue in letters}), len({clue[4] for clue in letters})
-    comes_back = len(letters) >= 2 * len({clue[2:4] for clue in letters})
+    comes_back = len(letters) - len({clue[2:4] for clue in letters}) >= LEAST_RETURNS
     if pull_requests < LEAST_PULL_REQUESTS or not (hours >= LEAST_HOURS or comes_back):
         return None
     return (

@@ -11,8 +11,8 @@ _VARYING = re.compile(rb"[0-9@/][^\s)]*").sub
 _IGNORED = b"abcdef \t\r\n"
 """The letters are those with which a hash can begin."""
 _COMPARED = 40
-_LONGEST_SHORTHAND = 60
-_SHORTEST_LETTER = 15
+_SHORTEST_LETTER = 10
+"""Both count the characters that are not ignored, which are about half."""
 _SHORTHAND_WORDS = re.compile(
     rb"ack\b|lgtm|look|approv|thank|please|done|fixed|addressed|merging|merged (?:in|to|as|via|by)|been merged"
     rb"|committed|cherry|backport|^\+"
@@ -21,17 +21,13 @@ _SHORTHAND_WORDS = re.compile(
 
 def form_of(text: str) -> int:
     """A checksum of 32 bits, and never 0. It is stored where the text is dropped, so it must not change."""
-    for most in (110, 1000):  # The shorter is quicker, and is enough unless it is full of links.
+    for most in (90, 1000):  # The shorter gives the same sooner, unless it is full of links.
         words = _VARYING(b"", text[:most].encode(errors="ignore").lower())
         start = words.translate(None, _IGNORED)
-        if len(start) >= _LONGEST_SHORTHAND or len(text) <= most:
+        if len(start) >= _COMPARED or len(text) <= most:
             break
-    if len(start) < _LONGEST_SHORTHAND and _is_shorthand(b" ".join(words.split()), text):
+    if len(start) < _COMPARED and (
+        len(start) < _SHORTEST_LETTER or text.startswith(("@", "/")) or _SHORTHAND_WORDS(words)
+    ):
         return SHORTHAND
     return max(crc32(start[:_COMPARED]), SHORTHAND + 1)
-
-
-def _is_shorthand(words: bytes, text: str) -> bool:
-    if len(words) >= _LONGEST_SHORTHAND:
-        return False
-    return len(words) < _SHORTEST_LETTER or text.startswith(("@", "/")) or bool(_SHORTHAND_WORDS(words))
