@@ -14,8 +14,8 @@ _COMPARED = 40
 _SHORTEST_LETTER = 10
 """Both count the characters that are not ignored, which are about half."""
 _SHORTHAND_WORDS = re.compile(
-    rb"ack\b|lgtm|look|approv|thank|please|done|fixed|addressed|merging|merged (?:in|to|as|via|by)|been merged"
-    rb"|committed|cherry|backport|^\+"
+    rb"ack\b|lgtm|look|approv|thank|please|done|fixed|addressed|committed|cherry|backport|^\+"
+    rb"|merging|merged (?:in|to|as|via|by)|been merged"
 ).search
 
 
