@@ -112,6 +112,7 @@ class FactReader:
             event.actor_is_bot,
             event.reviewer,
             event.status,
+            None if repo == event.repo else event.repo,
         )
 
     def _main_login(self, login: str) -> str:

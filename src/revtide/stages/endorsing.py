@@ -21,11 +21,12 @@ _HARMLESS_WITHIN = frozenset({
 })  # fmt: skip
 """Right before a phrase, these make it something else: "Concept ACK", "your ACK"."""
 _HARMLESS = _HARMLESS_WITHIN | {
-    "ack", "all", "also", "am", "and", "apart", "are", "big", "branch", "case", "change", "changes", "code",
-    "contribution", "cr", "diff", "else", "everything", "final", "fix", "full", "generally", "github", "good",
-    "great", "i", "i'm", "is", "it", "late", "lgtm", "light", "lightly", "me", "merge", "nice", "now",
-    "ok", "only", "other", "otherwise", "overall", "patch", "post", "posthumous", "pr", "quick", "re",
-    "really", "rebase", "rest", "review", "reviewed", "so", "still", "strong", "tested", "thank", "thanks",
+    "ack", "actual", "all", "also", "am", "and", "apart", "are", "big", "branch", "build", "case", "change",
+    "changes", "cherry", "code", "commit", "commits", "contribution", "cr", "diff", "else", "everything",
+    "final", "fix", "full", "generally", "github", "good", "great", "i", "i'm", "is", "it", "late", "lgtm",
+    "light", "lightly", "list", "me", "meanwhile", "merge", "nice", "now", "ok", "only", "other",
+    "otherwise", "overall", "patch", "pick", "post", "posthumous", "pr", "quick", "re", "really", "rebase",
+    "recr", "rest", "review", "reviewed", "so", "still", "strong", "system", "tested", "thank", "thanks",
     "that", "these", "think", "this", "trivial", "untested", "ut", "we", "weak", "work", "yes",
 }  # fmt: skip
 _SOMETHING_ELSE = re.compile(
@@ -51,13 +52,18 @@ class Endorsements:
         clues = sorted({(phrase.strip(":/") or phrase)[:4] for phrase in shortest})
         self._clues = [(clue, _around(clue, wanted).search) for clue in clues]
 
-    def are_in(self, prose: str) -> bool:
-        """``prose`` is in lower case, starts with a line break, and has no quotations or code."""
+    def are_in(self, prose: str, text: str) -> bool:
+        """``prose`` is the text in lower case, after a line break, and without quotations and code."""
         start = len(prose)
         for clue, find in self._clues:
             if clue in prose and (place := find(prose)):
                 start = min(start, place.start())
-        return start < len(prose) and _means_any(self._phrase.finditer(prose, prose.rfind("\n", 0, start)))
+        if start == len(prose):
+            return False
+        places = self._phrase.finditer(prose, prose.rfind("\n", 0, start))
+        if text.startswith(">") or "\n>" in text:  # A "+1" then agrees with what is quoted.
+            return _means_any(place for place in places if place[0][0] != "+")
+        return _means_any(places)
 
 
 def has_veto(prose: str) -> bool:
@@ -78,6 +84,8 @@ def _means_any(places: Iterable[re.Match[str]]) -> bool:
 def _is_meant(found: re.Match[str]) -> bool:
     """Whether the writer says it of this pull request, rather than denies, promises or discusses it."""
     prose, phrase, (start, end) = found.string, found[0], found.span()
+    if phrase[0] == "+" and prose[start - 1] == "(":
+        return False
     if prose[start - 1] != "\n":
         before = _CLAUSE_END.split(prose[max(start - _REACH, 0) : start])[-1]
         lead_in = [word for word in _WORD.findall(before) if word]

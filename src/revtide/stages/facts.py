@@ -60,6 +60,8 @@ class Fact(msgspec.Struct, array_like=True, omit_defaults=True, order=True, froz
     automated: bool = False
     reviewer: str | None = None
     status: StatusRecord | None = None
+    stored_repo: str | None = None
+    """The repository's name in the event's id, if that is not its present one."""
 
     @property
     def token(self) -> str:

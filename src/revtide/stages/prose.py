@@ -41,67 +41,67 @@ _FILLERS = (
     "i", "i've", "i'm", "we", "we've", "it", "it's", "this", "that", "the", "all", "your", "my", "a", "is",
     "are", "was", "has", "have", "had", "been", "should be", "to", "and", "but", "so", "also", "just", "now",
     "still", "actually", "ok", "okay", "sorry", "thanks", "think", "let's", "latest", "last", "review", "pr",
-    "patch", "branch", "change", "code", "commit", "comments?", "feedback", "nits?", "suggestions?",
-    "conflicts?", "tests?", "build", "ci",
+    "patch", "branch", "change", "code", "commit", "comment", "comments", "feedback", "nit", "nits",
+    "suggestions", "conflicts", "test", "tests", "build", "ci",
 )  # fmt: skip
 _CHANGES = (
     "added", "addressed", "adjusted", "amended", "applied", "changed", "cleaned", "corrected", "deleted",
-    "done", "dropped", "fixed", "implemented", "improved", "incorporated", "made", "modified", "moved",
-    "pushed", "refactored", "removed", "renamed", "reordered", "replaced", "resolved", "reverted", "revised",
-    "reworded", "reworked", "rewrote", "rewritten", "simplified", "split", "switched", "taken", "took",
-    "tweaked", "updated", "push", "new (?:commit|version|revision)", "ready for (?:another )?review",
+    "done", "dropped", "extended", "fixed", "implemented", "improved", "included", "incorporated", "made",
+    "modified", "moved", "new commit", "new version", "ptal", "push", "pushed", "ready for review",
+    "rearranged", "refactored", "removed", "renamed", "reordered", "replaced", "resolved", "restructured",
+    "reverted", "revised", "reworded", "reworked", "rewritten", "rewrote", "simplified", "split",
+    "switched", "tackled", "taken", "took", "tweaked", "updated",
 )  # fmt: skip
-_CHANGES_ANYWHERE = re.compile("re(?:based|-ack|-review)|force[- ]push|squashed|another look")
+_CHANGES_ANYWHERE = ("rebased", "squashed", "force-push", "force push", "re-ack", "re-review", "another look")
 _OBJECTIONS = (
-    r"-1(?![.,]\d)", "/hold(?! cancel)", "/(?:lgtm|approve) cancel", "/remove-(?:lgtm|approve)",
-    r"re(?:tract|scind|vok)\w*+", r"withdraw\w*+", r"tak(?:e|ing) (?:that |it |this |my \S++ )?back",
-    "scratch that", r"wait(?= *+[\n.,:!—–-]| a )", "hold (?:on|off)", "please (?:hold|wait|do not|don't)",
-    "on second thoughts?", "object", "disagree", "blocker", "breaks", "broke", "broken", "fails?", "failing",
-    "crashes", "wrong", "introduces a", "causes a", "found an? (?:bug|problem|regression)",
-    "do(?: not|n't) merge", "should(?: not|n't) (?:merge|be merged)", "not (?:merge|ready|lgtm|ack|correct)",
-    "isn't (?:ready|correct)", "does(?: not|n't) (?:work|build|compile)", "no longer",
+    "-1", "/hold", "/lgtm cancel", "/approve cancel", "/remove-lgtm", "/remove-approve", "retract",
+    "retracting", "rescind", "revoke", "revoking", "withdraw", "withdrawing", "take back", "take that back",
+    "take it back", "taking back", "scratch that", "wait,", "wait.", "wait!", "wait a", "hold on", "hold off",
+    "please hold", "please wait", "please don't", "please do not", "on second thought", "on second thoughts",
+    "object", "disagree", "blocker", "breaks", "broke", "broken", "fail", "fails", "failing", "crashes",
+    "wrong", "introduces a", "causes a", "found a bug", "found a problem", "do not merge", "don't merge",
+    "should not be merged", "shouldn't merge", "not merge", "not ready", "not lgtm", "not correct",
+    "isn't ready", "does not work", "doesn't work", "does not compile", "doesn't compile", "no longer",
 )  # fmt: skip
 _REQUESTS = (
-    "needs?", "you (?:should|must|need|have to)", "c(?:an|ould) you", "one more thing", "nit", "add", "fix",
-    "rebase", "remove", "rename", "squash", "update",
+    "need", "needs", "you should", "you must", "you need", "can you", "could you", "one more thing", "add a",
+    "fix the", "update the", "rebase", "remove", "rename", "squash",
 )  # fmt: skip
 _COURTESIES = (
-    "thanks?", "thx", "ty", "cheers", "congrats", "welcome", "no problem", "sorry for", "cc", "ping", "fyi",
-    "/cc", "/assign", "/retest", "concept (?:ut)?ack", "approach (?:ut)?ack", "merging", "rfm",
-    "ready (?:for|to) merge", "any objections",
-    *(
-        f"{start} (?:try to )?(?:re-?)?(?:merge|commit|land|review|test|look|check|wait|take a|have a)"
-        for start in ("will", "i'll", "we'll", "going to", "plan to")
-    ),
+    "thank", "thanks", "thx", "ty", "cheers", "congrats", "welcome", "no problem", "sorry for", "cc", "ping",
+    "fyi", "assign", "retest", "concept ack", "approach ack", "merging", "rfm", "ready for merge",
+    "ready to merge", "any objections",
 )  # fmt: skip
+_PROMISES = ("will", "i'll", "we'll", "going to", "plan to")
+_PROMISED = ("merge", "commit", "land", "review", "test", "look", "check", "wait", "try", "take a", "have a")
 _PRAISE = (
     "amazing", "awesome", "cool", "excellent", "good", "great", "interesting", "neat", "nice", "perfect",
     "ok", "okay", "sure", "well done",
 )  # fmt: skip
 _BEFORE_A_COURTESY = (
-    "i", "i'm", "we", "it", "this", "is", "looks", "and", "also", "ok", "okay", "many", "very", "big",
-    "strong", "weak", "light",
+    "i", "i'm", "we", "it", "this", "is", "think", "looks", "and", "also", "ok", "okay", "many", "very",
+    "big", "strong", "weak", "light",
 )  # fmt: skip
+_CALLS = ("look", "review", "merge", "thoughts", "interested", "ptal", "wdyt")
 
 
-def _any_of(patterns: Iterable[str]) -> str:
-    """Grouped by their first character, which must stand for itself, so that most are never tried."""
-    groups = groupby(sorted(patterns), key=lambda pattern: pattern[0])
-    return "(?:" + "|".join(f"{first}(?:{'|'.join(one[1:] for one in its)})" for first, its in groups) + ")"
+def _any_of(phrases: Iterable[str]) -> str:
+    """A pattern that groups them by their first letter, so that most are never tried."""
+    groups = groupby(sorted(phrases), key=lambda phrase: phrase[0])
+    choices = (f"{first}(?:{'|'.join(re.escape(one[1:]) for one in its)})" for first, its in groups)
+    return f"(?:{'|'.join(choices)})"
 
 
 _CLAUSE_START = re.compile(
-    rf"[{_BREAKS}][ *]*+(?:- )?+(?=[a-z@/-])(?:@[\w-]++ ++){{0,5}}+(?:{_any_of(_FILLERS)} ){{0,6}}+"
-    rf"(?:(?P<change>{_any_of(_CHANGES)})|(?P<objects>{_any_of(_OBJECTIONS)})|(?P<asks>{_any_of(_REQUESTS)}))"
-    r"(?![\w'])"
+    rf"[{_BREAKS}](?=[ *]*+(?:- )?+(?=[a-z@/-])(?:@[\w-]++ ++){{0,5}}+(?:{_any_of(_FILLERS)} ){{0,6}}+"
+    rf"(?:({_any_of(_CHANGES)})|({_any_of(_OBJECTIONS)})|({_any_of(_REQUESTS)}))(?![\w']|[.,]\d| cancel))"
 )
-_CALL = (
-    r"(?=[^\n.!?@]{0,80}+@)(?=[^\n.!?]*?\b(?:look|review|merge|thoughts|interested|ptal|wdyt)\b)[^\n.!?]++"
-)
-_NAMES = r"(?:@[\w-]++ *+)"
-_COURTESY = rf"{_any_of(_COURTESIES)}\b(?:(?!\bbut\b|\bplease\b)[^{_BREAKS}])*+|{_any_of(_PRAISE)}(?: \w++)?"
-_REMARK = re.compile(
-    rf"(?:[^\w@/]*+(?:{_CALL}|{_NAMES}*+(?:{_any_of(_BEFORE_A_COURTESY)} ){{0,3}}(?:{_COURTESY})|{_NAMES}++)"
+_CHANGE_ANYWHERE = re.compile(_any_of(_CHANGES_ANYWHERE))
+_CALL_OR_NAME = re.compile(rf"([\n.!?])(?=[^\n.!?]*?@)(?=[^\n.!?]*?\b{_any_of(_CALLS)}\b)[^\n.!?]++|@[\w-]++")
+_COURTESY = rf"(?:{_any_of(_COURTESIES)}|{_any_of(_PROMISES)} {_any_of(_PROMISED)})\b"
+_ONLY_COURTESIES = re.compile(
+    rf"(?:\W*+(?:{_any_of(_BEFORE_A_COURTESY)} ){{0,3}}"
+    rf"(?:{_COURTESY}(?:(?!\b(?:but|please)\b)[^{_BREAKS}])*+|{_any_of(_PRAISE)}(?: \w++)?)"
     rf"(?=[^\w{_BREAKS}]*+(?:[{_BREAKS}]|$)))*+\W*+"
 )
 
@@ -125,20 +125,20 @@ class ProseReader:
         if kind in SPEECH:
             starts = _CLAUSE_START.findall(prose, 0, _OPENING_LENGTH)
             changes, objections, requests = map(any, zip(*starts, strict=True)) if starts else _NONE_OF_THEM
-            changed = changes or bool(_CHANGES_ANYWHERE.search(prose, 0, _OPENING_LENGTH))
+            changed = changes or bool(_CHANGE_ANYWHERE.search(prose, 0, _OPENING_LENGTH))
             if kind != "inline_comment":  # It says nothing of the whole.
-                tone = self._tone(prose, objections, requests)
+                tone = self._tone(text, prose, objections, requests)
             digest, form = digest_of(text) if kind in COMMENTS else 0, form_of(text)
         return ReadingRecord(tone == "endorses", mentions, len(text), tone, changed, asks, digest, form)
 
-    def _tone(self, prose: str, objects: bool, requests: bool) -> Tone:
+    def _tone(self, text: str, prose: str, objects: bool, requests: bool) -> Tone:
         if has_veto(prose):
             return "objects"
-        if self._endorses(prose):
+        if self._endorses(prose, text):
             return "endorses"
         if objects:
             return "objects"
-        if len(prose) <= _OPENING_LENGTH and _REMARK.fullmatch(prose):
+        if len(prose) <= _OPENING_LENGTH and _is_remark(prose):
             return "remark"
         opening = prose[:_OPENING_LENGTH]
         return "asks" if requests or "?" in opening or "please" in opening else "plain"
@@ -154,6 +154,10 @@ def digest_of(text: str) -> int:
         (_MENTION.sub("", start.lower()) if "@" in start else start).encode().translate(None, _NO_LETTERS)
     )
     return crc32(letters[:120].lower()) % 0xFFFF + 1
+
+
+def _is_remark(prose: str) -> bool:
+    return bool(_ONLY_COURTESIES.fullmatch(_CALL_OR_NAME.sub(r"\1", prose) if "@" in prose else prose))
 
 
 def _stand_in(hidden: re.Match[str]) -> str:

@@ -175,6 +175,7 @@ def _merged(name: str, copies: Sequence[Fact]) -> Fact:
         review_id=min((copy.review_id for copy in copies if copy.review_id), default=None),
         automated=any(copy.automated for copy in copies),
         reviewer=min((copy.reviewer for copy in copies if copy.reviewer), default=None),
+        stored_repo=min(copy.stored_repo or "" for copy in copies if copy.name == name) or None,
         status=min(statuses, key=lambda one: one[:2])[2] if statuses else None,
     )
 
