@@ -8,7 +8,7 @@ from datetime import timedelta
 import pytest
 
 from revtide.model.rules import Rules
-from revtide.reports.document import duration, number
+from revtide.reports.measures import duration, number
 from tests.reports.reading import Page
 from tests.support.oracle import expected_rows
 from tests.support.processes import eventually

@@ -6,8 +6,7 @@ from pathlib import Path
 
 import duckdb
 
-from revtide.reports.document import duration, number
-from revtide.reports.sections.comparing import share
+from revtide.reports.measures import duration, number, percent
 
 FIGURES = Path(__file__).with_name("figures.sql").read_text()
 EVERY_ROW = ("--limit", 10_000)
@@ -46,7 +45,7 @@ class Derived:
         ]
 
     def measures(self):
-        kinds = (("counts", number), ("durations", duration), ("shares", share))
+        kinds = (("counts", number), ("durations", duration), ("shares", percent))
         return {
             name: cell for table, show in kinds for name, cell in self.rows(f"FROM {table}", show)[0].items()
         }
@@ -58,7 +57,7 @@ class Derived:
 def _printed(name, value, show):
     if isinstance(value, str | date):
         return str(value)
-    return (show or SHOWN_AS.get(name) or (share if name.startswith("Share") else number))(value)
+    return (show or SHOWN_AS.get(name) or (percent if name.startswith("Share") else number))(value)
 
 
 def printed_measures(page, column=1):

@@ -8,7 +8,7 @@ from pathlib import Path
 import duckdb
 import pytest
 
-from revtide.reports.document import duration, number
+from revtide.reports.measures import duration, number
 from tests.reports.deriving import EVERY_ROW, Derived, assert_agrees, printed_measures
 from tests.reports.reading import Page, at
 from tests.support.processes import ROOT

@@ -1,7 +1,6 @@
 import pytest
 
-from revtide.reports.committers import read_committers
-from revtide.reports.sheets import MAX_BYTES
+from revtide.reports.sheets import MAX_BYTES, read_committers
 from revtide.support.errors import RevtideError
 
 SAVED = {

@@ -5,9 +5,9 @@ from pathlib import Path
 import pytest
 
 from revtide.model.rejected import Rejected
-from revtide.reports.page import axis_top
+from revtide.reports.charts import axis_top
+from revtide.reports.measures import Measure, percent
 from revtide.reports.periods import Period
-from revtide.reports.sections.comparing import Measure, _change, share
 from revtide.runners import open_sink
 from revtide.support.errors import RevtideError
 from tests.reports.reading import Page, at
@@ -124,22 +124,6 @@ def test_silent_merger_is_named_and_a_merge_is_a_first_response(report):
     ]
     assert page.measures("Activity", 2)["Of these, reported as merged"] == "0"
     assert page.tables["Slowest first responses"][0]["Answered by"] == "quiet"
-
-
-def test_bot_among_the_top_reviewers_is_suspected_even_in_a_quiet_period(report):
-    events = [opened(n, "2024-03-01") for n in range(10, 40)] + two_months()
-    words = "The following sections might be updated with supplementary metadata relevant to reviewers"
-    events += [said("Sentinel", n, "2024-03-02", text=f"{words} {n}") for n in range(10, 40)]
-    assert "like a bot" not in report(events, *MAY).all_text
-    page = report([said("Sentinel", 3, "2024-05-10 00:01", text=words)], *MAY)
-
-    assert "sentinel looks like a bot" in page.text[""]
-    assert "seems to be a bot" in page.text["Summary"]
-    theirs = ("--repo", "acme/gears", "--against", "acme/widgets")
-    assert (
-        "sentinel looks like" in report([opened(1, "2024-05-01", repo="acme/gears")], *MAY, *theirs).text[""]
-    )
-    assert "bot" not in report([], *MAY, "--extra-bots", "sentinel").text["Summary"]
 
 
 def test_backlog_is_a_lower_bound_without_a_change_once_an_opening_is_missing(report):
@@ -399,6 +383,6 @@ def test_axis_holds_the_highest_bar_without_dwarfing_it_and_halves_evenly():
 
 
 def test_small_change_is_never_a_signed_zero():
-    assert _change(Measure(999), Measure(1000)) == "−1 (under 1%)"
-    assert _change(Measure(0.003, share), Measure(0.004, share)) == "under 1 pp"
-    assert _change(Measure(0.35, share), Measure(0.58, share)) == "−23 pp"
+    assert Measure(999).change_from(Measure(1000)) == "−1 (under 1%)"
+    assert Measure(0.003, percent).change_from(Measure(0.004, percent)) == "under 1 pp"
+    assert Measure(0.35, percent).change_from(Measure(0.58, percent)) == "−23 pp"

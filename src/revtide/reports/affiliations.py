@@ -8,6 +8,7 @@ from datetime import date
 from pathlib import Path
 from typing import NamedTuple
 
+from revtide.reports.periods import puts_day_first, read_date
 from revtide.reports.sheets import (
     COMMENT_LINE,
     HEADING_LINES,
@@ -17,7 +18,6 @@ from revtide.reports.sheets import (
     read_sheet,
     split_cells,
 )
-from revtide.reports.written_dates import puts_day_first, read_date
 from revtide.stages.days import UNDATED
 from revtide.support.errors import RevtideError
 

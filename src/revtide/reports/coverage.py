@@ -61,10 +61,6 @@ class Coverage:
         runs = [list(run) for seen, run in groupby(within, with_mail.__contains__) if not seen]
         return [range(run[0], run[-1] + 1) for run in runs]
 
-    def days_known_before(self, period: Period) -> int:
-        """How far back the mail reaches from the period's start."""
-        return max((period.first - self.span.first).days, 0) if self.span else 0
-
 
 def reaches_over(mail: Period, period: Period) -> bool:
     return max(mail.first - period.first, period.last - mail.last).days <= GRACE_DAYS

@@ -1,34 +1,70 @@
-"""Everything that a report says, ready for its sections to word."""
+"""Everything that a report says, gathered in one pass over the pull requests' facts."""
 
-from collections import Counter
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from datetime import date
 from functools import cached_property
 from typing import NamedTuple
 
-from revtide.reports.document import Link, Note, pull_request_link
-from revtide.reports.examples import Cited
-from revtide.reports.figures import DetailedFigures, Figures
-from revtide.reports.people import Careers
-from revtide.reports.trend import Month
+import msgspec
+
+from revtide.model.keys import repo_of
+from revtide.model.rows import History, Row
+from revtide.model.rules import Rules
+from revtide.model.selection import Scope
+from revtide.reports.coverage import Coverage, Extent, reaches_over
+from revtide.reports.figures import Careers, Figures
+from revtide.reports.periods import Period, month_of, name_of_months
+from revtide.reports.question import Question
+from revtide.reports.snapshot import Snapshot
+from revtide.runners.archive import Archive
+from revtide.stages.facts import Fact, merge_copies
+from revtide.stages.pull_request_state import PullRequestState
+from revtide.stages.statistics import largest
+from revtide.support.errors import RevtideError
+
+TREND_MONTHS = 12
+UNEVEN_SHARE = 0.2
+"""How far some repositories' share of the active pull requests may move before a reader must be told."""
+MUCH_PULL_REQUESTS = 2
+MUCH_COMMENTS = 3
 
 
-class Committers(NamedTuple):
-    listed: frozenset[str]
-    """Under their main logins."""
-    careers: Careers
+class Month(NamedTuple):
+    name: str
+    first_day: date
+    extent: Extent
+    opened: int
+    ended: int
+    backlog: int
+    backlog_is_lower_bound: bool
+    review_comments: int
+    reviewers: int | None
+    """Each person counts once. None if a row is too large to list them all."""
+    median_first_response_seconds: float | None
+    """None for several repositories, since their medians do not give the median of all."""
+
+
+class Candidates(NamedTuple):
+    """Reviewers with no merge who are not on the list of committers, the busiest first."""
+
+    everyone: list[str]
+    sure: list[str]
+    unsure: list[str]
+    """They wrote as much as the sure ones, but only where the author is unknown."""
 
 
 @dataclass(frozen=True)
 class Findings:
-    now: DetailedFigures
+    now: Figures
     other: Figures
     """What stands beside it: another period, or other repositories."""
     before: Figures
     """An earlier period of the same repositories, to tell who has left. Usually it is ``other``."""
     trend: list[Month]
-    committers: Committers | None
-    lists: set[str]
-    bot_warning: str | None
+    careers: Careers | None
+    lists: list[str]
     rejections: Counter[str]
     limit: int
 
@@ -39,9 +75,8 @@ class Findings:
     @property
     def comparable(self) -> bool:
         """Whether a difference between the two would mean anything."""
-        return self.now.extent == self.other.extent == "whole" and self.now.asked.is_as_long_as(
-            self.other.asked
-        )
+        now, other = self.now, self.other
+        return now.extent == other.extent == "whole" and now.asked.is_as_long_as(other.asked)
 
     def heading(self, figures: Figures) -> str:
         """For its column."""
@@ -63,15 +98,158 @@ class Findings:
         return figures.asked == self.now.asked.before()
 
     @cached_property
-    def _one_owner(self) -> bool:
-        repos = {*self.now.repositories, *self.other.active}
+    def has_one_owner(self) -> bool:
+        repos = {*self.now.repositories, *self.other.active_by_repository}
         return len({repo.partition("/")[0] for repo in repos}) == 1
 
-    def cite(self, cited: Cited) -> Link:
-        """Without the owner where all repositories share it."""
-        repo = cited.repo.partition("/")[2] if self._one_owner else cited.repo
-        return pull_request_link(cited.repo, cited.number, f"{repo}#{cited.number}")
+    @cached_property
+    def unevenly_covered(self) -> list[str]:
+        """The repositories, busiest first, whose mail starts or ends within the comparison, if it matters."""
+        sides = now, other = self.now, self.other
+        if self.compares_projects or not self.comparable:
+            return []
+        both = Period(min(now.period.first, other.period.first), max(now.period.last, other.period.last))
+        active = now.active_by_repository + other.active_by_repository
+        short = {repo: n for repo, n in active.items() if not reaches_over(now.coverage.span_of(repo), both)}
+        shares = [
+            sum(one.active_by_repository[repo] for repo in short) / len(one.active or [0]) for one in sides
+        ]
+        return list(largest(short, len(short))) if abs(shares[0] - shares[1]) > UNEVEN_SHARE else []
 
-    def more(self, count: int) -> list[Note]:
-        """To follow a table that was cut at the limit."""
-        return [Note(f"The first {self.limit:,} of {count:,}.")] if count > self.limit else []
+    @property
+    def merging_by_script(self) -> list[str]:
+        now = self.now
+        found = [
+            repo for repo in sorted(now.active_by_repository) if now.repositories[repo].merges_unreported
+        ]
+        if self.compares_projects and self.other.tally.merges_unreported:
+            found.append(str(self.other.scope))
+        return found
+
+    @property
+    def months_without_mail(self) -> list[str]:
+        last = max(self.now.period.months.stop, self.other.period.months.stop)
+        return [name_of_months(run) for run in self.now.coverage.gaps(range(last))]
+
+    @property
+    def candidates(self) -> Candidates:
+        assert self.careers
+        people, known = self.now.people, self.careers.listed | self.careers.merges.keys()
+        found = Candidates([login for login in people if login not in known], [], [])
+        for login in found.everyone:
+            one = people[login]
+            if len(one.reviewed) >= MUCH_PULL_REQUESTS or one.review_comments >= MUCH_COMMENTS:
+                (found.unsure if one.author_unknown == one.review_comments else found.sure).append(login)
+        return found
+
+
+class _Provenance(msgspec.Struct, gc=False):
+    list: str | None = None
+
+
+class _Source(msgspec.Struct, gc=False):
+    provenance: _Provenance | None = None
+
+
+_read_source = msgspec.json.Decoder(_Source).decode
+
+
+def find(question: Question, archive: Archive, snapshot: Snapshot) -> Findings:
+    """The snapshot has the history and the rejected mail."""
+    rules = archive.rules
+    now, other, before = _sides(question, archive)
+    listed = frozenset(rules.aliases.get(login, login) for login in question.committers or ())
+    careers = Careers(now.period.last, listed) if listed else None
+    sides = sorted(dict.fromkeys((now, other, before)), key=lambda side: side.period.last)
+    for key, copies in archive.facts(question.reach.renamed(rules.renamed_repos).covers):
+        for side, pull_request in _read(key, copies, sides, rules):
+            side.add(pull_request)
+            if careers and side is now:
+                careers.add(pull_request)
+    sources = (_read_source(value).provenance for values in archive.events_of(now.active) for value in values)
+    lists = sorted({source.list for source in sources if source and source.list})
+    trend = _trend(snapshot.rows("history"), now, snapshot.as_of)
+    return Findings(now, other, before, trend, careers, lists, snapshot.rejections(), question.limit)
+
+
+def _sides(question: Question, archive: Archive) -> tuple[Figures, Figures, Figures]:
+    """The report's own figures, those to compare them with, and those of an earlier period."""
+    rules, today, against = archive.rules, question.today, question.against
+    scope, coverage = question.scope.renamed(rules.renamed_repos), Coverage()
+    shared = today, rules, question.affiliations.under(rules.aliases) if question.affiliations else None
+    period = _period(question, archive, scope)
+    other_period = period if isinstance(against, Scope) else against(period)
+    for first, _ in (period, other_period):
+        if first > today:
+            raise RevtideError(f"the period starts on {first}, which is after {today}")
+    if isinstance(against, Scope):
+        other = Figures(against.renamed(rules.renamed_repos), Coverage(), period, *shared)
+    else:
+        other = Figures(scope, coverage, other_period, *shared)
+    before = other if other_period.last < period.first else Figures(scope, coverage, period.before(), *shared)
+    return Figures(scope, coverage, period, *shared), other, before
+
+
+def _period(question: Question, archive: Archive, scope: Scope) -> Period:
+    if question.first and question.last:
+        return Period(question.first, question.last)
+    days = {fact.day for _, copies in archive.facts(scope.covers) for fact in merge_copies(copies).values()}
+    mail = sorted(date.fromordinal(day) for day in days if 0 < day <= question.today.toordinal())
+    if not mail:
+        where = f"of {scope}" if scope else "in the store"
+        raise RevtideError(f"there is no dated event {where} to report on: a report covers pull requests")
+    period = Period(question.first or mail[0], question.last or mail[-1])
+    if period.days < 1:
+        raise RevtideError(f"the mail runs from {mail[0]} to {mail[-1]}, so none of it is in that period")
+    return period
+
+
+def _read(
+    key: str, copies: list[Fact], sides: Sequence[Figures], rules: Rules
+) -> Iterator[tuple[Figures, PullRequestState]]:
+    """The pull request as each side sees it, earliest first. A state holds until the next is asked for."""
+    repo, facts = repo_of(key), merge_copies(copies).values()
+    days = [fact.day for fact in facts]
+    sides = [side for side in sides if side.scope.covers(repo)]
+    for coverage in {side.coverage for side in sides}:
+        coverage.add(repo, days)
+    state, first_day = None, min(days)
+    for side in sides:
+        if (day := side.days[-1]) < first_day:
+            continue
+        if state is None or 0 < state.postponed <= day:
+            state = PullRequestState(key, facts, day, rules)
+        state.day = day  # Nothing has happened since it was read.
+        if state.events:
+            yield side, state
+
+
+def _trend(rows: Iterable[Row], figures: Figures, as_of: date | None) -> list[Month]:
+    """The months with mail around them, up to the period's end. None shows anything from after that."""
+    end, mail = figures.period.last, figures.coverage.span
+    if as_of is None or mail is None:
+        return []
+    months: defaultdict[int, list[History]] = defaultdict(list)
+    for row in rows:
+        if isinstance(row, History) and row.unit == "month" and figures.scope.covers(row.repo):
+            month = month_of(row.first_day)
+            is_recent = month > month_of(end) - TREND_MONTHS
+            if is_recent and month in mail.months and min(row.last_day, as_of) <= end:
+                months[month].append(row)
+    return [_together(months[month], figures.coverage) for month in sorted(months)]
+
+
+def _together(rows: list[History], coverage: Coverage) -> Month:
+    lists_everyone = all(len(row.reviewers) == row.active_reviewers for row in rows)
+    return Month(
+        rows[0].period,
+        rows[0].first_day,
+        coverage.extent(Period(rows[0].first_day, rows[0].last_day)),
+        sum(row.opened for row in rows),
+        sum(row.merged + row.closed for row in rows),
+        sum(row.backlog for row in rows),
+        any(row.backlog_is_lower_bound for row in rows),
+        sum(row.review_comments for row in rows),
+        len({login for row in rows for login in row.reviewers}) if lists_everyone else None,
+        rows[0].median_first_response_seconds if len(rows) == 1 else None,
+    )

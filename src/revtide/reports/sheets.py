@@ -1,4 +1,4 @@
-"""Reads a small table of people, as a spreadsheet or an editor saves it."""
+"""Reads a small list or table of people, such as the committers, as a spreadsheet or an editor saves it."""
 
 import csv
 import re
@@ -23,6 +23,9 @@ LOGIN_HEADINGS = (
 """Best first: a roster often has a column of other user names beside GitHub's."""
 COMMENT_LINE = re.compile(r'^\s*(#(?![,;\t]|N/A)|"# |//).*')
 """Not a column that is headed "#". A spreadsheet puts a comment with a comma in quotes."""
+_LIST_HEADING = r"(committer|member|name)s?"
+_COMMENT = re.compile(COMMENT_LINE.pattern + r'| #(\s.*|[^",;\t]*)$')
+"""A whole line, or the end of one."""
 _BLANKS = ("", "-", "–", "—", "n/a", "#n/a", "none", "null", "?")
 
 
@@ -79,3 +82,42 @@ def login_at(line: Line, column: int) -> str | None:
     if (login := login_in(cell)) is None:
         raise ValueError(f"line {line.number}: {cell[:60]!r} is not a GitHub login; put # before a comment")
     return login
+
+
+def read_committers(path: Path) -> frozenset[str]:
+    """Lower-case logins. Whatever could be read in two ways is refused, with its line."""
+    if not (logins := read_sheet(path, _logins)):
+        raise RevtideError(f"{path} holds no login: write one GitHub login on each line")
+    return logins
+
+
+def _logins(texts: list[str]) -> frozenset[str]:
+    kept = [_COMMENT.sub("", text) for text in texts]
+    lines = split_cells(kept, max(",;\t|", key="".join(kept).count))
+    if heading := _heading(lines):
+        start, column = heading
+        found = [login_at(line, column) for line in lines[start + 1 :]]
+    elif _is_list(lines) or (len(lines) == 1 and all(login_in(cell) for cell in lines[0].cells if cell)):
+        found = [login_at(line, column) for line in lines for column in range(len(line.cells))]
+    else:
+        raise ValueError("it has several columns: write 'login' above the one with the GitHub logins")
+    return frozenset(filter(None, found))
+
+
+def _heading(lines: list[Line]) -> tuple[int, int] | None:
+    """The line and column of the best heading. Titles may stand above it."""
+    is_list = _is_list(lines)
+    for pattern in (*LOGIN_HEADINGS, _LIST_HEADING):
+        for index, line in enumerate(lines[:HEADING_LINES]):
+            if is_list:
+                if index and login_in("".join(lines[index - 1].cells)):
+                    break  # The list has begun, and someone's login is "user".
+            elif pattern is _LIST_HEADING or _is_list([line]):
+                continue
+            if (column := line.column_headed([pattern])) is not None:
+                return index, column
+    return None
+
+
+def _is_list(lines: list[Line]) -> bool:
+    return all(sum(map(bool, cells)) == 1 for _, cells in lines)

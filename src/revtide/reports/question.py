@@ -1,11 +1,14 @@
-"""What ``--against`` names: another period, or other repositories."""
+"""What a report is asked for, read from the settings before any store is opened."""
 
 import re
 from collections.abc import Callable
+from dataclasses import dataclass
+from datetime import date
 
 from revtide.model.selection import Scope
-from revtide.reports.periods import Period
-from revtide.reports.written_dates import read_date
+from revtide.reports.affiliations import Affiliations, read_affiliations
+from revtide.reports.periods import Period, read_date
+from revtide.reports.sheets import read_committers
 from revtide.settings import Settings
 from revtide.settings.reports import read_quarter
 from revtide.support.errors import RevtideError
@@ -17,7 +20,50 @@ _YEAR_BEFORE = re.compile(r"(the )?(year before|last year|previous year)")
 _PERIOD_BEFORE = re.compile(r"(the )?(period before|(last|previous)( period)?)")
 
 
-def read_against(settings: Settings) -> Against:
+@dataclass(frozen=True)
+class Question:
+    scope: Scope
+    first: date | None
+    last: date | None
+    """An end that is not given is that of the mail."""
+    against: Against
+    today: date
+    limit: int
+    committers: frozenset[str] | None
+    affiliations: Affiliations | None
+
+    @property
+    def reach(self) -> Scope:
+        """Every repository that the answer needs."""
+        if self.scope and isinstance(self.against, Scope):
+            return Scope(self.scope.patterns + self.against.patterns)
+        return self.scope
+
+
+def read_question(settings: Settings, today: date) -> Question:
+    return Question(
+        settings.scope(),
+        *_asked_days(settings),
+        _against(settings),
+        settings.as_of if isinstance(settings.as_of, date) else today,
+        settings.limit,
+        read_committers(settings.committers) if settings.committers else None,
+        read_affiliations(settings.affiliations) if settings.affiliations else None,
+    )
+
+
+def _asked_days(settings: Settings) -> tuple[date | None, date | None]:
+    first, last = settings.from_, settings.to
+    if settings.quarter:
+        if first or last:
+            raise RevtideError("give either --quarter, or --from and --to")
+        return Period.of_quarter(settings.quarter)
+    if first and last and first > last:
+        raise RevtideError(f"--from {first} is after --to {last}")
+    return first, last
+
+
+def _against(settings: Settings) -> Against:
     """A project's name wins over anything else that the words could mean."""
     typed = (settings.against or "").strip()
     words = re.sub(r"[\s_-]+", " ", typed.lower())
