@@ -24,6 +24,7 @@ ORGANISATIONS = """SELECT organisation AS "Organisation", people AS "People",
     merge_share AS "Share of merges", inside AS "On own people's work", across AS "On others' work",
     undecided AS "Cannot be told"
     FROM organisations ORDER BY organisation = '(unknown)', review_comments DESC, merges DESC, organisation"""
+NEWCOMERS = "Newcomers and regulars"
 BY_NUMBER = "repo, split_part(pr, '#', 2)::INT"
 
 
@@ -81,7 +82,13 @@ def assert_agrees(page, now, other, before=None, committers=()):
 
     expected, checked = _tables(now, other, before or other, committers), set()
     compared = {row["Reviewer"]: row["Review comments"] for row in other.people()} if other else {}
-    for heading in page.tables.keys() - {"Activity", "Response times", "Organisations", "Coverage"}:
+    for heading in page.tables.keys() - {
+        "Activity",
+        "Response times",
+        "Organisations",
+        "Coverage",
+        NEWCOMERS,
+    }:
         rows = expected[re.sub(r"^(By organisation,|In|Waiting) .*", r"\1", heading)]
         assert len(page.tables[heading]) == len(rows), heading
         for shown, derived in zip(page.tables[heading], rows, strict=True):
@@ -104,6 +111,7 @@ def _tables(now, other, before, committers):
         AND actor NOT IN (SELECT merged_by FROM pull_requests WHERE merged_by NOT NULL)
         AND (people.pull_requests >= 2 OR people.review_comments >= 3)"""
     sure = f"{candidate} AND author_unknown < people.review_comments"
+    waiting = "SELECT key FROM 'waiting.parquet' WHERE waiting_on = 'reviewer'"
     here = {row["Reviewer"] for row in now.people()}
     return {
         "By repository": now.rows("""SELECT repo AS "Repository", opened AS "Opened",
@@ -115,7 +123,7 @@ def _tables(now, other, before, committers):
             sum(merged + closed) AS "Merged or closed", sum(backlog) AS "Open at the end",
             sum(review_comments) AS "Review comments",
             len(list_distinct(flatten(list(json_keys(reviewers))))) AS "Reviewers",
-            any_value(median_first_response_seconds) AS "Median first response"
+            list_median(flatten(list(first_response_seconds::JSON::INT[]))) AS "Median first response"
             FROM 'data/history.parquet' WHERE unit = 'month' AND repo IN (SELECT repo FROM exported)
                 AND last_day <= '{now.last}' AND date_diff('month', first_day, DATE '{now.last}') < 12
                 AND first_day <= (SELECT max(day) FROM exported WHERE target != 'issue')
@@ -144,7 +152,8 @@ def _tables(now, other, before, committers):
         "Waiting": now.rows(f"""SELECT pr AS "Pull request",
             coalesce(CASE WHEN last_answer IS NULL THEN opened_on END, quiet_since) AS "Since",
             DATE '{now.last}' - "Since" AS "Days" FROM pull_requests
-            WHERE waits_on_reviewer AND (in_period(quiet_since) OR DATE '{now.last}' - quiet_since <= 90)
+            WHERE pr IN ({waiting})
+            AND (in_period(quiet_since) OR DATE '{now.last}' - quiet_since <= 90)
             ORDER BY "Since", {BY_NUMBER}"""),
         "Slowest first responses": now.rows(f"""SELECT pr AS "Pull request", opened_on AS "Opened",
             response AS "Waited" FROM pull_requests WHERE in_period(answered_on) AND response NOT NULL

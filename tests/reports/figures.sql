@@ -43,7 +43,6 @@ SELECT pr, repo, any_value(author) AS author, max(life) > 1 AS number_reused,
     min(position) FILTER (
         role = 'review_comment' OR is_verdict OR (kind IN ('merged', 'closed') AND by_another)
     ) AS first_act,
-    max(position) FILTER (role = 'author_reply') AS last_reply,
     max(position) FILTER (role = 'review_comment' OR is_verdict) AS last_answer,
     max(day) AS last_day,
     coalesce(
@@ -76,8 +75,7 @@ SELECT s.*, o.day AS opened_on, o.time AS opened_at, e.day AS ended_on, a.day AS
     CASE WHEN state = 'merged' THEN seconds(o.time, e.time) END AS to_merge,
     CASE WHEN state = 'merged' AND NOT e.is_bot THEN e.actor END AS merged_by,
     CASE WHEN e.by_another THEN merged_by END AS merger,
-    e.organisation AS merger_organisation,
-    state = 'open' AND coalesce(last_answer, 0) <= coalesce(last_reply, 0) AS waits_on_reviewer
+    e.organisation AS merger_organisation
 FROM answered s
 LEFT JOIN events o ON o.pr = s.pr AND o.position = opening
 LEFT JOIN events e ON e.pr = s.pr AND e.position = ending

@@ -1,7 +1,6 @@
 """What a report prints equals what DuckDB derives from the export, and what the history topic holds."""
 
 import re
-from contextlib import nullcontext
 from datetime import date
 from pathlib import Path
 
@@ -15,8 +14,13 @@ from tests.support.processes import ROOT
 from tests.support.traffic import AS_OF, PEOPLE, event, traffic
 
 CROWD = (*PEOPLE, *(f"guest{n}" for n in range(200)))
-EXPORT = ("export", "--format", "parquet", "-o", "data")
 SYNTHETIC = "# Synthetic: these organisations are invented.\nlogin,organisation,from,to\n"
+
+
+def export(command, last_day, *flags):
+    """Whose turn it was rests on the texts, so that comes from the pull requests as of the period's end."""
+    command("export", "--format", "parquet", "-o", "data", *flags)
+    command("export", "pull-requests", "-o", "waiting.parquet", "--as-of", last_day, *flags)
 
 
 def selected(sql, query):
@@ -50,7 +54,7 @@ def test_two_repositories_as_one_project_against_the_year_before_follow_from_one
 
     period = ("--quarter", "2024Q2", "--against", "year-before")
     page = Page.of_markdown(command("report", *project, *period, *affiliations, *committers, *EVERY_ROW).out)
-    command(*EXPORT, *project, *affiliations)
+    export(command, "2024-06-30", *project, *affiliations)
 
     now, then = Derived("2024-04-01", "2024-06-30"), Derived("2023-04-01", "2023-06-30")
     assert len(assert_agrees(page, now, then, committers=["alice", "guest3"])) == 16
@@ -71,7 +75,7 @@ def _higher(one):
 def test_report_on_awkward_traffic_equals_duckdb_in_both_periods(command, embedded, seed, now, before, flags):
     embedded.write(traffic(seed, 900, people=CROWD))
     page = Page.of_markdown(command("report", "--from", now[0], "--to", now[1], *EVERY_ROW, *flags).out)
-    command(*EXPORT, *flags)
+    export(command, now[1], *flags)
 
     assert {"Who reviewed", "New", "Departed"} <= assert_agrees(page, Derived(*now), Derived(*before))
     assert len(printed_measures(page)) == 19
@@ -82,7 +86,7 @@ def test_another_project_stands_beside_it_while_turnover_stays_with_its_own_past
     june, (affiliations, _) = ("2024-06-01", "2024-06-30"), crowd_files()
     flags = ("--from", june[0], "--to", june[1], "--repo", "acme/*", "--against", "other/tools.js")
     page = Page.of_markdown(command("report", *flags, *affiliations, *EVERY_ROW).out)
-    command(*EXPORT, *affiliations)
+    export(command, june[1], *affiliations)
 
     ours, theirs = "repo LIKE 'acme/%'", "repo = 'other/tools.js'"
     sides = Derived(*june, ours), Derived(*june, theirs), Derived("2024-05-01", "2024-05-31", ours)
@@ -94,7 +98,7 @@ def test_report_on_the_real_month_equals_duckdb_over_the_export(command, embedde
     embedded.run("ingest", *sorted((shared_data / "maven-dev-2017-11").glob("*.mbox")))
     november = ("--from", "2017-11-01", "--to", "2017-11-30")
     page = Page(command("report", *november, *EVERY_ROW, "--format", "html").out)
-    command(*EXPORT)
+    export(command, "2017-11-30")
 
     assert "By repository" in assert_agrees(page, Derived("2017-11-01", "2017-11-30"), None)
     assert len(printed_measures(page)) == 13
@@ -103,7 +107,6 @@ def test_report_on_the_real_month_equals_duckdb_over_the_export(command, embedde
 
 @pytest.mark.slow
 def test_two_real_histories_against_the_year_before_follow_from_one_export(command, embedded, shared_data):
-    embedded.configure(extra_bots="DrahtBot")
     embedded.run("ingest", *sorted((shared_data / "histories").glob("*.mbox.xz")))
     busy = [row["login"] for row in embedded.show("reviewers") if row["review_comments"] > 100]
     stints = [
@@ -122,7 +125,7 @@ def test_two_real_histories_against_the_year_before_follow_from_one_export(comma
         *committers,
     )
     page = Page(command("report", *flags, *EVERY_ROW, "--format", "html").out)
-    command(*EXPORT, *affiliations)
+    export(command, "2023-03-31", *affiliations)
 
     now, then = Derived("2023-01-01", "2023-03-31"), Derived("2022-01-01", "2022-03-31")
     assert len(assert_agrees(page, now, then, committers=busy[:3])) == 13
@@ -158,16 +161,14 @@ def test_every_month_and_some_weeks_of_the_history_topic_equal_the_report_for_th
             assert counts == row[field]
 
 
-def test_stored_facts_give_the_same_report_as_the_events(command, embedded, monkeypatch):
-    embedded.configure(renamed_repos="acme/gears=acme/widgets", aliases="carol=bob")
-    embedded.write(traffic(10, 500))
-    with monkeypatch.context() as patch:
-        patch.delattr("revtide.reports.snapshot.Snapshot.facts")
-        from_facts = command("report", "--quarter", "2024Q2", "--repo", "acme/gears").out
-    monkeypatch.setattr("revtide.runners.archive.open_archive", lambda _settings: nullcontext())
+def test_stored_facts_give_the_same_report_as_the_events(command, embedded):
+    events, rules = traffic(10, 500), ("--renamed-repos", "acme/gears=acme/widgets", "--aliases", "carol=bob")
+    embedded.write(events)
+    from_events = command("report", "--quarter", "2024Q2", "--repo", "acme/gears", *rules).out
+    command("rebuild", *rules)
 
-    assert command("report", "--quarter", "2024Q2", "--repo", "acme/gears").out == from_facts
-    assert "dev.example.org" in Page.of_markdown(from_facts).measures("Coverage")["Lists"]
+    assert command("report", "--quarter", "2024Q2", "--repo", "acme/gears").out == from_events
+    assert "dev.example.org" in Page.of_markdown(from_events).measures("Coverage")["Lists"]
 
 
 def test_exported_events_give_the_exported_aggregates_again(command, embedded):

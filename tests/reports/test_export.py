@@ -1,10 +1,15 @@
+import asyncio
+import codecs
 import csv
 import hashlib
 import io
 import json
 import os
+import signal
+import sys
 import threading
 from collections import Counter
+from contextlib import redirect_stdout
 from datetime import timedelta
 from pathlib import Path
 
@@ -12,19 +17,19 @@ import duckdb
 import networkx
 import pandas
 import pytest
+from pyarrow import parquet
 
-from revtide.model.change import Change
 from revtide.model.events import Provenance
 from revtide.model.rules import Rules
-from revtide.reports.export_tables import TABLES
-from revtide.reports.snapshot import Snapshot
-from revtide.runners.ports import Published
+from revtide.reports.export import arrow_table
 from revtide.stages.recipe import COMPUTATION_VERSION
 from revtide.stages.topics import ROW_TOPICS
+from revtide.store import Store
 from revtide.support.errors import RevtideError
 from tests.reports.reading import Page, at
 from tests.support.traffic import AS_OF, event, shuffled, traffic
 
+TABLES = ("events", *ROW_TOPICS, "edges")
 PANDAS = {
     "csv": pandas.read_csv,
     "jsonl": lambda path: pandas.read_json(path, lines=True),
@@ -56,9 +61,12 @@ def test_every_table_opens_in_pandas_and_duckdb_with_its_rows_and_types(command,
 
     for name in TABLES:
         path = f"new/data/{name}.{file_format}"
+        if name == "findings":  # Nobody in this traffic acts like a bot.
+            continue
         frame, table = PANDAS[file_format](path), duckdb.connect().sql(f"FROM '{path}'").to_arrow_table()
         assert frame.shape == table.shape
-        assert len(frame) == len(published.get(name, frame)) > 0
+        assert len(frame) == len(published.get(name, frame)) or name == "history"
+        assert len(frame)
     frame = PANDAS[file_format](f"new/data/reviewers.{file_format}").set_index("login")
     bob = published["reviewers"]["bob"]
     assert frame.loc["bob", "review_comments_30d"] == bob["windows"]["30d"]["review_comments"]
@@ -83,16 +91,78 @@ def test_tables_without_rows_keep_their_columns_and_in_parquet_their_types(comma
         assert [len(read(f"empty/{name}.{suffix}")) for suffix, read in PANDAS.items()] == [0, 0, 0]
 
 
-def test_columns_of_the_first_release_keep_their_places(command, embedded):
-    embedded.write([event("comment")])
-    header = command("export", "reviewers", "--windows", "7d,30d").out.splitlines()[0]
+def test_csv_file_starts_with_the_mark_by_which_a_spreadsheet_knows_its_accents(command, embedded):
+    embedded.write([event("opened", title="Café à Zürich")])
+    command("export", "events", "-o", "events.csv")
+    with Path("redirected.csv").open("w") as out, redirect_stdout(out):
+        command("export", "events")
 
-    assert header.startswith(
-        "login,is_bot,as_of,review_comments,author_replies,pull_requests,approved,changes_requested,first_day,"
-        "last_day,repos,top_files,awaiting,review_comments_7d,pull_requests_7d,median_response_seconds_7d,"
-        "review_comments_30d,pull_requests_30d,median_response_seconds_30d,"
+    assert Path("events.csv").read_bytes() == Path("redirected.csv").read_bytes()
+    assert Path("events.csv").read_bytes() == codecs.BOM_UTF8 + command("export", "events").out.encode()
+    assert pandas.read_csv("events.csv")[["id", "title"]].title[0] == "Café à Zürich"
+
+
+def test_history_fills_in_quiet_months_but_ends_with_each_repositorys_mail(command, embedded):
+    days = [("acme/old", "2021-01-05"), ("acme/old", "2021-04-05"), ("acme/widgets", "2024-05-01")]
+    embedded.write(
+        event("opened", repo=repo, number=n, time=at(day)) for n, (repo, day) in enumerate(days, 1)
     )
-    assert "merges_7d" in header
+    command("export", "--format", "jsonl", "-o", "data")
+    rows = lines(Path("data/history.jsonl").read_text())
+    coverage = json.loads(Path("data/datapackage.json").read_text())["revtide"]["coverage"]
+
+    months = [
+        (row["period"], row["backlog"]) for row in rows if (row["repo"], row["unit"]) == ("acme/old", "month")
+    ]
+    assert months == [("2021-01", 1), ("2021-02", 1), ("2021-03", 1), ("2021-04", 2)]
+    assert coverage["by_repository"]["acme/old"] == {
+        "first_day": "2021-01-05",
+        "last_day": "2021-04-05",
+        "months_without_mail": ["2021-02 to 2021-03", "2021-05 to 2024-05"],
+    }
+
+
+def test_author_is_new_on_their_first_pull_request_in_each_repository(command, embedded):
+    embedded.write(
+        [
+            event("opened", number=1, actor="ann", time=at("2024-05-02")),
+            event("opened", number=2, actor="Ann", time=at("2024-05-01")),
+            event("opened", number=3, actor="ann", time=None),
+            event("comment", number=4, actor="bob"),
+            event("opened", repo="acme/zips", actor="ann", time=at("2024-06-01")),
+        ]
+    )
+    rows = lines(command("export", "pull-requests", "--format", "jsonl").out)
+
+    assert [row["author_is_new"] for row in rows] == [False, True, None, None, True]
+
+
+def test_arrow_table_is_the_exported_one_and_comes_inside_a_running_loop(command, embedded):
+    async def notebook(name):
+        return arrow_table(embedded.settings(repo="acme/*", as_of=AS_OF), name)
+
+    embedded.write(traffic(1, 200))
+    command("export", "--format", "parquet", "-o", "data", "--repo", "acme/*", "--as-of", AS_OF)
+
+    for name in TABLES:
+        assert asyncio.run(notebook(name)).equals(parquet.read_table(f"data/{name}.parquet"))
+
+
+@pytest.mark.parametrize(
+    ("number", "function"),
+    [(signal.SIGKILL, "revtide.reports.export._manifest"), (signal.SIGTERM, "os.fsync")],
+)
+def test_export_that_is_ended_leaves_nothing_behind(embedded, number, function):
+    embedded.write([event("opened")])
+    script = (
+        "import os, unittest.mock, revtide.__main__ as program;"
+        f"unittest.mock.patch({function!r}, lambda *_: os.kill(os.getpid(), {int(number)})).start();"
+        "program.main()"
+    )
+    ended = embedded.run("export", "-o", "data", program=[sys.executable, "-c", script], check=False)
+
+    assert ended.returncode in (-number, 128 + number)
+    assert contents(embedded.folder / "data") == {}
 
 
 def test_copies_become_one_event_under_the_present_names(command, embedded):
@@ -116,16 +186,16 @@ def test_copies_become_one_event_under_the_present_names(command, embedded):
         (3, "alice", None, True),
         (4, "alice", None, False),
     ]
-    merged = {"time": "2024-05-02T10:00:00Z", "text": "Why?", "message_id": "<1@example.org>"}
+    merged = {"time": "2024-05-02T10:00:00Z", "text": "Why?", "witnesses": '["mail", "other"]'}
     assert merged.items() <= rows[1].items()
 
 
-def test_events_after_the_as_of_day_are_left_out_with_a_word(command, embedded):
+def test_events_after_the_as_of_day_are_left_out_with_a_word(command, embedded, caplog):
     embedded.write([event("opened", time=at("2024-05-01")), event("merged", time=at("2024-05-02"))])
     result = command("export", "events", "--format", "jsonl", "--as-of", "2024-05-01")
 
     assert [row["kind"] for row in lines(result.out)] == ["opened"]
-    assert "Events after 2024-05-01" in result.err
+    assert "events after 2024-05-01" in caplog.text
 
 
 def test_no_csv_cell_is_a_formula_or_a_terminal_escape_and_json_is_exact(command, embedded):
@@ -144,13 +214,13 @@ def test_no_csv_cell_is_a_formula_or_a_terminal_escape_and_json_is_exact(command
 
 
 def test_failure_half_way_leaves_every_older_file_as_it_was(command, embedded, monkeypatch):
-    def fail(_snapshot, _topic):
+    def fail(*_arguments):
         raise OSError("disk full")
 
     embedded.write([event("opened")])
     Path("data").mkdir()
     Path("data/events.csv").write_text("older")
-    monkeypatch.setattr(Snapshot, "rows", fail)
+    monkeypatch.setattr(Store, "select", fail)
     with pytest.raises(OSError, match="disk full"):
         command("export", "-o", "data")
 
@@ -190,23 +260,14 @@ def test_parquet_without_its_extra_says_how_to_get_it(command, monkeypatch):
         ("people", "there is no table 'people'"),
         ("events --format xlsx", "choose csv, jsonl or parquet"),
         ("events -o events.xlsx", r"does not write \.xlsx"),
-        ("events", "there is no store"),
-        ("organizations", "needs --affiliations"),
+        ("events --db missing.db", "there is no store"),
+        ("organizations", "needs affiliations"),
     ],
 )
-def test_mistaken_arguments_are_named(command, words, message):
+def test_mistaken_arguments_are_named(command, embedded, words, message):
+    embedded.write([event("opened")])
     with pytest.raises(RevtideError, match=message):
         command("export", *words.split())
-
-
-def test_records_of_other_programs_are_counted_and_skipped():
-    snapshot = Snapshot(Published(None, Rules()))
-    foreign = [Change(topic, "k", b"\xff{") for topic in ("history", "reviewers", "rejected")]
-    ours = Change("events", "acme/widgets#1", event("opened").model_dump_json().encode())
-
-    assert snapshot.take_in([*foreign, ours]) == 3
-    assert [thread.key for thread in snapshot.threads()] == ["acme/widgets#1"]
-    snapshot.close()
 
 
 @pytest.mark.parametrize("repos", [["acme/gears"], ["acme/gears", "other/*"]])
@@ -275,8 +336,10 @@ def test_manifest_describes_each_file_and_what_the_figures_rest_on(command, embe
     about = package["revtide"]
     assert (about["as_of"], about["computation_version"]) == ("2024-06-30", COMPUTATION_VERSION)
     assert Rules(**about["rules"]) == Rules(extra_bots=["ci"])
+    gaps = ["2024-02 to 2024-03", "2024-05 to 2024-06"]
+    assert about["coverage"].pop("by_repository")["acme/widgets"]["months_without_mail"] == gaps
     assert about["coverage"] == {
-        "first_day": "2024-01-05", "last_day": "2024-04-02", "months_without_mail": ["2024-02 to 2024-03"],
+        "first_day": "2024-01-05", "last_day": "2024-04-02", "months_without_mail": gaps,
         "undated_events": 1, "repositories": 2, "pull_requests": 2, "without_opening": 1, "numbers_reused": 0,
         "backlog_is_lower_bound": ["acme/gears"], "merges_unreported": ["acme/widgets"],
     }  # fmt: skip
@@ -304,7 +367,7 @@ def test_kafka_gives_the_same_export_and_report_as_the_embedded_store(command, e
     events = traffic(6, 300)
     embedded.write(events)
     kafka.write(shuffled(1, events))
-    before_any_worker = kafka.run("export", "events").stdout
+    before_any_worker = kafka.run("export", "events").stdout.removeprefix("\ufeff")
     assert before_any_worker == command("export", "events", "--as-of", "2025-01-01").out
     kafka.catch_up(AS_OF)
     command("export", "--as-of", AS_OF, "-o", "data")

@@ -4,6 +4,7 @@ from pathlib import Path
 
 import pytest
 
+from revtide.model.events import API_FORMAT, Provenance
 from revtide.model.rejected import Rejected
 from revtide.reports.charts import axis_top
 from revtide.reports.measures import Measure, percent
@@ -140,9 +141,87 @@ def test_summary_gives_the_main_figures_and_names_nobody(report):
         "In May 2024, acme/widgets had 2 pull requests opened (April 2024: 1) and 0 merged or closed"
         " (April 2024: 0), which left 3 open. 2 people (April 2024: 2) wrote 3 review comments"
         " (April 2024: 2), and 1 of them wrote at least half. The median wait for a first response was 1.0 h"
-        " (April 2024: 2.0 h). The figures come from GitHub's notification mails, which do not show silent"
+        " (April 2024: 2.0 h). The figures come from events that name no source. They do not show silent"
         " approvals."
     )
+
+
+def test_report_names_its_witnesses_and_drops_the_caveats_that_github_answers(report):
+    api, mail = Provenance(format=API_FORMAT), Provenance(format="G5", list="dev.example.org")
+    page = report([one.model_copy(update={"provenance": api}) for one in two_months()], *MAY)
+
+    assert page.text["Summary"].strip().endswith("The figures come from GitHub's API.")
+    assert page.measures("Activity")["Approvals"] == "0"
+    assert "mail" not in page.all_text.lower()
+
+    page = report([opened(7, "2024-05-20", provenance=mail)], *MAY)
+
+    assert "from GitHub's API and the notifications on mailing lists. They do not show every" in page.all_text
+    assert "For 1 of the 4 active pull requests, no source reports approvals" in page.text[""]
+    assert page.measures("Activity")["Approvals"] == "at least 0"
+    assert page.measures("Coverage")["Active pull requests that rest on GitHub's API"] == "3"
+
+
+def test_deleted_accounts_comments_count_but_are_not_ranked(report):
+    page = report([*two_months(), *(said("ghost", 2, "2024-05-20") for _ in range(5))], *MAY)
+
+    assert page.measures("Activity")["Review comments"] == "8"
+    assert page.column("Who reviewed", "Reviewer") == ["newcomer", "ann"]
+    assert page.column("New", "Reviewer") == ["newcomer"]
+    assert "include 5 from deleted accounts" in page.text["Who reviewed"]
+
+
+def test_a_quick_close_does_not_make_newcomers_look_quickly_answered(report):
+    events = two_months()
+    for n, who in enumerate(("spam1", "spam2", "dee", "lint[bot]"), 20):
+        events.append(event("opened", number=n, actor=who, time=at("2024-05-15")))
+    events += [event("closed", number=n, actor="ann", time=at("2024-05-15 00:01")) for n in (20, 21)]
+    page = report([*events, said("ann", 22, "2024-05-15 09:00")], *MAY)
+
+    assert [list(row.values()) for row in page.tables["Newcomers and regulars"]] == [
+        ["Pull requests opened", "3", "2"],
+        ["First answered by a comment or review", "1 (33%)", "1 (50%)"],
+        ["Closed without a word", "2 (67%)", "0 (0%)"],
+        ["No response from anyone else", "0 (0%)", "1 (50%)"],
+        ["Median wait, where a comment or review came first", "9.0 h", "1.0 h"],
+    ]
+
+
+def crowd(numbers):
+    return [said(f"guest{n}", number, "2024-05-20") for n, number in enumerate(numbers)]
+
+
+@pytest.mark.parametrize(
+    ("more", "explained"),
+    [
+        (
+            crowd([2] * 7 + [3] * 7 + [*range(30, 36)]),
+            [
+                "21 people reviewed for the first time, but 14 of them on just one of 2 pull requests"
+                " (widgets#2, widgets#3).",
+                "rise in reviewers comes from just 2 pull requests (widgets#2, widgets#3), with 15 in May",
+            ],
+        ),
+        (
+            [said("ann", 2, "2024-05-20") for _ in range(20)],
+            ["rise in review comments comes from just 1 pull request (widgets#2), with 22 in May 2024."],
+        ),
+        (
+            [said("gone", n, "2024-04-20") for n in range(30, 50)],
+            ["fall in review comments comes from just 1 account, with 21 in April 2024 and 0 in May 2024."],
+        ),
+        (
+            [opened(n, "2024-05-20") for n in range(30, 50)],
+            ["rise in pull requests opened comes from just 1 account, with 22 in May 2024 and 1 in April"],
+        ),
+        (crowd(range(30, 50)), []),
+    ],
+)
+def test_summary_says_when_a_few_pull_requests_or_people_explain_a_change(report, more, explained):
+    summary = report([opened(9, "2023-01-01"), *two_months(), *more], *MAY).text["Summary"]
+
+    assert [sentence for sentence in explained if sentence not in summary] == []
+    assert ("just" in summary) == bool(explained)
 
 
 def test_report_says_only_what_the_mail_shows(report):
@@ -150,7 +229,7 @@ def test_report_says_only_what_the_mail_shows(report):
 
     assert "nobody" not in page.all_text.lower()
     assert "The mail shows no review comment" in page.text["Who reviewed"]
-    assert page.measures("Coverage")["Months without mail"] == "none"
+    assert page.measures("Coverage")["Months without mail"] == "2024-06"
 
 
 @pytest.mark.parametrize(

@@ -2,24 +2,19 @@
 
 import secrets
 import sys
-from contextlib import ExitStack, closing
-from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
 from revtide.cli.options import RULES, STORE, with_settings
-from revtide.cli.running import run
 from revtide.cli.terminal import say
 from revtide.settings import Settings
 from revtide.settings.secrets import read_secret
 from revtide.stages.topics import ROW_TOPICS
 from revtide.support.errors import RevtideError
 
-if TYPE_CHECKING:
-    from revtide.reports.export_tables import TableName
-
 FORMATS = {"csv": "csv", "jsonl": "jsonl", "ndjson": "jsonl", "parquet": "parquet"}
+TABLES = f"events, {', '.join(ROW_TOPICS)}, edges, organisations or a stage of your own"
 SHORT_KEY = 16
 
 
@@ -33,12 +28,7 @@ SHORT_KEY = 16
 )
 def export(
     settings: Settings,
-    table: Annotated[
-        str | None,
-        typer.Argument(
-            help=f"events, {', '.join(ROW_TOPICS)}, edges or organisations. Default: all, with a manifest."
-        ),
-    ] = None,
+    table: Annotated[str | None, typer.Argument(help=f"{TABLES}. Default: all, with a manifest.")] = None,
 ) -> None:
     """Write events and aggregates as files that pandas, DuckDB and spreadsheets open.
 
@@ -49,64 +39,32 @@ def export(
       revtide export edges --repo 'apache/maven*' -o edges.csv
       revtide export --format parquet --pseudonymise -o study/
     """
-    from revtide.reports.affiliations import read_affiliations
-    from revtide.reports.destination import written_whole
-    from revtide.reports.export_tables import Export, topics_behind
-    from revtide.reports.manifest import MANIFEST, manifest, write_resource
-    from revtide.reports.pseudonyms import Pseudonyms
-    from revtide.reports.snapshot import take_snapshot
-    from revtide.reports.writers import writer_for
-
-    file_format, paths = _plan(settings, table)
-    write, scope = writer_for(file_format), settings.scope()
-    affiliations = read_affiliations(settings.affiliations) if settings.affiliations else None
-    pseudonyms = Pseudonyms(_key(settings)) if settings.pseudonymise else None
-    topics = topics_behind(paths, scoped=bool(scope))
-    with closing(run(take_snapshot(settings, topics, scope))) as snapshot, ExitStack() as files:
-        if snapshot.as_of is None and not paths.keys().isdisjoint(ROW_TOPICS):
-            say("No aggregates have been published yet, so their tables are empty.")
-        source = Export(snapshot, affiliations)
-        tables = (pseudonyms.table(one) if pseudonyms else one for one in map(source.table, paths))
-        if table is None and (path := paths["events"]):
-            path.parent.mkdir(parents=True, exist_ok=True)
-            described = files.enter_context(written_whole(path.with_name(MANIFEST)))  # So it appears last.
-            resources = [
-                write_resource(one, file_format, write, files.enter_context(written_whole(paths[one.name])))
-                for one in tables
-            ]
-            described.write(manifest(source, resources, pseudonyms))
-        else:
-            for one in tables:
-                write(one, files.enter_context(written_whole(paths[one.name])))
-    if source.left_events_out:
-        say(f"Events after {snapshot.as_of}, the day that the aggregates have reached, are left out.")
-
-
-def _plan(settings: Settings, table: str | None) -> "tuple[str, dict[TableName, Path | None]]":
-    """The format, and where each table goes."""
     from revtide.reports.destination import choose_format, destination
-    from revtide.reports.export_tables import ORGANISATIONS, TABLES
+    from revtide.reports.export import export_all, export_table
+    from revtide.reports.pseudonyms import Pseudonyms
+    from revtide.reports.tables import table_named
+    from revtide.reports.writers import require_pyarrow
 
     path = destination(settings.output, settings.db)
-    every = (*TABLES, ORGANISATIONS)
-    choices, at_hand = ", ".join(every), every if settings.affiliations else TABLES
-    if table is None:
-        if path is None or path.is_file() or (path.suffix[1:].lower() in FORMATS and not path.is_dir()):
-            raise RevtideError(f"name a table ({choices}), or give --output a folder for all of them")
-        file_format = choose_format(settings.format, None, FORMATS)
-        return file_format, {name: path / f"{name}.{file_format}" for name in at_hand}
-    name = table.strip().lower().replace("_", "-").replace("organiz", "organis")
-    if name not in every:
-        raise RevtideError(f"there is no table {table!r}: choose from {choices}")
-    if name not in at_hand:
-        raise RevtideError(f"the table {name} needs --affiliations: revtide never guesses an employer")
-    if path and path.is_dir():
-        file_format = choose_format(settings.format, None, FORMATS)
-        return file_format, {name: path / f"{name}.{file_format}"}
-    file_format = choose_format(settings.format, path, FORMATS)
-    if file_format == "parquet" and path is None and sys.stdout.isatty():
-        raise RevtideError("Parquet is not text: give --output a file")
-    return file_format, {name: path}
+    names_a_file = (
+        path and not path.is_dir() and (table or path.exists() or path.suffix[1:].lower() in FORMATS)
+    )
+    folder = None if names_a_file else path
+    if not (table or folder):
+        raise RevtideError(f"name a table ({TABLES}), or give --output a folder for all of them")
+    file_format = choose_format(settings.format, None if folder else path, FORMATS)
+    if file_format == "parquet":
+        require_pyarrow("Parquet")
+        if path is None and sys.stdout.isatty():
+            raise RevtideError("Parquet is not text: give --output a file")
+    pseudonyms = Pseudonyms(_key(settings)) if settings.pseudonymise else None
+    if table:
+        name = table_named(table)
+        export_table(
+            settings, name, file_format, folder / f"{name}.{file_format}" if folder else path, pseudonyms
+        )
+    elif folder:
+        export_all(settings, file_format, folder, pseudonyms)
 
 
 def _key(settings: Settings) -> bytes:

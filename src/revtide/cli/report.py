@@ -1,17 +1,10 @@
 """``revtide report``"""
 
-from contextlib import closing
-from typing import TYPE_CHECKING
-
 from revtide.cli.options import RULES, STORE, with_settings
-from revtide.cli.running import run
 from revtide.cli.terminal import say
+from revtide.runners import open_store
 from revtide.settings import Settings
 from revtide.support.clock import today
-
-if TYPE_CHECKING:
-    from revtide.reports.findings import Findings
-    from revtide.reports.question import Question
 
 FORMATS = {"markdown": "markdown", "md": "markdown", "txt": "markdown", "html": "html", "htm": "html"}
 
@@ -36,6 +29,7 @@ def report(settings: Settings) -> None:
       revtide report --quarter 2024Q2 --repo 'apache/maven*' --against year-before --affiliations people.csv
     """
     from revtide.reports.destination import choose_format, destination, written_whole
+    from revtide.reports.findings import find
     from revtide.reports.question import read_question
     from revtide.reports.rendering import render
 
@@ -44,23 +38,11 @@ def report(settings: Settings) -> None:
     path = destination(settings.output, settings.db)
     as_html = choose_format(settings.format, path, FORMATS) == "html"
     question = read_question(settings, today())
-    with written_whole(path) as out:
-        findings = _answer(settings, question)
+    needs = "events", "pull-requests", "history", "rejected"
+    with written_whole(path) as out, open_store(settings, needs, question.reach, present=True) as store:
+        findings = find(question, store)
         out.write(render(findings, as_html=as_html).encode())
     if (now := findings.now).extent == "none":
         span = now.coverage.span
         mail = f"the mail runs from {span.dates}" if span else "there is no dated mail at all"
         say(f"There is no mail{f' of {now.scope}' if now.scope else ''} from {now.asked.name}: {mail}.")
-
-
-def _answer(settings: Settings, question: "Question") -> "Findings":
-    from revtide.reports.findings import find
-    from revtide.reports.snapshot import take_snapshot
-    from revtide.runners.archive import open_archive
-
-    with open_archive(settings) as archive:
-        if archive:  # A month that is over reads the same on any later day, so the published rows will do.
-            settings = settings.model_copy(update={"as_of": archive.as_of})
-        topics = ["history", "rejected", *([] if archive else ["events"])]
-        with closing(run(take_snapshot(settings, topics, question.reach))) as snapshot:
-            return find(question, archive or snapshot, snapshot)

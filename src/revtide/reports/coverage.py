@@ -1,6 +1,6 @@
 """What the mail covers, and so which figures and comparisons it can carry."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Collection
 from datetime import date
 from functools import cached_property
@@ -8,6 +8,8 @@ from itertools import groupby
 from typing import Literal
 
 from revtide.reports.periods import Period, month_of
+from revtide.stages.facts import Fact
+from revtide.stages.reconciling import reconcile
 
 GRACE_DAYS = 7
 """A list can be this quiet at either end of a period without any mail being missing."""
@@ -16,17 +18,16 @@ Extent = Literal["none", "part", "whole"]
 
 
 class Coverage:
-    """The store knows only notifications, so a day "with mail" is one with an event on a pull request."""
+    """A day "with mail" is one with an event on a pull request, whoever witnessed it."""
 
     def __init__(self) -> None:
         self._events: Counter[int] = Counter()
-        self._ends: dict[str, tuple[int, int]] = {}
+        self.repositories: defaultdict[str, Coverage] = defaultdict(Coverage)
 
     def add(self, repo: str, days: Collection[int]) -> None:
-        """The day of each distinct event of a pull request. Add everything before asking anything."""
+        """The ``event_days`` of a pull request. Add everything before asking anything."""
         self._events.update(days)
-        if dated := [*filter(None, days), *self._ends.get(repo, ())]:
-            self._ends[repo] = min(dated), max(dated)
+        self.repositories[repo]._events.update(days)
 
     @property
     def undated(self) -> int:
@@ -43,7 +44,8 @@ class Coverage:
         return Period(self.days[0], self.days[-1]) if self.days else None
 
     def span_of(self, repo: str) -> Period:
-        return Period(*map(date.fromordinal, self._ends[repo]))
+        days = self.repositories[repo].days
+        return Period(days[0], days[-1])
 
     def events_in(self, period: Period) -> int:
         days = period.ordinals
@@ -52,14 +54,20 @@ class Coverage:
     def extent(self, period: Period) -> Extent:
         if self.span is None or not self.events_in(period):
             return "none"
-        return "whole" if reaches_over(self.span, period) and not self.gaps(period.months) else "part"
+        months = range(period.months.start, min(period.months.stop, self.span.months.stop))
+        return "whole" if reaches_over(self.span, period) and not self.gaps(months) else "part"
 
     def gaps(self, months: range) -> list[range]:
-        """The runs of months without mail among these. Before the first mail and after the last is no gap."""
+        """The runs of months without mail among these. Before the first mail is no gap."""
         with_mail = {month_of(day) for day in self.days}
-        within = [month for month in self.span.months if month in months] if self.span else []
+        within = [month for month in months if month >= month_of(self.days[0])] if with_mail else []
         runs = [list(run) for seen, run in groupby(within, with_mail.__contains__) if not seen]
         return [range(run[0], run[-1] + 1) for run in runs]
+
+
+def event_days(copies: Collection[Fact]) -> list[int]:
+    """The day of each happening on a pull request. A status is none."""
+    return [fact.day for fact in reconcile(copies).facts if fact.kind != "status"]
 
 
 def reaches_over(mail: Period, period: Period) -> bool:

@@ -1,15 +1,19 @@
 """Where a result goes and in which format. A file appears whole or not at all."""
 
-import io
 import os
 import secrets
+import shutil
+import signal
 import sys
+import tempfile
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
-from typing import BinaryIO, TextIO
+from typing import BinaryIO
 
 from revtide.support.errors import RevtideError
+
+DRAFTS = ".revtide-*.part"
 
 
 def destination(output: Path | None, store: Path) -> Path | None:
@@ -50,29 +54,25 @@ def written_whole(path: Path | None) -> Iterator[BinaryIO]:
 
 
 def _replacing(path: Path) -> Iterator[BinaryIO]:
+    """What is written has no name until it is whole, so that not even a killed process leaves it behind."""
     final = path.resolve()
-    draft = final.with_name(f".revtide-{secrets.token_hex(4)}.part")
+    draft = final.with_name(DRAFTS.replace("*", secrets.token_hex(4)))
     try:
-        out = draft.open("x+b")
+        nameless = tempfile.TemporaryFile(dir=final.parent)  # noqa: SIM115
     except OSError as error:
         raise RevtideError(f"cannot write {path}: {error.strerror}") from None
-    try:
-        with out:
-            if final.exists():
-                draft.chmod(final.stat().st_mode)
-            yield out
-            out.flush()
-            os.fsync(out.fileno())
-        draft.replace(final)
-    finally:
-        draft.unlink(missing_ok=True)
-
-
-@contextmanager
-def as_text(out: BinaryIO) -> Iterator[TextIO]:
-    """UTF-8 whatever the locale. The bytes stay open afterwards."""
-    text = io.TextIOWrapper(out, encoding="utf-8", newline="")
-    try:
-        yield text
-    finally:
-        text.detach()
+    with nameless:
+        yield nameless
+        nameless.seek(0)
+        usual = signal.signal(signal.SIGTERM, lambda number, _frame: sys.exit(128 + number))
+        try:
+            with draft.open("xb") as out:
+                if final.exists():
+                    draft.chmod(final.stat().st_mode)
+                shutil.copyfileobj(nameless, out)
+                out.flush()
+                os.fsync(out.fileno())
+            draft.replace(final)
+        finally:
+            draft.unlink(missing_ok=True)
+            signal.signal(signal.SIGTERM, usual)

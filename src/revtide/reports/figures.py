@@ -7,7 +7,9 @@ from datetime import date
 from functools import cached_property
 from typing import NamedTuple
 
+from revtide.model.events import GHOST, Witness
 from revtide.model.keys import number_of, repo_of
+from revtide.model.kinds import VERDICTS
 from revtide.model.rows import RepositoryWindow
 from revtide.model.rules import Rules
 from revtide.model.selection import Scope
@@ -17,7 +19,7 @@ from revtide.reports.organisations import Organisations
 from revtide.reports.periods import Period, month_of
 from revtide.stages.activity import Sums
 from revtide.stages.days import UNDATED
-from revtide.stages.facts import VERDICTS, seconds_between
+from revtide.stages.facts import seconds_between
 from revtide.stages.period_figures import PeriodFigures
 from revtide.stages.pull_request_state import PullRequestState
 
@@ -41,6 +43,13 @@ class Cited(NamedTuple):
 
 def largest_first(some: Iterable[Cited]) -> list[Cited]:
     return sorted(some, key=lambda one: (-one.size, repo_of(one.key), number_of(one.key)))
+
+
+class Opening(NamedTuple):
+    key: str
+    author: str
+    response_kind: str | None
+    response_seconds: int | None
 
 
 @dataclass(slots=True)
@@ -77,16 +86,17 @@ class People:
 
     def add(self, pull_request: PullRequestState) -> None:
         within, opening, ending = self._days, pull_request.opening, pull_request.ending
+        is_person = pull_request.rules.is_person
         for login, speaker in pull_request.reviewers.items():
-            if not (days := [day for day in speaker.days if day in within]):
+            if not (is_person(login) and (days := [day for day in speaker.days if day in within])):
                 continue
             person = self.by_login[login]
             count = person.reviewed[pull_request.key] = sum([speaker.days[day] for day in days])
             person.first_day, person.last_day = min(person.first_day, days[0]), max(person.last_day, days[-1])
-            if opening is None:
+            if pull_request.author is None:
                 person.author_unknown += count
-                continue
-            person.authors[opening.actor] += 1
+            elif pull_request.author != GHOST:
+                person.authors[pull_request.author] += 1
             seconds = seconds_between(opening, speaker.first_comment)
             if seconds is not None and speaker.first_comment and speaker.first_comment.day in within:
                 person.responses.append(seconds)
@@ -114,7 +124,7 @@ class Careers(People):
         for login, day in acts:
             self.months[login].update([month_of(date.fromordinal(day))] if day else [])
         ending = pull_request.ending
-        if ending and pull_request.state == "merged" and not pull_request.rules.is_bot(ending.actor):
+        if ending and pull_request.state == "merged" and pull_request.rules.is_person(ending.actor):
             self.merges[ending.actor] += 1
 
     @property
@@ -147,7 +157,16 @@ class Figures:
         self.active: list[str] = []
         """The pull requests with an event in the period."""
         self.verdicts: Counter[str] = Counter()
-        self.shows_verdicts = False
+        self.witnesses: Counter[Witness] = Counter()
+        """The active pull requests that each kind of source reported on."""
+        self.without_verdicts = 0
+        """The active pull requests of which no witness reports approvals."""
+        self.one_for_each_source: dict[int, str] = {}
+        """An active pull request whose events name that source's list."""
+        self.reviews_on: Counter[str] = Counter()
+        """By pull request."""
+        self.ended_by: Counter[str] = Counter()
+        self.openings: list[Opening] = []
         self.reviews_by_day: Counter[int] = Counter()
         self.openings_by_day: Counter[int] = Counter()
         self.bot_comments = self.untimed_responses = self.dormant = 0
@@ -167,6 +186,8 @@ class Figures:
             self._add_wait(pull_request)
         if pull_request.events[-1].day in self.days:
             self.active.append(pull_request.key)
+            self.witnesses.update(pull_request.witnesses)
+            self.one_for_each_source |= {copy.source: pull_request.key for copy in pull_request.copies}
             self._people.add(pull_request)
             self._add_speech(pull_request)
             self._add_milestones(pull_request)
@@ -183,28 +204,34 @@ class Figures:
         self.waiting.append(Cited.of(pull_request, pull_request.day - since, since, pull_request.reviewers))
 
     def _add_speech(self, pull_request: PullRequestState) -> None:
-        reviews = 0
         for speaker in pull_request.speakers.values():
             for day, comments in speaker.days.items():
                 if day in self.days and speaker.role == "review_comment":
                     self.reviews_by_day[day] += comments
-                    reviews += comments
+                    self.reviews_on[pull_request.key] += comments
                 elif day in self.days and speaker.role == "bot_comment":
                     self.bot_comments += comments
         if pull_request.opening is None:
-            self.without_opening.append(Cited.of(pull_request, reviews))
+            self.without_opening.append(Cited.of(pull_request, self.reviews_on[pull_request.key]))
+        self.without_verdicts += not pull_request.shows_verdicts
         if pull_request.shows_verdicts:
-            self.shows_verdicts, reviewers = True, pull_request.reviewers
+            reviewers = pull_request.reviewers
             acts = (fact for fact in pull_request.events if fact.kind in VERDICTS and fact.day in self.days)
             self.verdicts.update(fact.kind for fact in acts if fact.actor in reviewers)
 
     def _add_milestones(self, pull_request: PullRequestState) -> None:
         opening, ending = pull_request.opening, pull_request.ending
+        response, seconds = pull_request.first_response, pull_request.first_response_seconds
         if opening and opening.day in self.days:
             self.openings_by_day[opening.day] += 1
-        act = pull_request.first_response or pull_request.first_review
+            self.openings.append(
+                Opening(pull_request.key, opening.actor, response.kind if response else None, seconds)
+            )
+        if ending and ending.day in self.days:
+            self.ended_by[ending.actor] += 1
+        act = response or pull_request.first_review
         if act and act.day in self.days and not (ending and ending < act):
-            if opening and (seconds := pull_request.first_response_seconds) is not None:
+            if opening and seconds is not None:
                 self.responses.append(Cited.of(pull_request, seconds, opening.day, [act.actor]))
             else:
                 self.untimed_responses += 1
@@ -248,6 +275,10 @@ class Figures:
     @property
     def author_unknown(self) -> int:
         return sum(person.author_unknown for person in self.people.values())
+
+    @property
+    def shows_verdicts(self) -> bool:
+        return self.without_verdicts < len(self.active)
 
     @property
     def shows_merges(self) -> bool:

@@ -1,27 +1,27 @@
 """Everything that a report says, gathered in one pass over the pull requests' facts."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import date
 from functools import cached_property
 from typing import NamedTuple
 
-import msgspec
-
 from revtide.model.keys import repo_of
-from revtide.model.rows import History, Row
+from revtide.model.records import decode_event
+from revtide.model.rows import History
 from revtide.model.rules import Rules
 from revtide.model.selection import Scope
-from revtide.reports.coverage import Coverage, Extent, reaches_over
+from revtide.reports.coverage import Coverage, Extent, event_days, reaches_over
 from revtide.reports.figures import Careers, Figures
 from revtide.reports.periods import Period, month_of, name_of_months
 from revtide.reports.question import Question
-from revtide.reports.snapshot import Snapshot
-from revtide.runners.archive import Archive
-from revtide.stages.facts import Fact, merge_copies
+from revtide.reports.tables import first_pull_requests
+from revtide.stages.facts import Fact
+from revtide.stages.history import filled
 from revtide.stages.pull_request_state import PullRequestState
-from revtide.stages.statistics import largest
+from revtide.stages.statistics import largest, median
+from revtide.store import Query, Store
 from revtide.support.errors import RevtideError
 
 TREND_MONTHS = 12
@@ -41,9 +41,8 @@ class Month(NamedTuple):
     backlog_is_lower_bound: bool
     review_comments: int
     reviewers: int | None
-    """Each person counts once. None if a row is too large to list them all."""
+    """Each person counts once. Like the median, it is None if a row is too large to list everything."""
     median_first_response_seconds: float | None
-    """None for several repositories, since their medians do not give the median of all."""
 
 
 class Candidates(NamedTuple):
@@ -63,6 +62,7 @@ class Findings:
     before: Figures
     """An earlier period of the same repositories, to tell who has left. Usually it is ``other``."""
     trend: list[Month]
+    first_pull_requests: set[str]
     careers: Careers | None
     lists: list[str]
     rejections: Counter[str]
@@ -143,41 +143,30 @@ class Findings:
         return found
 
 
-class _Provenance(msgspec.Struct, gc=False):
-    list: str | None = None
-
-
-class _Source(msgspec.Struct, gc=False):
-    provenance: _Provenance | None = None
-
-
-_read_source = msgspec.json.Decoder(_Source).decode
-
-
-def find(question: Question, archive: Archive, snapshot: Snapshot) -> Findings:
-    """The snapshot has the history and the rejected mail."""
-    rules = archive.rules
-    now, other, before = _sides(question, archive)
+def find(question: Question, store: Store) -> Findings:
+    rules = store.rules
+    now, other, before = _sides(question, store)
     listed = frozenset(rules.aliases.get(login, login) for login in question.committers or ())
     careers = Careers(now.period.last, listed) if listed else None
     sides = sorted(dict.fromkeys((now, other, before)), key=lambda side: side.period.last)
-    for key, copies in archive.facts(question.reach.renamed(rules.renamed_repos).covers):
+    for key, copies in store.facts(question.reach):
         for side, pull_request in _read(key, copies, sides, rules):
             side.add(pull_request)
             if careers and side is now:
                 careers.add(pull_request)
-    sources = (_read_source(value).provenance for values in archive.events_of(now.active) for value in values)
+    samples = store.events(sorted(set(now.one_for_each_source.values())))
+    sources = (decode_event(value).provenance for _, values in samples for value in values)
     lists = sorted({source.list for source in sources if source and source.list})
-    trend = _trend(snapshot.rows("history"), now, snapshot.as_of)
-    return Findings(now, other, before, trend, careers, lists, snapshot.rejections(), question.limit)
+    trend, firsts = _trend(store, now), first_pull_requests(store, now.scope)
+    return Findings(now, other, before, trend, firsts, careers, lists, store.rejections(), question.limit)
 
 
-def _sides(question: Question, archive: Archive) -> tuple[Figures, Figures, Figures]:
+def _sides(question: Question, store: Store) -> tuple[Figures, Figures, Figures]:
     """The report's own figures, those to compare them with, and those of an earlier period."""
-    rules, today, against = archive.rules, question.today, question.against
+    rules, today, against = store.rules, question.today, question.against
     scope, coverage = question.scope.renamed(rules.renamed_repos), Coverage()
     shared = today, rules, question.affiliations.under(rules.aliases) if question.affiliations else None
-    period = _period(question, archive, scope)
+    period = _period(question, store, scope)
     other_period = period if isinstance(against, Scope) else against(period)
     for first, _ in (period, other_period):
         if first > today:
@@ -190,10 +179,10 @@ def _sides(question: Question, archive: Archive) -> tuple[Figures, Figures, Figu
     return Figures(scope, coverage, period, *shared), other, before
 
 
-def _period(question: Question, archive: Archive, scope: Scope) -> Period:
+def _period(question: Question, store: Store, scope: Scope) -> Period:
     if question.first and question.last:
         return Period(question.first, question.last)
-    days = {fact.day for _, copies in archive.facts(scope.covers) for fact in merge_copies(copies).values()}
+    days = {day for _, copies in store.facts(scope) for day in event_days(copies)}
     mail = sorted(date.fromordinal(day) for day in days if 0 < day <= question.today.toordinal())
     if not mail:
         where = f"of {scope}" if scope else "in the store"
@@ -208,38 +197,41 @@ def _read(
     key: str, copies: list[Fact], sides: Sequence[Figures], rules: Rules
 ) -> Iterator[tuple[Figures, PullRequestState]]:
     """The pull request as each side sees it, earliest first. A state holds until the next is asked for."""
-    repo, facts = repo_of(key), merge_copies(copies).values()
-    days = [fact.day for fact in facts]
+    repo, days = repo_of(key), event_days(copies)
     sides = [side for side in sides if side.scope.covers(repo)]
     for coverage in {side.coverage for side in sides}:
         coverage.add(repo, days)
-    state, first_day = None, min(days)
+    state, first_day = None, min(days, default=0)
     for side in sides:
         if (day := side.days[-1]) < first_day:
             continue
         if state is None or 0 < state.postponed <= day:
-            state = PullRequestState(key, facts, day, rules)
+            state = PullRequestState(key, copies, day, rules)
         state.day = day  # Nothing has happened since it was read.
         if state.events:
             yield side, state
 
 
-def _trend(rows: Iterable[Row], figures: Figures, as_of: date | None) -> list[Month]:
+def _trend(store: Store, figures: Figures) -> list[Month]:
     """The months with mail around them, up to the period's end. None shows anything from after that."""
     end, mail = figures.period.last, figures.coverage.span
-    if as_of is None or mail is None:
+    if store.as_of is None or mail is None:
         return []
     months: defaultdict[int, list[History]] = defaultdict(list)
-    for row in rows:
-        if isinstance(row, History) and row.unit == "month" and figures.scope.covers(row.repo):
-            month = month_of(row.first_day)
-            is_recent = month > month_of(end) - TREND_MONTHS
-            if is_recent and month in mail.months and min(row.last_day, as_of) <= end:
-                months[month].append(row)
+    published = store.models(History, Query(figures.scope, where={"unit": "month"}))
+    for row in filled(published, min(store.as_of, end)):
+        month = month_of(row.first_day)
+        if (
+            month > month_of(end) - TREND_MONTHS
+            and month in mail.months
+            and min(row.last_day, store.as_of) <= end
+        ):
+            months[month].append(row)
     return [_together(months[month], figures.coverage) for month in sorted(months)]
 
 
 def _together(rows: list[History], coverage: Coverage) -> Month:
+    times = [row.first_response_seconds for row in rows]
     lists_everyone = all(len(row.reviewers) == row.active_reviewers for row in rows)
     return Month(
         rows[0].period,
@@ -251,5 +243,5 @@ def _together(rows: list[History], coverage: Coverage) -> Month:
         any(row.backlog_is_lower_bound for row in rows),
         sum(row.review_comments for row in rows),
         len({login for row in rows for login in row.reviewers}) if lists_everyone else None,
-        rows[0].median_first_response_seconds if len(rows) == 1 else None,
+        None if None in times else median(sorted(seconds for some in times for seconds in some or ())),
     )

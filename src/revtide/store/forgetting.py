@@ -13,7 +13,6 @@ from revtide.privacy.scrubber import Scrubber
 from revtide.runners.ports import Forgetting
 from revtide.settings import Settings
 from revtide.store.database import create_store, no_store, open_store, snapshot, writing
-from revtide.store.event_blocks import digest_of, events_in, rewritten
 from revtide.store.log import FORGOTTEN, Log
 from revtide.store.position import position_of, store_position
 from revtide.store.publisher import Publisher
@@ -49,7 +48,7 @@ def _forget(settings: Settings, login: str, thread: StoreThread, *, for_real: bo
             plan, register, blocks = _plan(log, settings, login, thread)
             rules = cleaned_rules(_stored_rules(log, settings), register)
             _clean_log(log, Scrubber(register, rules), blocks)
-            _compute_again(log, rules, register, thread)
+            _compute_again(log, rules, register, settings.stages, thread)
         _wipe(store, thread)
     return plan
 
@@ -65,9 +64,9 @@ def _plan(log: Log, settings: Settings, login: str, thread: StoreThread) -> tupl
     """With the new register, and the numbers of the blocks that change."""
     plan, blocks = Plan(login, log.register(), _stored_rules(log, settings), settings.rules()), []
     with progress("Looking through the events", log.end()) as done:
-        for seq, block in log.connection.execute("SELECT seq, value FROM events"):
+        for seq, values in log.blocks():
             thread.check()
-            must_change = list(map(plan.see_event, events_in(block)))
+            must_change = list(map(plan.see_event, values))
             blocks += [seq] * any(must_change)
             done(len(must_change))
     for one in log.kept():
@@ -79,26 +78,21 @@ def _plan(log: Log, settings: Settings, login: str, thread: StoreThread) -> tupl
 
 
 def _clean_log(log: Log, scrubber: Scrubber, blocks: list[int]) -> None:
-    """Each event keeps its number, so bookmarks still hold."""
-    store, update = log.connection, "UPDATE events SET digest = ?, value = ? WHERE seq = ?"
     for seq in blocks:
-        (block,) = store.execute("SELECT value FROM events WHERE seq = ?", [seq]).fetchone()
-        digests, value = rewritten(scrubber.records(events_in(block)))
-        try:
-            store.execute(update, (digests, value, seq))
-        except sqlite3.IntegrityError:  # Two copies differed only in what has gone.
-            store.execute(update, (digests + digest_of(b"%d" % seq), value, seq))
+        log.rewrite(seq, scrubber.records)
     log.resolve([one.id for one in log.kept() if scrubber.is_named_in(one.raw)])
     cursors = {**scrubber.cursors(log.cursors("")), FORGOTTEN: scrubber.register.model_dump_json()}
     log.append([], [], cursors)
 
 
-def _compute_again(log: Log, rules: Rules, register: Register, thread: StoreThread) -> None:
+def _compute_again(
+    log: Log, rules: Rules, register: Register, stages: tuple[str, ...], thread: StoreThread
+) -> None:
     store = log.connection
     if not (position := position_of(store)):
         return
     store_position(store, position.model_copy(update={"unfinished": True}))
-    Publisher(log, store, rules).publish(
+    Publisher(log, store, rules, stages=stages).publish(
         "now" if position.follows_clock else position.day, check=thread.check
     )
     (last,) = store.execute("SELECT max(seq) FROM rows").fetchone()

@@ -1,0 +1,187 @@
+"""The tables of an export: the events, every published topic, and what is summed up from the facts."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from datetime import date
+from itertools import groupby
+from typing import NamedTuple
+
+import msgspec
+
+from revtide.model.records import decode_event
+from revtide.model.rows import History
+from revtide.model.selection import Scope
+from revtide.reports.affiliations import Affiliations
+from revtide.reports.organisations import Organisation, Organisations
+from revtide.reports.writers import Record
+from revtide.stages import reviewers
+from revtide.stages.days import UNDATED
+from revtide.stages.decoding import FactReader
+from revtide.stages.event_rows import EVENT_COLUMNS, event_rows
+from revtide.stages.history import filled
+from revtide.stages.pull_request_state import PullRequestState
+from revtide.stages.timelines import Timeline
+from revtide.store import Query, Store
+from revtide.store.columns import Column, columns_of, fields_of
+from revtide.support.errors import RevtideError
+
+ORGANISATIONS = "organisations"
+"""One more table, where there are affiliations."""
+
+
+def _columns(*named: tuple[str, type], **holds: type) -> list[Column]:
+    return [Column(name, str if kind is list else kind, name) for name, kind in (*named, *holds.items())]
+
+
+OWN_COLUMNS = {
+    "events": _columns(*EVENT_COLUMNS, organisation=str, author_organisation=str),
+    # The first three repeat the reviewer, the author and the comments, as Gephi and networkx name them.
+    "edges": _columns(
+        source=str, target=str, weight=int, reviewer=str, author=str, repo=str, month=str,
+        pull_requests=int, comments=int,
+    ),
+    ORGANISATIONS: columns_of(fields_of(Organisation.model_json_schema()), ()),
+}  # fmt: skip
+"""Of the tables that are no topic's rows."""
+
+
+class ExportTable(NamedTuple):
+    name: str
+    columns: list[Column]
+    records: Iterable[Record]
+
+
+def table_named(typed: str) -> str:
+    return typed.strip().lower().replace("pull_", "pull-").replace("organiz", "organis")
+
+
+def topics_behind(name: str, scope: Scope) -> list[str]:
+    """A published reviewer covers every repository, and medians cannot be taken apart again."""
+    if name in OWN_COLUMNS or (scope and name == "reviewers"):
+        return ["events", "reviewers"] if name == "reviewers" else ["events"]
+    return [name, "pull-requests"] if name == "history" else [name]
+
+
+def first_pull_requests(store: Store, scope: Scope) -> set[str]:
+    """Those whose author had opened no other in that repository: the ones with ``author_is_new``."""
+    place = "row_number() OVER (PARTITION BY repo, author ORDER BY opened_day, opened_at, number)"
+    dated = Query(scope, sql="opened_day NOT NULL")
+    return {key for key, nth in store.values("pull-requests", ["key", place], dated) if nth == 1}
+
+
+class Tables:
+    """Everything ends on the day that the aggregates have reached, so that the tables agree."""
+
+    def __init__(self, store: Store, scope: Scope, affiliations: Affiliations | None) -> None:
+        self.store, self.scope = store, scope.renamed(store.rules.renamed_repos)
+        self.day = store.as_of or date.max
+        self.affiliations = affiliations.under(store.rules.aliases) if affiliations else None
+        self.left_events_out = False
+
+    @property
+    def names(self) -> list[str]:
+        return ["events", *self.store.topics, "edges", *[ORGANISATIONS] * bool(self.affiliations)]
+
+    def table(self, name: str) -> ExportTable:
+        if name == ORGANISATIONS and not self.affiliations:
+            raise RevtideError(f"the table {name} needs affiliations: revtide never guesses an employer")
+        if name not in self.names:
+            raise RevtideError(f"there is no table {name!r}: choose from {', '.join(self.names)}")
+        if name in OWN_COLUMNS:
+            records = {"events": self._events, "edges": self._edges, ORGANISATIONS: self._organisations}
+            return ExportTable(name, OWN_COLUMNS[name], records[name]())
+        columns, rows = self.store.columns(name), self._published(name)
+        if name == "pull-requests":
+            columns, rows = columns + _columns(author_is_new=bool), self._with_newcomers(rows)
+        elif name == "history":
+            rows = self._history()
+        elif name == "reviewers" and self.scope:
+            rows = self._reviewers()
+        # A row's as_of is when it last changed, which depends on how mail arrived. It still holds.
+        today = {"as_of": str(self.day)}
+        return ExportTable(name, columns, (row | today if "as_of" in row else row for row in rows))
+
+    def pull_requests(self) -> Iterator[PullRequestState]:
+        """By repository and number."""
+        for key, copies in self.store.facts(self.scope):
+            yield PullRequestState(key, copies, self.day.toordinal(), self.store.rules)
+
+    def _published(self, topic: str) -> Iterator[Record]:
+        return (msgspec.json.decode(value) for _, value in self.store.select(topic, Query(self.scope)))
+
+    def _with_newcomers(self, rows: Iterable[Record]) -> Iterator[Record]:
+        firsts = first_pull_requests(self.store, self.scope)
+        for row in rows:
+            yield row | {"author_is_new": row["key"] in firsts if row["opened_day"] else None}
+
+    def _history(self) -> Iterator[Record]:
+        """Quiet periods are filled in only up to a repository's last event: zeros beyond would be a guess."""
+        for repo, rows in groupby(self.store.models(History, Query(self.scope)), lambda row: row.repo):
+            [(last_day,)] = self.store.values("pull-requests", ["max(last_day)"], Query(Scope(repo)))
+            for row in filled(rows, date.fromisoformat(last_day) if last_day else date.min):
+                yield row.model_dump(mode="json")
+
+    def _reviewers(self) -> Iterator[Record]:
+        """As the reviewer stage would publish them if there were no other repositories."""
+        tallies: dict[str, reviewers.ReviewerTally] = {}
+        for pull_request in self.pull_requests() if self.store.as_of else ():
+            for login, name, part in reviewers.STAGE.contributions(pull_request):
+                if part and login not in tallies:
+                    tallies[login] = reviewers.ReviewerTally(login, pull_request.day, pull_request.rules)
+                if part:
+                    tallies[login].add(name, part, 1)
+        return (msgspec.to_builtins(row) for login in sorted(tallies) if (row := tallies[login].row()))
+
+    def _events(self) -> Iterator[Record]:
+        names = [name for name, _ in EVENT_COLUMNS]
+        for timeline in self._timelines():
+            for row in msgspec.to_builtins(list(event_rows(timeline, self.day))):
+                record = dict(zip(names, row, strict=True))
+                if self.affiliations:
+                    day = date.fromisoformat(record["day"]).toordinal() if record["day"] else UNDATED
+                    record["organisation"] = self.affiliations.of(record["actor"], day)
+                    record["author_organisation"] = self.affiliations.of(record["author"], day)
+                yield record
+
+    def _timelines(self) -> Iterator[Timeline]:
+        """The stored facts spare reading each text again. They come in the same order, but lack issues."""
+        reader, stored = FactReader(self.store.rules), self.store.facts(self.scope)
+        next_key, facts = next(stored, ("", []))
+        for key, values in self.store.events(self.scope):
+            events = list(map(decode_event, values))
+            self.left_events_out |= any(event.day and event.day > self.day for event in events)
+            yield Timeline(key, events, reader, facts if key == next_key else ())
+            if key == next_key:
+                next_key, facts = next(stored, ("", []))
+
+    def _edges(self) -> Iterator[Record]:
+        """Who reviewed whose work. A pull request whose author is unknown has no edge."""
+        names = [column.name for column in OWN_COLUMNS["edges"]]
+        for repo, some in groupby(self.pull_requests(), lambda one: one.repo):
+            comments: Counter[tuple[str, str, str]] = Counter()
+            reviewed: Counter[tuple[str, str, str]] = Counter()
+            for found in map(_reviews_by_month, some):
+                comments.update(found)
+                reviewed.update(found.keys())
+            for edge, count in sorted(comments.items()):
+                month, *ends = edge
+                yield dict(
+                    zip(names, (*ends, count, *ends, repo, month or None, reviewed[edge], count), strict=True)
+                )
+
+    def _organisations(self) -> Iterator[Record]:
+        assert self.affiliations
+        sums = Organisations(self.affiliations, range(self.day.toordinal() + 1))
+        for pull_request in self.pull_requests():
+            sums.add(pull_request)
+        return (row.model_dump() for row in sums.rows())
+
+
+def _reviews_by_month(pull_request: PullRequestState) -> Counter[tuple[str, str, str]]:
+    """Review comments by month, reviewer and author."""
+    found: Counter[tuple[str, str, str]] = Counter()
+    if author := pull_request.author:
+        for login, speaker in pull_request.reviewers.items():
+            for day, count in speaker.days.items():
+                found[str(date.fromordinal(day))[:7] if day else "", login, author] += count
+    return found
