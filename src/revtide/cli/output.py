@@ -59,11 +59,11 @@ def print_rows(columns: Sequence[FlatColumn], values: Iterable[bytes], style: st
     if style != "csv":
         print_json_lines(values)
         return
-    from revtide.reports.flat import write_csv_records
+    from revtide.reports.writers import write_csv
 
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8")
-    write_csv_records(columns, map(json.loads, values), sys.stdout)
+    write_csv(columns, map(json.loads, values), sys.stdout)
 
 
 def print_json_lines(values: Iterable[bytes]) -> None:
