@@ -14,16 +14,22 @@ FOLDER = Path(__file__).parent.parent / "schemas"
 BASELINE = "v1-baseline.json"
 
 
+def _schema(topic: Topic, **options: str) -> Schema:
+    """A row is described as it is written, which adds its key, and an event as it is read."""
+    mode = "serialization" if topic in ROW_TOPICS else "validation"
+    return VALUE_MODELS[topic].model_json_schema(mode=mode, **options)
+
+
 def json_schemas() -> dict[str, Schema]:
     dialect = {"$schema": "https://json-schema.org/draft/2020-12/schema"}
-    return {topic: dialect | model.model_json_schema() for topic, model in VALUE_MODELS.items()}
+    return {topic: dialect | _schema(topic) for topic in VALUE_MODELS}
 
 
 def asyncapi() -> Schema:
     """One file that stands alone, since many tools do not follow references to other files."""
     models: Schema = {}
-    for model in VALUE_MODELS.values():
-        schema = model.model_json_schema(ref_template="#/components/schemas/{model}")
+    for topic, model in VALUE_MODELS.items():
+        schema = _schema(topic, ref_template="#/components/schemas/{model}")
         models |= schema.pop("$defs", {}) | {model.__name__: schema}
     return {
         "asyncapi": "3.0.0",

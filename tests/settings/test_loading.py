@@ -76,7 +76,7 @@ def test_the_example_names_every_setting_and_shows_the_default_rules(load):
     named = set(re.findall(r"(?m)^(\w+) = ", uncommented))
     assert named == {name.rstrip("_") for name in Settings.model_fields} - secrets - {"config", "reset"}
     examples = {"bot_logins", "extra_bots", "people", "endorsements"}
-    examples |= {"renamed_repos", "aliases", "excluded_events"}
+    examples |= {"renamed_repos", "aliases", "excluded_events", "merge_endorsements"}
     assert set(load(uncommented).rules().differences(Rules())) == examples
     assert load(EXAMPLE.read_text()).rules() == Rules()
 

@@ -16,7 +16,7 @@ from revtide.settings.loading import flag_name, load_settings
 KAFKA = (
     "broker", "prefix", "partitions", "replication", "tls", "tls_ca_file", "tls_cert_file", "tls_key_file",
     "sasl_mechanism", "sasl_username", "sasl_password_file",
-    "sasl_token_url", "sasl_scope", "sasl_extensions",
+    "sasl_token_url", "sasl_scope", "sasl_extensions", "keep_replica",
 )  # fmt: skip
 STORE = ("db", *KAFKA)
 RULES = (*Rules.model_fields, "stages")
@@ -73,7 +73,7 @@ def _flag(key: str, description: str | None, *, hidden: bool) -> inspect.Paramet
         help_text += f" Default: {field.default}."
     metavar = _METAVARS.get(key) or ("PATH" if Path in types else "N" if types & {int, float} else "TEXT")
     option = typer.Option(
-        f"--{name}/--no-{name}" if key == "drop_text" else f"--{name}",
+        f"--{name}/--no-{name}" if key in ("drop_text", "keep_replica") else f"--{name}",
         *(["-o"] if key == "output" else []),
         help=help_text,
         metavar=metavar,

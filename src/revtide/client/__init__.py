@@ -1,29 +1,35 @@
 """The Python API, which the ``revtide`` package exports. docs/subscribing.md has examples."""
 
 import io
+import json
 import logging
 import os
 from collections.abc import AsyncGenerator, Callable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import date
 from pathlib import Path
-from typing import BinaryIO, Literal, TypedDict, Unpack, overload
+from typing import TYPE_CHECKING, Any, BinaryIO, Literal, TypedDict, Unpack, overload
 
 from pydantic import ValidationError
 
 from revtide.client.detached import Detached
 from revtide.client.subscription import batches, topic_named
 from revtide.model.events import Event
+from revtide.model.queue import QueueRow
 from revtide.model.rejected import Rejected, RejectedPart
 from revtide.model.rows import Alert, History, PullRequest, Repository, Reviewer, Row
+from revtide.model.rules import Finding
 from revtide.settings.loading import load_settings
 from revtide.stages.topics import ROW_MODELS, Topic
 from revtide.support.errors import RevtideError, first_problem
 from revtide.support.text import harmless
 
+if TYPE_CHECKING:
+    import pyarrow
+
 logger = logging.getLogger(__name__)
 
-Value = Row | Event | RejectedPart
+Value = Row | QueueRow | Finding | Event | RejectedPart
 VALUE_MODELS: dict[Topic, type[Value]] = dict(
     [("events", Event), *ROW_MODELS.items(), ("rejected", RejectedPart)]
 )
@@ -36,17 +42,22 @@ class Deleted:
     key: str
 
 
-class Options(TypedDict, total=False):
-    """The flags of ``revtide subscribe``. Any other setting comes from ``config`` or ``REVTIDE_*``."""
+class Where(TypedDict, total=False):
+    """Which results. Any other setting comes from ``config`` or ``REVTIDE_*``."""
 
     db: str | os.PathLike[str] | None
     broker: str | None
     prefix: str | None
     config: str | os.PathLike[str] | None
     as_of: date | str | None
-    once: bool
     repo: str | Sequence[str] | None
     project: str | None
+
+
+class Options(Where, total=False):
+    """The flags of ``revtide subscribe``."""
+
+    once: bool
     key: str | None
     group: str | None
 
@@ -84,19 +95,29 @@ def subscribe(topic: Literal["alerts"], *, deletions: Literal[False] = False, **
 def subscribe(topic: Literal["alerts"], *, deletions: bool, **options: Unpack[Options]
 ) -> AsyncGenerator[Alert | Deleted, None]: ...
 @overload
+def subscribe(topic: Literal["queue"], *, deletions: Literal[False] = False, **options: Unpack[Options]
+) -> AsyncGenerator[QueueRow, None]: ...
+@overload
+def subscribe(topic: Literal["queue"], *, deletions: bool, **options: Unpack[Options]
+) -> AsyncGenerator[QueueRow | Deleted, None]: ...
+@overload
 def subscribe(topic: Literal["events"], *, deletions: bool = False, **options: Unpack[Options]
 ) -> AsyncGenerator[Event, None]: ...
 @overload
 def subscribe(topic: Literal["rejected"], *, deletions: bool = False, **options: Unpack[Options]
 ) -> AsyncGenerator[RejectedPart, None]: ...
+@overload
+def subscribe(topic: str, *, deletions: bool = False, **options: Unpack[Options]
+) -> AsyncGenerator[Any, None]: ...
 # fmt: on
 async def subscribe(
     topic: Topic, *, deletions: bool = False, **options: Unpack[Options]
-) -> AsyncGenerator[Value | Deleted, None]:
+) -> AsyncGenerator[Any, None]:
     """The current value of each key, then each change, or with ``once`` only the former.
 
     With ``deletions``, a row that ceases to exist gives a Deleted. With a ``group``, what was not
     handled comes again in the next run, and so may a little that was. Failures raise RevtideError.
+    The rows of a user's own stage come as dicts.
     """
     if unknown := sorted(options.keys() - Options.__optional_keys__):
         raise TypeError(f"subscribe() got an unexpected keyword argument {unknown[0]!r}")
@@ -107,8 +128,19 @@ async def subscribe(
                 if change.value is None:
                     if deletions:
                         yield Deleted(change.key)
+                elif topic not in VALUE_MODELS:
+                    yield json.loads(change.value)
                 elif (value := _validated(topic, change.key, change.value)) is not None:
                     yield value
+
+
+def table(name: str, **where: Unpack[Where]) -> "pyarrow.Table":
+    """Any table of ``revtide export``. It needs the parquet extra, and works in a running event loop too."""
+    from revtide.reports.export import arrow_table
+
+    if unknown := sorted(where.keys() - Where.__optional_keys__):
+        raise TypeError(f"table() got an unexpected keyword argument {unknown[0]!r}")
+    return arrow_table(load_settings(where, "export"), name)
 
 
 def _validated(topic: Topic, key: str, value: bytes) -> Value | None:
