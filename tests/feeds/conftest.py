@@ -10,6 +10,7 @@ from revtide.support import waiting
 from tests.feeds.foal import Foal, OpenSearch
 from tests.feeds.harness import LIST, WatchedSink
 from tests.feeds.servers import Dovecot, Postfix
+from tests.support.github import GitHub
 from tests.support.ponymail import PonyMail
 
 
@@ -61,6 +62,12 @@ def command(monkeypatch, capsys, tmp_path):
 def archive():
     with PonyMail() as server:
         server.add(LIST)
+        yield server
+
+
+@pytest.fixture
+def github():
+    with GitHub() as server:
         yield server
 
 

@@ -52,6 +52,9 @@ class WatchedSink:
         """While it is closed, a write is under way but not durable."""
         self.gate.set()
         self.writing = 0
+        self.renamed = {}
+        self.settled_at = []
+        """How many events it had each time that it was asked to publish."""
 
     async def write(self, events, rejected=(), cursors=None):
         if not events and not rejected and all(name.startswith(PREFIX) for name in cursors):
@@ -73,6 +76,12 @@ class WatchedSink:
         if self.down:
             raise UnavailableError("the store is down")
         self.reports.update(cursors)
+
+    async def rename(self, old, new):
+        self.renamed[old] = new
+
+    async def settle(self):
+        self.settled_at.append(len(self.events))
 
     async def cursor(self, name):
         return (self.cursors | self.reports).get(name)

@@ -12,9 +12,8 @@ import re
 import time
 from collections import defaultdict
 from collections.abc import AsyncGenerator, AsyncIterator, Awaitable, Callable, Sequence
-from contextlib import AbstractAsyncContextManager, aclosing
+from contextlib import AbstractAsyncContextManager, aclosing, suppress
 from datetime import UTC, datetime
-from functools import partial
 from itertools import takewhile
 from typing import Any, NamedTuple, TypeVar
 
@@ -36,6 +35,7 @@ from revtide.producer.feeds.outlet import Cursor, Outlet, progress_log
 from revtide.producer.feeds.sources import Context, Feed, near_names
 from revtide.producer.intake import Outcome
 from revtide.producer.intake.github import Comment, Pull, Repository, read_answers
+from revtide.runners.ports import Sink
 from revtide.support.errors import RevtideError
 from revtide.support.text import counted
 from revtide.support.waiting import pause
@@ -173,6 +173,7 @@ class RepositoryFeed(_GitHubFeed):
             cursor = await outlet.cursor(RepositoryCursor)
             if not cursor or cursor.id != repository.id:  # Another repository may have taken the name.
                 cursor = RepositoryCursor(id=repository.id, first=wanted or 0)
+                await _recognise(repository, github, outlet.sink)
             sync = _Sync(github, outlet, cursor, self._repo, repository)
             await sync.begin()
             async with aclosing(sync.history(wanted)) as history:
@@ -190,6 +191,16 @@ class RepositoryFeed(_GitHubFeed):
         return _as(Repository, (await github.get(f"repos/{self._repo}")).content, github)
 
 
+async def _recognise(repository: Repository, github: GitHub, sink: Sink) -> None:
+    """A repository that is new to its feed may have been read before, under a name that now leads to it."""
+    note, name = f"github repository {repository.id}", repository.full_name.lower()
+    if (former := await sink.cursor(note)) and former != name:
+        with suppress(NotFoundError):
+            if _as(Repository, (await github.get(f"repos/{former}")).content, github) == repository:
+                await sink.rename(former, name)
+    await sink.write([], cursors={note: name})
+
+
 class _Sync:
     """Brings the store level with one repository."""
 
@@ -197,7 +208,8 @@ class _Sync:
         self, github: GitHub, outlet: Outlet, cursor: RepositoryCursor, named: str, repository: Repository
     ) -> None:
         self._github, self._outlet, self._cursor = github, outlet, cursor
-        self._named = self._repo = named
+        self._repo = named
+        self._former_names: list[str] = []
         self._note_name(repository)
         self._first_page: Page | None = None
         self._early_comments: list[Page] = []
@@ -206,6 +218,7 @@ class _Sync:
     async def begin(self) -> None:
         """What the queue needs: the open pull requests, and what has happened since the last run."""
         cursor = self._cursor
+        await self._join_names()
         if resumed := cursor.level is not None:
             await self.take_news()
         if cursor.has_open:
@@ -386,7 +399,6 @@ class _Sync:
         comments_of: Callable[[_Row, list[Any]], Awaitable[list[Any]]],
         turns: asyncio.Semaphore,
     ) -> list[Outcome]:
-        read = partial(read_answers, f"{self._outlet.name}, #{row.number}", self._repo, pull=row.json)
         async with turns:
             try:
                 listed = await self._github.every(f"repos/{self._repo}/issues/{row.number}/timeline")
@@ -395,8 +407,8 @@ class _Sync:
             except NotFoundError:  # GitHub has taken it down, unless the whole repository is gone.
                 await self._github.get(f"repos/{self._repo}")
                 timeline, comments = [], []
-        former = self._named if self._named != self._repo else None
-        return read(former_repo=former, timeline=timeline, comments=comments)
+        place = f"{self._outlet.name}, #{row.number}"
+        return read_answers(place, self._repo, pull=row.json, timeline=timeline, comments=comments)
 
     async def _own_comments(self, row: _Row) -> list[Any]:
         return await self._github.every(f"repos/{self._repo}/pulls/{row.number}/comments")
@@ -415,9 +427,14 @@ class _Sync:
                 self._note_name(pull.base.repo)
         return rows
 
+    async def _join_names(self) -> None:
+        while self._former_names:
+            await self._outlet.sink.rename(self._former_names.pop(0), self._repo)
+
     def _note_name(self, repository: Repository) -> None:
         if (name := repository.full_name.lower()) != self._repo:
             log.warning("%s: the repository is now called %s", self._outlet.name, name)
+            self._former_names.append(self._repo)
             self._repo = name
 
     async def _save(self, outcomes: list[Outcome]) -> None:
@@ -425,6 +442,7 @@ class _Sync:
         oldest = 0 if cursor.history else (cursor.level or 0) - OVERLAP_SECONDS
         needed = [(number, updated) for number, updated in cursor.seen.items() if updated >= oldest]
         cursor.seen = dict(needed[-REMEMBER_PULLS:])
+        await self._join_names()
         await self._outlet.take(outcomes, cursor)
         if self._outlet.stop.is_set():
             raise StoppedError

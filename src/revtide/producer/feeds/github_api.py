@@ -193,9 +193,9 @@ class GitHub:
         """Notes what the answer says of the limits. True if the request must be made again."""
         quota, stated = self.quota, answer.headers.get("Retry-After")
         refused = answer.status in (403, 429)
-        if limit := sansio.RateLimit.from_http(answer.headers):
+        if (limit := sansio.RateLimit.from_http(answer.headers)) is not None:
             quota.remaining, quota.resets_in = limit.remaining, max(limit.reset_datetime.timestamp() - now, 0)
-        if limit and not limit.remaining and not (refused and stated):
+        if limit is not None and not limit.remaining and not (refused and stated):
             hint = "" if token_for(self._settings) else f" (for more, {HOW_TO_LOG_IN})"
             quota.pause(
                 min(quota.resets_in, 3600) + 1,

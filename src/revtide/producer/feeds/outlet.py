@@ -57,7 +57,7 @@ class Outlet:
         self.failures = 0
         """In a row, since the feed last got anywhere."""
         self.parsed_any = False
-        self._sink, self._account = sink, account
+        self.sink, self._account = sink, account
         self._position: str | None = None
         self._publishes = not follow and not settings.broker
         self._quiet_until = 0.0
@@ -68,7 +68,7 @@ class Outlet:
         self._cursor_name = name if self._allowed.everything else f"{name} {self._allowed.digest}"
 
     async def cursor(self, kind: type[C]) -> C | None:
-        text = self._position = await self._sink.cursor(self._cursor_name)
+        text = self._position = await self.sink.cursor(self._cursor_name)
         try:
             return kind.model_validate_json(text) if text else None
         except ValidationError:
@@ -103,7 +103,7 @@ class Outlet:
         if events or rejected or cursor:
             position = cursor.model_dump_json() if cursor else None
             with self.monitor.waiting("the store or broker is slow to take its events"):
-                await self._sink.write(events, rejected, {self._cursor_name: position} if position else None)
+                await self.sink.write(events, rejected, {self._cursor_name: position} if position else None)
             # Writing repeats is no progress: a feed that then fails again must wait longer each time.
             if position and position != self._position:
                 self._position = position
@@ -120,7 +120,7 @@ class Outlet:
     async def publish(self) -> None:
         """Let readers see what has been taken. Only a single reading into the embedded store waits to."""
         if self._publishes:
-            await self._sink.settle()
+            await self.sink.settle()
 
     def turned_away(self, error: Exception, answer: str) -> None:
         """As ``failed``, for a peer that may call many times a second."""

@@ -99,12 +99,12 @@ class Comment(msgspec.Struct):
     html_url: str | None = None
     path: str | None = None
     pull_request_review_id: int | None = None
-    pull_request_url: str = ""
+    pull_request_url: str | None = None
 
     @property
     def number(self) -> int:
         """Of the pull request that an inline comment is on."""
-        return int(self.pull_request_url.rpartition("/")[2])
+        return int((self.pull_request_url or self.html_url or "").partition("#")[0].rpartition("/")[2])
 
 
 class _Review(msgspec.Struct):
@@ -135,7 +135,6 @@ class _Answers(msgspec.Struct):
     """What the REST API gave about one pull request, or only inline comments on any."""
 
     repo: str
-    former_repo: str | None
     pull: Any
     timeline: list[dict[str, Any]]
     comments: list[Any]
@@ -233,13 +232,12 @@ def read_answers(
     place: str,
     repo: str,
     *,
-    former_repo: str | None = None,
     pull: Any = None,
     timeline: list[Any] | None = None,
     comments: list[Any] | None = None,
 ) -> list[Outcome]:
     """Each part is JSON as the REST API gave it. Never raises."""
-    answers = _Answers(repo, former_repo, pull, timeline or [], comments or [])
+    answers = _Answers(repo, pull, timeline or [], comments or [])
     return _read(_PULLS, msgspec.structs.asdict(answers), place)
 
 
@@ -342,15 +340,14 @@ def _delivered(name: str, payload: Any) -> Outcome:
     if action == "opened":
         return Parsed([thread.opened(pull, text=pull.body, status=_standing(pull)["status"])])
     if name == "pull_request" and action == "edited":
-        return Parsed([thread.opened(pull, text=pull.body, edited_at=pull.updated_at), thread.status(pull)])
+        return Parsed([thread.status(pull)])
     if name == "pull_request":
         events = thread.change(_change(delivery, pull), **_standing(pull))
     elif name == "pull_request_review":
         events = _reviewed(thread, delivery, pull, convert(payload.get("review"), _Review))
     else:
         events = [_commented(thread, delivery, pull, convert(payload.get("comment"), Comment), name)]
-    # With the opening, a hook that was set up late still knows the author.
-    return Parsed([*events, thread.opened(pull)]) if events else Ignored("a team's review, or a pending one")
+    return Parsed(events) if events else Ignored("a team's review, or a pending one")
 
 
 def _change(delivery: _Delivery, pull: Pull) -> _Change:
@@ -388,6 +385,7 @@ def _standing(pull: Pull) -> dict[str, Any]:
             "merged" if pull.merged_at else "open" if pull.state == "open" else "closed",
             pull.draft,
             None if logins is None else tuple(logins),
+            (pull.user or _User()).login,
         ),
     }
 
