@@ -2,6 +2,8 @@
 
 import asyncio
 import json
+import socket
+from contextlib import ExitStack
 from datetime import timedelta
 from itertools import islice
 
@@ -9,6 +11,7 @@ import pytest
 
 from revtide.model.selection import Selection
 from revtide.runners import follow_store
+from revtide.web.admission import Admission
 from revtide.web.api.live import RowStream
 from revtide.web.following import Following, Outline
 from tests.support.processes import complete, eventually
@@ -77,3 +80,29 @@ def test_client_that_stops_reading_holds_up_nobody_and_then_gets_only_the_latest
         following = Following(source, None)
         following.outline = Outline.of(store)
         complete(scenario(following))
+
+
+def test_probe_is_let_in_ahead_of_a_crowd_and_a_silent_client_holds_up_nobody():
+    heard = []
+
+    class Listening(asyncio.Protocol):
+        def connection_made(self, transport):
+            self.transport = transport
+
+        def data_received(self, data):
+            heard.append(data)
+            self.transport.close()
+
+    async def scenario(listener):
+        admitting = asyncio.create_task(Admission(listener, Listening).run())
+        while len(heard) < 21:
+            await asyncio.sleep(0.01)
+        admitting.cancel()
+        await asyncio.wait([admitting])
+
+    requests = [b"GET /api/v1/stream?key=%d" % n for n in range(20)]
+    with socket.create_server(("127.0.0.1", 0)) as listener, ExitStack() as clients:
+        for request in (b"", *requests, b"GET /healthz"):
+            clients.enter_context(socket.create_connection(listener.getsockname())).sendall(request)
+        complete(scenario(listener))
+    assert heard == [b"GET /healthz", *requests]

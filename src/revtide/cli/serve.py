@@ -1,6 +1,7 @@
 """``revtide serve``: the HTTP API and the dashboard, with any feeds beside them."""
 
 import asyncio
+import gc
 import socket
 import sys
 from collections.abc import Callable, Sequence
@@ -62,10 +63,12 @@ async def _serve(
 ) -> None:
     from revtide.web.server import serve_until, url_of
 
-    url = url_of(listener)
-    await serve_until(
-        stop or stop_signal(), settings, listener, lambda: say(f"Serving on {url} (Ctrl-C stops)"), own_feeds
-    )
+    def announce() -> None:
+        gc.freeze()
+        gc.set_threshold(2000)  # A collection holds up every request, so each must be short.
+        say(f"Serving on {url_of(listener)} (Ctrl-C stops)")
+
+    await serve_until(stop or stop_signal(), settings, listener, announce, own_feeds)
 
 
 async def _serve_with_feeds(sources: Sequence[str], settings: Settings, listener: socket.socket) -> None:

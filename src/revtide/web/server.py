@@ -4,8 +4,10 @@ import asyncio
 import errno
 import os
 import socket
+import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from typing import Any
 
 import uvicorn
 
@@ -15,6 +17,7 @@ from revtide.runners import follow_store, open_reader
 from revtide.settings import Settings
 from revtide.support.errors import RevtideError
 from revtide.web.access import read_token
+from revtide.web.admission import Admission
 from revtide.web.app import build_app
 from revtide.web.following import Following
 
@@ -25,10 +28,27 @@ _GRACE_SECONDS = 1
 
 
 class _Server(uvicorn.Server):
+    _admitting: asyncio.Task[None] | None = None
+
     @contextmanager
     def capture_signals(self) -> Iterator[None]:
         """The command owns the signals: uvicorn would raise them again, and so exit non-zero."""
         yield
+
+    async def startup(self, sockets: list[socket.socket] | None = None) -> None:
+        if sys.platform == "win32" or not sockets:  # Its event loop cannot watch a socket without reading it.
+            await super().startup(sockets)
+            return
+        await super().startup([])
+        known: dict[str, Any] = {"config": self.config, "server_state": self.server_state, "app_state": {}}
+        admission = Admission(sockets[0], lambda: self.config.http_protocol_class(**known))
+        self._admitting = asyncio.create_task(admission.run())
+
+    async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+        if self._admitting:
+            self._admitting.cancel()
+            await asyncio.wait([self._admitting])
+        await super().shutdown(sockets)
 
 
 def listen(settings: Settings) -> socket.socket:
@@ -36,9 +56,8 @@ def listen(settings: Settings) -> socket.socket:
     read_token(settings)
     host, port = settings.host.strip("[]"), DEFAULT_PORT if settings.port is None else settings.port
     try:
-        listener = socket.create_server(
-            (host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET
-        )
+        family = socket.AF_INET6 if ":" in host else socket.AF_INET
+        listener = socket.create_server((host, port), family=family, backlog=2048)
     except OSError as error:
         reason = os.strerror(error.errno) if error.errno and error.errno > 0 else "no such address"
         hint = "; choose another with --port" if error.errno in (errno.EADDRINUSE, errno.EACCES) else ""
