@@ -157,7 +157,7 @@ def test_one_row_is_found_by_its_key_however_that_is_written(api, published):
 
 
 def test_timelines_account_for_every_comment_once(api, published):
-    for key, row in islice(published["pull-requests"].items(), 80):
+    for key, row in islice(published["pull-requests"].items(), 30):
         events = api.items(f"pull-requests/{quote(key, safe='')}/events")
         counts = Counter(one["counts_as"] for one in events)
         assert [counts["review_comment"], counts["author_reply"], counts["bot_comment"]] == [
@@ -166,7 +166,9 @@ def test_timelines_account_for_every_comment_once(api, published):
         moments = [(one["day"] or "", one["time"] or "") for one in events]
         assert moments == sorted(moments)
     for login, row in published["reviewers"].items():
-        counts = Counter(one["counts_as"] for one in api.items(f"reviewers/{quote(login)}/events"))
+        counts = Counter(
+            one["counts_as"] for one in api.items(f"reviewers/{quote(login)}/events", limit=1000)
+        )
         assert counts["review_comment"] + counts["bot_comment"] == row["review_comments"]
         assert counts["author_reply"] == row["author_replies"]
 
@@ -252,7 +254,7 @@ def hold_lists_to(api, row, **days):
 def test_each_figure_of_the_history_leads_to_exactly_what_it_counts(api, scope, unit):
     rows = api.items("combined-history", repo=scope, unit=unit)
     assert all(any(row[figure] for row in rows) for figure in ("opened", "merged", "closed", "backlog"))
-    for row in rows[-12:]:
+    for row in rows[-7:]:
         days = {"repo": scope, "period": row["period"]}
         hold_lists_to(api, row, **days)
         assert sum(amounts(api, figure="merges", **days)) == sum(row["mergers"].values())

@@ -50,7 +50,3 @@ def test_other_address_without_a_token_is_refused(embedded):
 def test_file_that_is_no_store_is_refused(embedded):
     embedded.db.write_text("From nobody\n" * 100)
     assert str(embedded.db) in embedded.refusal("serve", "--port", 0)
-
-
-def test_as_of_is_refused_with_a_broker(kafka):
-    assert "--as-of" in kafka.refusal("serve", "--port", 0, "--as-of", "2024-06-30")

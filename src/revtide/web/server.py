@@ -6,7 +6,7 @@ import os
 import socket
 import sys
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AsyncExitStack, ExitStack, contextmanager
 from typing import Any
 
 import uvicorn
@@ -80,8 +80,9 @@ async def serve_until(
     own_feeds: Callable[[], Sequence[FeedReport]] = list,
 ) -> None:
     """``announce`` is called once the store has answered or proved slow, so a mistake is the only output."""
-    with follow_store(settings) as source:
-        following = Following(source, HealthWatch(settings, own_feeds))
+    async with AsyncExitStack() as closing:
+        closing.push_async_callback(asyncio.to_thread, (held := ExitStack()).close)  # Closing blocks.
+        following = Following(held.enter_context(follow_store(settings)), HealthWatch(settings, own_feeds))
         config = uvicorn.Config(
             build_app(following, settings),
             lifespan="off",
