@@ -124,7 +124,7 @@ def zero_a_page(path):
     [
         zero_a_page,
         lambda path: path.write_bytes(path.read_bytes()[:-20_000]),
-        overwrite("SELECT value FROM events", "value"),
+        overwrite("SELECT value FROM event_blocks", "value"),
         overwrite("SELECT value FROM rows", "value"),
     ],
     ids=["page", "cut", "event", "row"],

@@ -1,6 +1,7 @@
 """One subscriber's view of a topic, for the command line and the Python API alike."""
 
 import logging
+import re
 from collections.abc import AsyncGenerator
 from contextlib import aclosing
 
@@ -9,8 +10,9 @@ import msgspec
 from revtide.model.change import Change
 from revtide.model.selection import Selection
 from revtide.runners import open_reader
+from revtide.runners.ports import LOGS, no_topic
 from revtide.settings import Settings
-from revtide.stages.topics import ROW_TOPICS, TOPICS, Topic
+from revtide.stages.topics import TOPICS, Topic
 from revtide.support.errors import RevtideError
 
 logger = logging.getLogger(__name__)
@@ -27,7 +29,7 @@ class View:
     def admit(self, change: Change) -> Change | None:
         """A row that stops concerning the selected repository becomes a deletion."""
         selected = self._selection.matches(change)
-        if change.topic not in ROW_TOPICS:
+        if change.topic in LOGS:
             return change if selected and change.value is not None else None
         if selected and change.value is not None:
             self._held.add(change.key)
@@ -40,10 +42,11 @@ class View:
 
 
 def topic_named(typed: str) -> Topic:
-    for topic in TOPICS:
-        if typed.strip().lower().replace("_", "-") == topic:
-            return topic
-    raise RevtideError(f"there is no topic {typed!r}: choose from {', '.join(TOPICS)}")
+    """A name that is not revtide's may be that of a user's own stage, which only the store knows."""
+    name = typed.strip().lower()
+    if not re.fullmatch(r"[a-z][a-z0-9_-]{0,59}", name):
+        raise no_topic(typed)
+    return built_in if (built_in := name.replace("_", "-")) in TOPICS else name
 
 
 async def batches(settings: Settings, topic: Topic) -> AsyncGenerator[list[Change], None]:

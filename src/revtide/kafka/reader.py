@@ -3,7 +3,7 @@
 import asyncio
 import logging
 import time
-from collections.abc import AsyncGenerator, AsyncIterator, Callable, Collection, Iterable
+from collections.abc import AsyncGenerator, AsyncIterator, Collection, Iterable
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
 
 from aiokafka import ConsumerRecord, TopicPartition
@@ -26,9 +26,9 @@ from revtide.kafka.tail import Tail, partitions_of
 from revtide.model.change import Change
 from revtide.model.events import Event
 from revtide.privacy.rules import cleaned_rules
-from revtide.runners.ports import Batch, Published, RunnerStatus
+from revtide.runners.ports import LOGS, Batch, Published, RunnerStatus, no_topic
 from revtide.settings import Settings
-from revtide.stages.topics import ROW_TOPICS, Topic, topic_name
+from revtide.stages.topics import TOPICS, Topic, topic_name
 from revtide.support.batches import in_batches
 from revtide.support.errors import RevtideError
 
@@ -54,7 +54,7 @@ class _Sieve:
         topic, key, value = self._topics[record.topic], record.key or b"", record.value
         if topic == "events":
             return _event(value)
-        if topic in ROW_TOPICS:
+        if topic not in LOGS:
             if self._given.get((topic, key), None if self._resumed else hash(None)) == hash(value):
                 return None
             self._given[topic, key] = hash(value)
@@ -95,6 +95,8 @@ class KafkaReader:
         names = {topic_name(prefix, topic): topic for topic in topics}
         sources = await self._partitions(names)
         if current := sources is None:
+            for topic in set(topics).difference(TOPICS):
+                raise no_topic(topic)
             if not follow:
                 raise RevtideError(no_topics(self._settings))
             logger.warning("%s; waiting for them", no_topics(self._settings))
@@ -102,8 +104,8 @@ class KafkaReader:
         while sources is None:
             await asyncio.sleep(0.5)
             sources = await self._partitions(names)
-        rows = [source for source in sources if names[source.topic] in ROW_TOPICS]
-        logs = [source for source in sources if names[source.topic] not in ROW_TOPICS]
+        rows = [source for source in sources if names[source.topic] not in LOGS]
+        logs = [source for source in sources if names[source.topic] in LOGS]
         group = group and f"{prefix}.subscriber.{group}"
         bookmarks = await self._bookmarks(group, sources) if group else {}
         async with open_consumer(self._settings, group) as consumer:
@@ -145,14 +147,6 @@ class KafkaReader:
                 if progress is not None:
                     await progress.notes.refresh()
                     mention_other_rules(self._settings, progress.notes)
-
-    async def sample_events(self, most: int, wants: Callable[[str], bool]) -> list[bytes]:
-        sources = await self._partitions([topic_name(self._settings.prefix, "events")])
-        async with open_consumer(self._settings) as consumer:
-            records = await Tail(consumer, self._settings).sample(sources or [], most)
-        return [
-            one.value for one in records if one.value and wants((one.key or b"").decode(errors="replace"))
-        ]
 
     async def status(self) -> RunnerStatus:
         async with self._glancing() as progress:

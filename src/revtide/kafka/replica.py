@@ -21,11 +21,11 @@ from revtide.kafka.layout import Layout, no_topics
 from revtide.kafka.reader import mention_other_rules
 from revtide.kafka.tail import Tail, partitions_of
 from revtide.kafka.topic_settings import own_settings
+from revtide.model.selection import Scope
 from revtide.settings import Settings
 from revtide.stages.decoding import FactReader
 from revtide.stages.recipe import Recipe
-from revtide.stages.topics import ROW_TOPICS, topic_name
-from revtide.store.columns import built_in_schemas
+from revtide.stages.topics import topic_name
 from revtide.store.database import create_scratch, explained
 from revtide.store.log import Log
 from revtide.store.position import Position
@@ -50,19 +50,21 @@ logger = logging.getLogger(__name__)
 class ReplicaSource(Source):
     """It talks to the broker on a thread of its own. Unless it is live, it catches up once."""
 
-    def __init__(self, settings: Settings, needs: Collection[str] | None, *, live: bool) -> None:
+    def __init__(
+        self, settings: Settings, needs: Collection[str] | None, scope: Scope | None, *, live: bool
+    ) -> None:
         own_day = settings.as_of if "as_of" in settings.model_fields_set else None
         if needs is not None:
-            needs = {*needs, *["events"] * bool(own_day), *{"findings"}.intersection(ROW_TOPICS)}
-        unruled = Settings.model_construct(as_of=own_day, db=Path(settings.prefix))
-        super().__init__(View(unruled, live=live), needs)
+            needs = {*needs, *["events"] * bool(own_day)}
+        unruled = Settings.model_construct(as_of=own_day, stages=settings.stages, db=Path(settings.prefix))
+        super().__init__(View(unruled, scope, live=live), needs)
         self._settings, self._own_day, self._live = settings, own_day, live
         self._replica: Replica | None = None
         self._filling: Replica | None = None
         """The same, except while a new one has yet to get its rows."""
         self._rules = settings.rules()
         self._day: date | None = None
-        self._position: Position | None = None
+        self._position = Position(seq=0, day=date.min, recipe=Recipe(rules=self._rules), follows_clock=False)
         self._absent: set[str] = set()
         """Needed topics that no worker has made yet."""
         self._recomputed_from: Hashable = None
@@ -157,11 +159,11 @@ class ReplicaSource(Source):
         edition, topics = self._heed(notes)
         sources = await self._sources(admin, topics)
         if not sources:
-            if not self._live:
+            if not (self._live or notes):
                 raise RevtideError(no_topics(self._settings))
             self._absent, self._writes = set(topics), self._writes + 1
             self._adopt(None)
-            await asyncio.sleep(0.5)
+            await asyncio.sleep(0.5 * self._live)
             return
         replica = await self._fitting_replica(admin, tail, sources, edition)
         self._absent = set(topics) - {topic for topic, _ in sources.values()}
@@ -231,13 +233,15 @@ class ReplicaSource(Source):
         rules = terms.rules if terms else self._settings.rules()
         if notes and terms and self._replica is None:
             mention_other_rules(self._settings, notes)
-        recipe = Recipe.current(rules)
+        recipe = Recipe.current(rules, terms.wanted.own_stages if terms else None)
         self._rules, self._day = rules, notes.day if notes else None
         day = self._day or date.min
         newest = notes.newest_event.date() if notes and notes.newest_event else self._day or today()
         self._position = Position(seq=0, day=day, recipe=recipe, follows_clock=False, newest_day=newest)
         forgotten = [notes.values.get(name) for name in (FORGOTTEN, FORGETTING)] if notes else None
-        needs = [*ROW_TOPICS, "events", "rejected"] if self._needs is None else sorted(self._needs)
+        needs = [*recipe.topics, "events", "rejected"]
+        if self._needs is not None:  # Without the notes, the rules that the findings add to are unknown too.
+            needs = [one for one in needs if one in self._needs or (one == "findings" and notes)]
         return f"{recipe.fingerprint} {forgotten}", needs
 
     async def _sources(self, admin: Admin, topics: Collection[str]) -> dict[TopicPartition, Partition]:
@@ -287,7 +291,7 @@ class ReplicaSource(Source):
                 await asyncio.to_thread(replica.wipe)
                 return False
         if new:
-            await asyncio.to_thread(replica.expect, new, built_in_schemas(), self._rules)
+            await asyncio.to_thread(replica.expect, new, self._position.recipe)
         return True
 
     async def _may_lack_deletions(

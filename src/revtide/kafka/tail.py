@@ -11,7 +11,6 @@ from revtide.settings import Settings
 
 _QUIET_SECONDS = 3
 _RECORDS_AT_ONCE = 5000
-_PLACES_IN_A_SAMPLE = 5
 
 
 def partitions_of(counts: Mapping[str, int]) -> list[TopicPartition]:
@@ -68,24 +67,6 @@ class Tail:
         found = {}
         async for records in self.to_end(sources):
             found.update({(record.topic, record.key): record for record in records if record.key})
-        return found
-
-    async def sample(self, sources: Collection[TopicPartition], most: int) -> list[ConsumerRecord]:
-        """About that many records, from a few places spread over each partition."""
-        ends, found = await self.ends(sources), list[ConsumerRecord]()
-        if sum(ends.values()) <= most:
-            return [record async for records in self.to_end(sources) for record in records]
-        self.assign(sources)
-        async with answering(self._settings, self.seconds):
-            starts = await self.consumer.beginning_offsets(list(sources))
-            for place in range(_PLACES_IN_A_SAMPLE):
-                for at in sources:
-                    self.consumer.seek(
-                        at, starts[at] + (ends[at] - starts[at]) * place // _PLACES_IN_A_SAMPLE
-                    )
-                for at in (at for at in sources if starts[at] < ends[at]):
-                    count = most // (_PLACES_IN_A_SAMPLE * len(sources)) + 1
-                    found += (await self.consumer.getmany(at, timeout_ms=1000, max_records=count)).get(at, [])
         return found
 
     def assign(self, sources: Collection[TopicPartition]) -> None:

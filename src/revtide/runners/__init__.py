@@ -23,24 +23,25 @@ def open_store(
     """One snapshot of the results. It blocks, and needs no event loop.
 
     ``needs`` names the topics that will be asked about, where ``events`` stands for the facts too.
-    With ``present``, it answers for today while a feed follows the clock.
+    A ``scope`` promises that no other repository will be. With ``present``, it answers for today
+    while a feed follows the clock.
     """
     live = present and not settings.broker and settings.db.exists()
-    with closing(_source(settings, needs, live=live)) as source, source.snapshot() as store:
+    with closing(_source(settings, needs, scope, live=live)) as source, source.snapshot() as store:
         yield store
 
 
 def follow_store(settings: Settings, needs: Collection[str] | None = None) -> AbstractContextManager[Source]:
     """Snapshots that keep up with the results. A store that is not there yet is empty."""
-    return closing(_source(settings, needs, live=True))
+    return closing(_source(settings, needs, None, live=True))
 
 
-def _source(settings: Settings, needs: Collection[str] | None, *, live: bool) -> Source:
+def _source(settings: Settings, needs: Collection[str] | None, scope: Scope | None, *, live: bool) -> Source:
     if settings.broker:
         from revtide.kafka.replica import ReplicaSource
 
-        return ReplicaSource(settings, needs, live=live)
-    return FileSource(settings, needs, live=live)
+        return ReplicaSource(settings, needs, scope, live=live)
+    return FileSource(settings, needs, scope, live=live)
 
 
 def wipe_replica(settings: Settings) -> Path | None:

@@ -1,6 +1,6 @@
 """What every runner offers: a sink for producers and a reader for everyone else."""
 
-from collections.abc import AsyncGenerator, Callable, Collection, Mapping, Sequence
+from collections.abc import AsyncGenerator, Collection, Iterable, Mapping, Sequence
 from datetime import date, datetime
 from typing import TYPE_CHECKING, NamedTuple, Protocol
 
@@ -8,10 +8,19 @@ from revtide.model.change import Change
 from revtide.model.events import Event, Packed
 from revtide.model.rejected import Rejected
 from revtide.model.rules import Rules
-from revtide.stages.topics import Topic
+from revtide.stages.topics import TOPICS, Topic
+from revtide.support.errors import RevtideError
 
 if TYPE_CHECKING:
     from revtide.privacy.plan import Plan
+
+
+LOGS = ("events", "rejected")
+"""Any other topic holds rows, and may be a user's own."""
+
+
+def no_topic(topic: Topic, own: Iterable[Topic] = ()) -> RevtideError:
+    return RevtideError(f"there is no topic {topic!r}: choose from {', '.join([*TOPICS, *own])}")
 
 
 class Sink(Protocol):
@@ -37,6 +46,9 @@ class Sink(Protocol):
 
     async def resolve(self, ids: Collection[str]) -> None:
         """Take rejected input off that list, once what it held has been written."""
+
+    async def rename(self, old: str, new: str) -> None:
+        """Count a repository's events under its new name from now on. It does nothing if that is known."""
 
     async def settle(self) -> None:
         """Return once the aggregates reflect everything written so far."""
@@ -91,9 +103,6 @@ class Reader(Protocol):
         """
 
     async def published(self) -> Published: ...
-
-    async def sample_events(self, most: int, wants: Callable[[str], bool]) -> list[bytes]:
-        """The JSON of about that many events, spread over those whose key is wanted, or all of a few."""
 
     async def status(self) -> RunnerStatus:
         """Raises RevtideError if nothing was ever stored."""

@@ -27,7 +27,7 @@ def back_up(path: Path, target: Path) -> int:
     target = target.resolve()
     draft = target.with_name(f"{target.name}.part")
     with explained(path), closing(_opened(path)) as store:
-        _refuse_to_replace(target, path, Log(store).end())
+        _refuse_to_replace(target, path, _events_in(store))
         try:
             draft.unlink(missing_ok=True)
             draft.touch(path.stat().st_mode & 0o777 | 0o200)
@@ -37,7 +37,7 @@ def back_up(path: Path, target: Path) -> int:
             _copy(store, draft, target)
             with closing(_opened(draft)) as copy:
                 _check(copy, path)
-                events = Log(copy).end()
+                events = _events_in(copy)
                 copy.execute("PRAGMA journal_mode = WAL")
             _sync(draft)
             draft.replace(target)
@@ -61,6 +61,11 @@ def _opened(path: Path) -> sqlite3.Connection:
     return connection
 
 
+def _events_in(connection: sqlite3.Connection) -> int:
+    with snapshot(connection):
+        return Log(connection).end()
+
+
 def _refuse_to_replace(target: Path, path: Path, events: int) -> None:
     """Only an earlier backup may go. Two names that were swapped must not cost the store its mail."""
     if target.is_dir():
@@ -72,7 +77,7 @@ def _refuse_to_replace(target: Path, path: Path, events: int) -> None:
     with explained(target):
         if other := open_store(target):
             with closing(other):
-                if Log(other).end() > events:
+                if _events_in(other) > events:
                     raise RevtideError(
                         f"{target} has more events than {path}: move it away, or give another name"
                     )
@@ -87,7 +92,9 @@ def _check(connection: sqlite3.Connection, path: Path) -> None:
         if connection.execute(query).fetchone():
             raise damaged(path, "a row is not JSON")
         try:
-            if not all(is_whole(*block) for block in connection.execute("SELECT digest, value FROM events")):
+            if not all(
+                is_whole(*block) for block in connection.execute("SELECT digest, value FROM event_blocks")
+            ):
                 raise damaged(path, "an event does not match its digest")
             for (part,) in connection.execute(
                 f"SELECT value FROM parts WHERE substr(value, 1, 4) = {_ZSTANDARD}"

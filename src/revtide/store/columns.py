@@ -6,6 +6,7 @@ from datetime import date, datetime
 from functools import cache, lru_cache
 from typing import Any, NamedTuple
 
+from revtide.stages.recipe import Recipe
 from revtide.stages.topics import ROW_MODELS
 
 Schema = Mapping[str, Any]
@@ -42,6 +43,10 @@ class Column(NamedTuple):
 @cache
 def built_in_schemas() -> dict[str, Schema]:
     return {topic: model.model_json_schema(mode="serialization") for topic, model in ROW_MODELS.items()}
+
+
+def schemas_of(recipe: Recipe) -> dict[str, Schema]:
+    return built_in_schemas() | {name: stage.row_schema for name, stage in recipe.own_stages.items()}
 
 
 def stored_fields(schema: Schema) -> str:

@@ -1,6 +1,6 @@
 """The stored form of events: those of one pull request that arrived together, compressed as one block.
 
-A row of ``events`` holds the number of its last event, the key, its events' digests one after another,
+A row of ``event_blocks`` holds the number of its last event, the key, its events' digests one after another,
 their newest day, and their JSON. That is either one plain event, or a Zstandard frame of lines.
 """
 

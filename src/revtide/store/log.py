@@ -2,14 +2,16 @@
 
 import sqlite3
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
-from datetime import UTC, datetime, time
+from datetime import UTC, date, datetime, time
 
-from revtide.model.events import Event
+from revtide.model.records import decode_event
 from revtide.model.rejected import Rejected, reassemble
 from revtide.model.rules import Rules
 from revtide.privacy.register import Register, read_register
-from revtide.stages.merging import distinct
-from revtide.store.event_blocks import DIGEST_BYTES, Block, digest_of, events_in, rewritten
+from revtide.stages.days import as_date
+from revtide.stages.decoding import FactReader
+from revtide.stages.timelines import Timeline
+from revtide.store.event_blocks import Block, digest_of, events_in, rewritten
 from revtide.support.batches import in_batches
 
 FEED = "feed:"
@@ -40,7 +42,7 @@ class Log:
                     values += [seq, *fresh.columns]
                     added += fresh.values
             if rows := ",".join(["(?,?,?,?,?)"] * (len(values) // 5)):
-                self.connection.execute(f"INSERT INTO events VALUES {rows}", values)
+                self.connection.execute(f"INSERT INTO event_blocks VALUES {rows}", values)
         self.connection.executemany(
             "INSERT INTO rejected (key, part, value) SELECT ?1, ?2, ?3"
             " WHERE NOT EXISTS (SELECT 1 FROM rejected WHERE key = ?1 AND part = ?2)",
@@ -66,7 +68,7 @@ class Log:
 
     def _digests_like(self, blocks: Sequence[Block]) -> dict[str, list[bytes]]:
         """By key, stored digests among which are all that these blocks repeat."""
-        query = f"SELECT key, digest FROM events WHERE key IN ({','.join('?' * len(blocks))})"
+        query = f"SELECT key, digest FROM event_blocks WHERE key IN ({','.join('?' * len(blocks))})"
         arguments: list[str | bytes] = [block.key for block in blocks]
         if sum(len(block.events) for block in blocks) == 1:  # A live comment need not fetch its thread's.
             query, arguments = f"{query} AND instr(digest, ?)", [*arguments, *blocks[0].events]
@@ -75,32 +77,25 @@ class Log:
             found.setdefault(key, []).append(digests)
         return found
 
-    def sample(self, most: int, wants: Callable[[str], bool]) -> list[bytes]:
-        query = f"SELECT key, seq, length(digest) / {DIGEST_BYTES} FROM events INDEXED BY events_by_key"
-        blocks = [(seq, size) for key, seq, size in self.connection.execute(query) if wants(key)]
-        step = max(-(-sum(size for _, size in blocks) // most), 1)
-        query = "SELECT value FROM events WHERE seq = ?"
-        chosen = (self.connection.execute(query, [seq]).fetchone()[0] for seq, _ in blocks[::step])
-        return [value for block in chosen for value in events_in(block)]
-
     def blocks(self) -> Iterator[tuple[int, list[bytes]]]:
         """Each block's number, and its events."""
         return (
-            (seq, events_in(block)) for seq, block in self.connection.execute("SELECT seq, value FROM events")
+            (seq, events_in(block))
+            for seq, block in self.connection.execute("SELECT seq, value FROM event_blocks")
         )
 
     def rewrite(self, seq: int, change: Callable[[list[bytes]], list[bytes]]) -> None:
         """Replaces a block's events one for one. Each keeps its number, so bookmarks still hold."""
-        (block,) = self.connection.execute("SELECT value FROM events WHERE seq = ?", [seq]).fetchone()
+        (block,) = self.connection.execute("SELECT value FROM event_blocks WHERE seq = ?", [seq]).fetchone()
         digests, value = rewritten(change(events_in(block)))
-        update = "UPDATE events SET digest = ?, value = ? WHERE seq = ?"
+        update = "UPDATE event_blocks SET digest = ?, value = ? WHERE seq = ?"
         try:
             self.connection.execute(update, (digests, value, seq))
         except sqlite3.IntegrityError:  # Two copies differed only in what has gone.
             self.connection.execute(update, (digests + digest_of(b"%d" % seq), value, seq))
 
     def blocks_of(self, keys: Iterable[str]) -> list[bytes]:
-        query = "SELECT value FROM events WHERE key = ? ORDER BY seq"
+        query = "SELECT value FROM event_blocks WHERE key = ? ORDER BY seq"
         return [block for key in keys for (block,) in self.connection.execute(query, [key])]
 
     def events_of(self, keys: Iterable[str]) -> Iterator[tuple[str, bytes]]:
@@ -112,11 +107,10 @@ class Log:
 
     def newest_time(self) -> datetime | None:
         now = datetime.now(UTC)
-        query = (
-            "SELECT value FROM events WHERE day >= (SELECT coalesce(max(day), 1) FROM events WHERE day <= ?)"
-        )
+        newest = "SELECT coalesce(max(day), 1) FROM event_blocks WHERE day <= ?"
+        query = f"SELECT value FROM event_blocks WHERE day >= ({newest})"
         blocks = self.connection.execute(query, [now.toordinal()])
-        events = (Event.model_validate_json(value) for (block,) in blocks for value in events_in(block))
+        events = (decode_event(value) for (block,) in blocks for value in events_in(block))
         times = [
             event.time or datetime.combine(event.day, time.max, UTC)
             for event in events
@@ -136,15 +130,15 @@ class Log:
 
     def end(self) -> int:
         """The last event's number, which is also how many there are."""
-        return int(self.connection.execute("SELECT coalesce(max(seq), 0) FROM events").fetchone()[0])
+        return int(self.connection.execute("SELECT coalesce(max(seq), 0) FROM event_blocks").fetchone()[0])
 
     def batches_after(self, seq: int) -> Iterator[list[bytes]]:
         """A long backlog comes grouped by pull request, so that each is stored once."""
         long = self.end() - seq > EVENTS_AT_ONCE
-        how = "INDEXED BY events_by_key WHERE seq > ? ORDER BY key" if long else "WHERE seq > ?"
+        how = "WHERE +seq > ? ORDER BY key" if long else "WHERE seq > ?"
         batch: list[bytes] = []
         previous = None
-        for key, block in self.connection.execute(f"SELECT key, value FROM events {how}", [seq]):
+        for key, block in self.connection.execute(f"SELECT key, value FROM event_blocks {how}", [seq]):
             if len(batch) >= (_MOST_AT_ONCE if key == previous else EVENTS_AT_ONCE):
                 yield batch
                 batch = []
@@ -153,19 +147,16 @@ class Log:
         if batch:
             yield batch
 
-    def newest_day(self, rules: Rules, today: int) -> int | None:
+    def newest_day(self, rules: Rules, today: date) -> date | None:
         """Of merged events: a postponed or excluded event, or a later copy of an old one, does not count."""
-        newest, seen = 0, set()
-        query = "SELECT key, day FROM events WHERE day > 0 ORDER BY day DESC"
-        for key, day in self.connection.execute(query):
-            if min(day, today) <= newest:
+        newest, seen, reader = 0, set(), FactReader(rules)
+        query = "SELECT key, day FROM event_blocks WHERE day > 0 ORDER BY day DESC"
+        for stored_key, day in self.connection.execute(query):
+            if min(day, today.toordinal()) <= newest:
                 break
-            if key not in seen:
+            if (key := rules.renamed_id(stored_key)) not in seen:
                 seen.add(key)
-                days = [event.day.toordinal() for event in self._merged(key, rules) if event.day]
-                newest = max([newest, *(day for day in days if day <= today)])
-        return newest or None
-
-    def _merged(self, key: str, rules: Rules) -> list[Event]:
-        stored = self.events_of(rules.names_of(key))
-        return distinct(filter(None, (rules.apply(Event.model_validate_json(value)) for _, value in stored)))
+                events = [decode_event(value) for _, value in self.events_of(rules.names_of(key))]
+                timeline = Timeline(key, events, reader)
+                newest = max([newest, *(one.fact.day for one in timeline.happenings(timeline.state(today)))])
+        return as_date(newest)

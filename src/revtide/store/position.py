@@ -53,5 +53,4 @@ def resolve_day(as_of: AsOf, newest_day: Callable[[], date | None]) -> date:
 
 
 def newest_day(log: Log, rules: Rules) -> date | None:
-    day = log.newest_day(rules, clock.today().toordinal())
-    return date.fromordinal(day) if day else None
+    return log.newest_day(rules, clock.today())

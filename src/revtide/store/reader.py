@@ -2,13 +2,13 @@
 
 import asyncio
 import logging
-from collections.abc import AsyncGenerator, AsyncIterator, Callable, Collection
+from collections.abc import AsyncGenerator, AsyncIterator, Collection
 from contextlib import asynccontextmanager, closing
 from functools import partial
 
-from revtide.runners.ports import Batch, Published, RunnerStatus
+from revtide.runners.ports import Batch, Published, RunnerStatus, no_topic
 from revtide.settings import Settings
-from revtide.stages.topics import Topic
+from revtide.stages.topics import TOPICS, Topic
 from revtide.store.database import explained, no_store, open_store, snapshot
 from revtide.store.log import FEED, Log
 from revtide.store.source import View
@@ -37,6 +37,8 @@ class EmbeddedReader:
         log = news = None
         try:
             while not (store := await thread.run(partial(open_store, self._settings.db))):
+                for topic in set(topics).difference(TOPICS):
+                    raise no_topic(topic)
                 if not current:
                     current = True
                     if follow:
@@ -68,20 +70,11 @@ class EmbeddedReader:
     async def published(self) -> Published:
         return await asyncio.to_thread(explained(self._settings.db)(self._published))
 
-    async def sample_events(self, most: int, wants: Callable[[str], bool]) -> list[bytes]:
-        return await asyncio.to_thread(explained(self._settings.db)(self._sample_events), most, wants)
-
     async def status(self) -> RunnerStatus:
         return await asyncio.to_thread(status_of, self._settings.db)
 
     async def cursors(self, prefix: str) -> dict[str, str]:
         return await asyncio.to_thread(explained(self._settings.db)(self._cursors), prefix)
-
-    def _sample_events(self, most: int, wants: Callable[[str], bool]) -> list[bytes]:
-        if not (store := open_store(self._settings.db)):
-            return []
-        with closing(store), snapshot(store):
-            return Log(store).sample(most, wants)
 
     def _cursors(self, prefix: str) -> dict[str, str]:
         if not (store := open_store(self._settings.db)):

@@ -21,6 +21,7 @@ from revtide.stages.topics import ROW_MODELS
 from revtide.stages.topology import STAGES
 from revtide.store.columns import Column, Field, columns_of
 from revtide.store.database import create_scratch, writing
+from revtide.store.event_blocks import events_in
 from revtide.store.log import Log
 from revtide.store.position import position_of
 from revtide.store.publisher import Publisher
@@ -30,7 +31,7 @@ from revtide.store.sqlite_table import SqliteTable
 R = TypeVar("R", bound=BaseModel)
 
 Threads = Iterator[tuple[str, list[bytes]]]
-"""Keys, each with the JSON of its events or with the values that ``events`` holds for them."""
+"""Keys, each with the JSON of its events or with the values that ``event_blocks`` holds for them."""
 
 ALWAYS_NEEDED = ("pull-requests", "findings")
 """A computation for a reader gives these too: the first stage's facts, and the rules in effect."""
@@ -52,9 +53,10 @@ class Store:
     _log: Log
     _rows: sqlite3.Connection
     """The log's own, or a scratch file for another day or other rules."""
-    _holds_facts: bool
+    _holds_facts: bool = True
     """Whether the log's file has facts that were made under these rules."""
-    _open_events: Callable[[Threads], Threads]
+    _fetch_events: Callable[[Threads], Threads] | None = None
+    """For a replica, whose blocks only say where the events are."""
 
     @cached_property
     def rules(self) -> Rules:
@@ -150,7 +152,19 @@ class Store:
     def events(self, which: Scope | Iterable[str]) -> Threads:
         """Every copy of the events of those pull requests and issues, as parsed, with their text."""
         blocks = ((key, self._log.blocks_of(self.rules.names_of(key))) for key in self._keys(which))
-        return self._open_events((key, some) for key, some in blocks if some)
+        found = ((key, some) for key, some in blocks if some)
+        if self._fetch_events:
+            return self._fetch_events(found)
+        return ((key, [value for block in some for value in events_in(block)]) for key, some in found)
+
+    def keys(self, scope: Scope) -> list[str]:
+        """Of the pull requests and issues that have any event, by repository and number."""
+        query, execute = (
+            "SELECT DISTINCT key FROM event_blocks WHERE key GLOB ?",
+            self._log.connection.execute,
+        )
+        found = [key for pattern in self._key_patterns(scope) for (key,) in execute(query, [pattern])]
+        return sorted(self._present(found, scope), key=lambda key: (repo_of(key), number_of(key)))
 
     @property
     def events_head(self) -> int:
@@ -158,7 +172,7 @@ class Store:
 
     def touched_after(self, events_head: int) -> set[str]:
         """The pull requests and issues that have got events since."""
-        found = self._log.connection.execute("SELECT key FROM events WHERE seq > ?", [events_head])
+        found = self._log.connection.execute("SELECT key FROM event_blocks WHERE seq > ?", [events_head])
         return {self.rules.renamed_id(key) for (key,) in found}
 
     def acted_on(self, login: str, scope: Scope | None = None) -> list[tuple[str, int, int]]:
@@ -209,11 +223,7 @@ class Store:
         return self._log.connection if self._holds_facts else self._rows
 
     def _keys(self, which: Scope | Iterable[str]) -> Iterable[str]:
-        if not isinstance(which, Scope):
-            return which
-        query, execute = "SELECT DISTINCT key FROM events WHERE key GLOB ?", self._log.connection.execute
-        found = [key for pattern in self._key_patterns(which) for (key,) in execute(query, [pattern])]
-        return sorted(self._present(found, which), key=lambda key: (repo_of(key), number_of(key)))
+        return self.keys(which) if isinstance(which, Scope) else which
 
     def _key_patterns(self, scope: Scope) -> list[str]:
         """They match the keys that are stored for those repositories, under any of their names."""

@@ -13,7 +13,7 @@ import sqlite3
 import threading
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import ExitStack, closing, contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple, Protocol
 
@@ -24,14 +24,14 @@ from pydantic import ValidationError
 from revtide.model.change import Change
 from revtide.model.records import decode_event
 from revtide.model.rejected import RejectedPart
-from revtide.model.rules import Rules
 from revtide.settings import Settings
 from revtide.stages.decoding import FactReader
 from revtide.stages.facts import as_parts
+from revtide.stages.recipe import Recipe
 from revtide.stages.topics import ROW_MODELS
 from revtide.stages.topology import STAGES
-from revtide.store.columns import Schema
-from revtide.store.database import FORMAT, create_scratch, create_store, open_store, snapshot, writing
+from revtide.store.columns import schemas_of
+from revtide.store.database import FORMAT, Connections, create_scratch, create_store, snapshot, writing
 from revtide.store.log import Log
 from revtide.store.position import Position, position_of, store_position
 from revtide.store.rows import RowWriter
@@ -116,6 +116,7 @@ class Replica:
         if self._path is None:
             self._connection = create_scratch()
             self._begin()
+        self._readers = Connections(self._path) if self._path else None
         self.name = Log(self._connection).cursor(_NAME) or ""
         """It tells this filling from any other."""
 
@@ -123,10 +124,10 @@ class Replica:
         with self._using() as connection:
             return _places_in(connection)
 
-    def expect(self, places: Mapping[Partition, Place], schemas: Mapping[str, Schema], rules: Rules) -> None:
+    def expect(self, places: Mapping[Partition, Place], recipe: Recipe) -> None:
         """Notes the partitions that are about to be copied."""
         with self._writing() as connection:
-            RowWriter(connection).declare(schemas, rules.windows)
+            RowWriter(connection).declare(schemas_of(recipe), recipe.rules.windows)
             rows = [(*at, *place) for at, place in places.items()]
             connection.executemany("INSERT OR IGNORE INTO places VALUES (?, ?, ?, ?, ?, ?, ?)", rows)
 
@@ -162,9 +163,8 @@ class Replica:
         """Once the file is gone, the connection that filled it still answers."""
         with ExitStack() as held:
             held.enter_context(self._noticing_damage())
-            if self._path and not self.is_gone and (connection := open_store(self._path)):
-                held.enter_context(closing(connection))
-            else:
+            readers = None if self.is_gone else self._readers
+            if not (connection := held.enter_context(readers.lent()) if readers else None):
                 held.enter_context(self._lock)
                 connection = self._connection
             held.enter_context(snapshot(connection))
@@ -182,6 +182,8 @@ class Replica:
         self._is_wiped = True
 
     def close(self) -> None:
+        if self._readers:
+            self._readers.close()
         with self._lock, ExitStack() as turn, suppress(OSError):
             if self._path and not self.is_gone:
                 turn.enter_context(_alone_in(self._path.parent))
@@ -258,7 +260,7 @@ def whole_topics(connection: sqlite3.Connection) -> set[str]:
 
 
 def offsets_in(block: bytes) -> Iterator[tuple[int, int]]:
-    """The partition and the offset of each event that a row of ``events`` stands for."""
+    """The partition and the offset of each event that a row of ``event_blocks`` stands for."""
     partition, offsets = msgspec.msgpack.decode(block)
     return ((partition, offset) for offset in offsets)
 
@@ -312,7 +314,7 @@ def _keep_events(
     for key, some in offsets.items():
         seq += len(some)
         blocks.append((seq, key, seq, msgspec.msgpack.encode([partition, some])))
-    connection.executemany("INSERT INTO events VALUES (?, ?, ?, NULL, ?)", blocks)
+    connection.executemany("INSERT INTO event_blocks VALUES (?, ?, ?, NULL, ?)", blocks)
     copies, table = reader.decode(values), SqliteTable(connection, STAGES[0])
     for key, facts in copies.items():
         table.write(key, as_parts(facts))

@@ -35,11 +35,12 @@ _ONLY_IN_JSON = ("key", "url", "as_of", "message")
 ANYONE = ""
 """In ``actors``, the login under which all of a pull request's days count."""
 _SEARCHED = ("title", "author")
-_AUTHOR_IS_NEW = """CAST(CASE WHEN t.author NOT NULL AND t.opened_day NOT NULL THEN NOT EXISTS (
-    SELECT 1 FROM "columns:pull-requests" AS e WHERE e.author = t.author AND +e.repo = t.repo
-    AND (+e.opened_day, coalesce(e.opened_at, ''), e.number)
-      < (t.opened_day, coalesce(t.opened_at, ''), t.number)
-) END AS INTEGER) AS author_is_new"""
+_AUTHOR_IS_NEW = """CAST(CASE WHEN t.author IS NOT NULL AND t.opened_day IS NOT NULL THEN NOT EXISTS (
+    SELECT 1 FROM columns_pull_requests AS e WHERE e.author = t.author AND e.repo || '' = t.repo AND (
+        coalesce(e.opened_at, e.opened_day) < coalesce(t.opened_at, t.opened_day)
+        OR coalesce(e.opened_at, e.opened_day) = coalesce(t.opened_at, t.opened_day) AND e.number < t.number)
+) END AS BIGINT) AS author_is_new"""
+"""Joining the repository to nothing makes SQLite take the index of authors."""
 
 _Cells = tuple[list[Any], set[int | str]]
 """A row's columns, and what it has in ``members``."""
@@ -66,13 +67,13 @@ class TopicTable:
     """The columns of one topic's rows."""
 
     def __init__(self, topic: str, fields: Sequence[Field]) -> None:
-        self.topic, self.name = topic, quoted(f"columns:{topic}")
+        self.topic, self.name = topic, quoted(f"columns_{topic}".replace("-", "_"))
         self.fields = {one.name: one for one in fields}
         self.columns = [one for one in fields if one.is_scalar and one.name not in _ONLY_IN_JSON]
         self._names = [one.name for one in self.columns]
         lists = [one.name for one in fields if not one.is_scalar and one.name in _LOOKED_INTO]
         self._looked_into = [] if topic == "history" else lists
-        self.json = f"(SELECT CAST(value AS TEXT) FROM rows WHERE topic = {literal(topic)} AND key = t.key)"
+        self.json = f"(SELECT json FROM rows WHERE topic = {literal(topic)} AND key = t.key)"
 
     def definitions(self) -> Iterator[str]:
         columns = "".join(f", {quoted(one.name)} {sql_type(one.holds)}" for one in self.columns)
@@ -86,14 +87,17 @@ class TopicTable:
             yield f"CREATE INDEX {quoted(f'{self.topic} by {on}')} ON {self.name} ({on})"
 
     def view(self, windows: Sequence[str]) -> str:
-        """The query of the topic's public view, which has the export's columns."""
+        """The query of the topic's public view, which has the export's columns.
+
+        DuckDB runs a view's SQL itself, so it must mean the same there.
+        """
         cells = []
         for name, holds, source, window in columns_of(list(self.fields.values()), windows):
             if source == "as_of":  # A row's own is the day on which it last changed.
-                cell = "CAST((SELECT json_extract(value, '$.day') FROM position) AS TEXT)"
+                cell = """CAST((SELECT value ->> '$.day' FROM "position") AS TEXT)"""
             elif window or source not in ("key", *self._names):
                 path = json_path(WINDOWS, window, source) if window else json_path(source)
-                cell = f"CAST(json_extract(CAST(r.value AS TEXT), {path}) AS {sql_type(holds)})"
+                cell = f"CAST(r.json ->> {path} AS {'BOOLEAN' if holds is bool else sql_type(holds)})"
             else:
                 cell = self.expression(source)
             cells.append(f"{cell} AS {quoted(name)}")
@@ -191,12 +195,14 @@ class RowWriter:
         self._connection = connection
 
     def declare(self, schemas: Mapping[str, Schema], windows: Sequence[str]) -> None:
-        """Sees to it that these topics and no others have their tables and their views."""
+        """For a computation from the start: these topics and no others have tables and views from now on."""
         execute = self._connection.execute
         for (view,) in execute(
             "SELECT name FROM sqlite_schema WHERE type = 'view' AND name != 'events'"
         ).fetchall():
             execute(f"DROP VIEW {quoted(view)}")
+        for listing in ("event_position", "event_cells", "event_subjects", "event_classes"):
+            execute(f"DELETE FROM {listing}")  # They may name someone who is being forgotten.
         wanted = {topic: stored_fields(schema) for topic, schema in schemas.items()}
         if wanted != dict(execute("SELECT name, fields FROM topics")):
             self._make_tables(wanted)
@@ -250,8 +256,8 @@ class RowWriter:
         held = dict(self._connection.execute(query, (topic, _plain(list(values)))))
         changed = [(key, value) for key, value in values.items() if value != held.get(key)]
         self._connection.executemany(
-            "INSERT INTO rows VALUES ((SELECT coalesce(max(seq), 0) + 1 FROM rows), ?, ?, ?)"
-            " ON CONFLICT (topic, key) DO UPDATE SET seq = excluded.seq, value = excluded.value",
+            "INSERT INTO rows VALUES ((SELECT coalesce(max(seq), 0) + 1 FROM rows), ?, ?, CAST(? AS TEXT))"
+            " ON CONFLICT (topic, key) DO UPDATE SET seq = excluded.seq, json = excluded.json",
             [(topic, key, value) for key, value in changed],
         )
         if table:
@@ -314,7 +320,7 @@ def json_path(*steps: str) -> str:
 
 
 def sql_type(holds: type) -> str:
-    return {bool: "INTEGER", int: "INTEGER", float: "REAL"}.get(holds, "TEXT")
+    return {bool: "BIGINT", int: "BIGINT", float: "DOUBLE"}.get(holds, "TEXT")
 
 
 def _plain(value: object) -> object:

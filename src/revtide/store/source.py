@@ -10,13 +10,17 @@ from collections.abc import Callable, Collection, Hashable, Iterator
 from contextlib import AbstractContextManager, ExitStack, closing, contextmanager
 from datetime import date
 
+from revtide.model.change import Change
 from revtide.model.rules import Rules
+from revtide.model.selection import Scope
 from revtide.privacy.register import NOBODY
 from revtide.privacy.rules import cleaned_rules
 from revtide.settings import Settings
 from revtide.settings.store import AsOf
+from revtide.store.columns import schemas_of
 from revtide.store.database import (
     FORMAT,
+    Connections,
     create_scratch,
     explained,
     format_of,
@@ -25,18 +29,19 @@ from revtide.store.database import (
     snapshot,
     writing,
 )
-from revtide.store.event_blocks import events_in
 from revtide.store.log import Log
 from revtide.store.position import Position, newest_day, position_of, resolve_day
 from revtide.store.publisher import Publisher
-from revtide.store.reading import ALWAYS_NEEDED, Store, Threads
-from revtide.store.rows import tables_in
+from revtide.store.reading import ALWAYS_NEEDED, Store
+from revtide.store.rows import RowWriter, tables_in
 from revtide.store.store_file import identity_of, is_frozen
-from revtide.support.errors import UnavailableError
+from revtide.support.errors import RevtideError, UnavailableError
 from revtide.support.text import counted
 
 _MIDNIGHT_GRACE_SECONDS = 5
 """How long a reader leaves a running feed to move the store on to a new day."""
+_BY_REPOSITORY = {*ALWAYS_NEEDED, "repositories", "history", "events", "rejected"}
+"""Given the findings, one repository's part of these does not depend on any other."""
 _POLL_SECONDS = 0.02
 _RECHECK_SECONDS = 1
 """The clock can change a reader's rows while the store stays as it is."""
@@ -47,8 +52,10 @@ logger = logging.getLogger(__name__)
 class View:
     """One reader's day and rules. Its methods need a snapshot of the log's file to be held."""
 
-    def __init__(self, settings: Settings, *, live: bool) -> None:
-        self._settings, self._live = settings, live
+    def __init__(self, settings: Settings, scope: Scope | None = None, *, live: bool) -> None:
+        """With a ``scope``, a computation may leave other repositories out."""
+        self._settings, self._scope, self._live = settings, scope, live
+        self._lent_up_to = 0
         self._scratch: Publisher | None = None
         self.scratch_name = ""
         """It tells one scratch file from the next."""
@@ -82,18 +89,47 @@ class View:
             self._scratch = None
             self._mention_backlog(log.end() - (position.seq if position else 0))
             return None
-        scratch = self._scratch
-        if scratch is None or rules.differences(scratch.rules):
-            scratch, self.scratch_name = Publisher(log, create_scratch(), rules, topics), secrets.token_hex(4)
+        own = position.recipe.own_stages if position else {}
+        if self._scratch is None or rules.differences(self._scratch.rules):
+            is_by_repository = topics is not None and _BY_REPOSITORY.issuperset(topics)
+            scope = self._scope.renamed(rules.renamed_repos) if self._scope and is_by_repository else None
+            stages = tuple(name for name in self._settings.stages if name in own)
+            self._scratch = Publisher(log, create_scratch(), rules, topics, stages=stages, scope=scope)
+            self.scratch_name = secrets.token_hex(4)
+        scratch, self._scratch = self._scratch, None  # It must not outlive a failure.
         scratch.log = log
         with writing(scratch.connection):
             scratch.publish(day, check=check)
+            if position and own.keys() - set(self._settings.stages):
+                self._lend_own_rows(log, scratch, position, topics)
         self._scratch = scratch
         return scratch.connection
 
     def start_over(self) -> None:
         """For a log that does not go on from the last one."""
         self._scratch = None
+
+    def _lend_own_rows(
+        self, log: Log, scratch: Publisher, position: Position, topics: Collection[str] | None
+    ) -> None:
+        """No stage is loaded because a store names it, so its rows can only be the stored ones."""
+        own = position.recipe.own_stages
+        lacking = [name for name in own if name not in self._settings.stages]
+        if self._settings.as_of or scratch.rules.differences(position.recipe.rules_today):
+            for name in set(lacking).intersection(topics or ()):
+                raise RevtideError(
+                    f"the stored rows of {name} are for {position.day} and the store's rules;"
+                    f" to compute others, set REVTIDE_STAGES={name}"
+                )
+            return
+        writer = RowWriter(scratch.connection)
+        if not tables_in(scratch.connection).keys() >= own.keys():
+            writer.declare(schemas_of(position.recipe), scratch.rules.windows)
+            self._lent_up_to = 0
+        query = "SELECT seq, topic, key, value FROM rows WHERE topic = ? AND seq > ?"
+        found = [row for name in lacking for row in log.connection.execute(query, (name, self._lent_up_to))]
+        writer.write(Change(*change) for _, *change in found)
+        self._lent_up_to = max([self._lent_up_to, *(seq for seq, *_ in found)])
 
     def _fits(self, position: Position | None, day: date, rules: Rules) -> bool:
         if position is None:
@@ -167,13 +203,15 @@ class Source(ABC):
 
 
 class FileSource(Source):
-    """The embedded store. Each snapshot has a connection of its own."""
+    """The embedded store. A snapshot does not wait for another of the published rows."""
 
-    def __init__(self, settings: Settings, needs: Collection[str] | None, *, live: bool) -> None:
+    def __init__(
+        self, settings: Settings, needs: Collection[str] | None, scope: Scope | None, *, live: bool
+    ) -> None:
         if not live and not settings.db.exists():
             raise no_store(settings.db)
-        super().__init__(View(settings, live=live), needs)
-        self._path, self._live = settings.db, live
+        super().__init__(View(settings, scope, live=live), needs)
+        self._path, self._connections = settings.db, Connections(settings.db)
         self._generation = ""
         self._watched: tuple[sqlite3.Connection, Hashable] | None = None
         """A connection that tells of writes, and the identity of its file. It outlives a file's removal."""
@@ -205,20 +243,20 @@ class FileSource(Source):
                 log,
                 scratch or connection,
                 position is not None and position.recipe.holds_for(rules),
-                _decompressed,
             )
 
     def close(self) -> None:
         super().close()
+        self._connections.close()
         with self._watching:
             if self._watched:
                 self._watched[0].close()
             self._watched = None
 
     def _connect(self, held: ExitStack) -> sqlite3.Connection:
-        if connection := open_store(self._path):
+        if connection := held.enter_context(self._connections.lent()):
             self.problem = None
-            return held.enter_context(closing(connection))
+            return connection
         if not self._watched:
             return held.enter_context(closing(create_scratch()))
         self.problem = f"the store {self._path} was removed: put it back, or restart revtide"
@@ -238,7 +276,3 @@ class FileSource(Source):
                 return self._watched and (identity, *self._watched[0].execute("PRAGMA data_version"))
         except UnavailableError:
             return None
-
-
-def _decompressed(threads: Threads) -> Threads:
-    return ((key, [value for block in blocks for value in events_in(block)]) for key, blocks in threads)

@@ -29,7 +29,9 @@ def refuse_if_read_only(path: Path) -> None:
 
 def is_frozen(path: Path) -> bool:
     """Whether nobody has it open, and this user could not make the files that SQLite keeps beside it."""
-    return not (log_of(path).exists() or (_is_writable(path) and _is_writable(path.resolve().parent)))
+    return path.exists() and not (
+        log_of(path).exists() or (_is_writable(path) and _is_writable(path.resolve().parent))
+    )
 
 
 def _is_writable(path: Path) -> bool:

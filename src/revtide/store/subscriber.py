@@ -11,10 +11,12 @@ from pydantic import BaseModel
 
 from revtide.model.change import Change
 from revtide.privacy.register import Register
+from revtide.runners.ports import LOGS, no_topic
 from revtide.stages.topics import KEYED_BY, ROW_TOPICS, TOPICS, Topic
 from revtide.store.database import open_store, snapshot, writing
 from revtide.store.event_blocks import events_in
 from revtide.store.log import Log
+from revtide.store.position import position_of
 from revtide.store.source import View
 from revtide.store.store_file import StoreFile, is_frozen, refuse_if_read_only
 from revtide.store.thread import StoreThread
@@ -46,7 +48,10 @@ class Subscriber:
         self, view: View, log: Log, thread: StoreThread, topics: Collection[Topic], group: str | None
     ) -> None:
         self._view, self._log, self._thread, self._group = view, log, thread, group
-        self._topics = sorted(topics, key=lambda topic: (topic not in ROW_TOPICS, TOPICS.index(topic)))
+        own = position.recipe.own_stages if (position := position_of(log.connection)) else {}
+        for topic in set(topics).difference(TOPICS, own):
+            raise no_topic(topic, own)
+        self._topics = [topic for topic in (*ROW_TOPICS, *own, *LOGS) if topic in topics]
         self._seen = dict.fromkeys(self._topics, 0)
         self._continues: set[Topic] = set()
         """Topics of which the consumer already has rows."""
@@ -103,7 +108,7 @@ class Subscriber:
         return f"subscriber:{self._group}:{topic}"
 
     def _changed(self) -> Iterator[_Page]:
-        topics = [topic for topic in self._topics if topic in ROW_TOPICS]
+        topics = [topic for topic in self._topics if topic not in LOGS]
         # A group's bookmark means something only among the published rows.
         may_differ = topics and not self._group
         scratch = self._view.recomputed(self._log, topics, self._thread.check) if may_differ else None
@@ -123,7 +128,7 @@ class Subscriber:
         known, self._register = self._register, (register := self._log.register())
         if known is None:
             query = "SELECT key FROM rows WHERE topic = ? AND NOT instr(key, '#')"
-            for topic in [topic for topic in topics if not KEYED_BY[topic].startswith("owner/repo")]:
+            for topic in [topic for topic in topics if not KEYED_BY.get(topic, "").startswith("owner/repo")]:
                 held = self._log.connection.execute(query, [topic]) if topic in self._continues else ()
                 self._named[topic] = {key for (key,) in held}
         elif register != known:
@@ -149,10 +154,11 @@ class Subscriber:
         yield topic, source.execute("SELECT coalesce(max(seq), 0) FROM rows").fetchone()[0], []
 
     def _next_events(self, last: int) -> list[Change]:
-        """Events are only ever added, so they need no snapshot."""
+        """Events are only ever added, so each page can have a snapshot of its own."""
         changes: list[Change] = []
-        query = "SELECT seq, key, value FROM events WHERE seq > ? AND seq <= ? ORDER BY seq"
-        with closing(self._log.connection.execute(query, (self._seen["events"], last))) as blocks:
+        query = "SELECT seq, key, value FROM event_blocks WHERE seq > ? AND seq <= ? ORDER BY seq"
+        connection = self._log.connection
+        with snapshot(connection), closing(connection.execute(query, (self._seen["events"], last))) as blocks:
             for self._seen["events"], key, block in blocks:
                 changes += [Change("events", key, value) for value in events_in(block)]
                 if len(changes) >= _CHANGES_AT_ONCE:

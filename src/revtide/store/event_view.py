@@ -1,0 +1,132 @@
+"""Keeps the tables behind the public view ``events``, since no other program can read the log's blocks.
+
+What many events have in common is stored once: ``event_subjects`` has what the events of a pull request
+share, and ``event_classes`` the few ways in which an event can count.
+"""
+
+import json
+import sqlite3
+from collections.abc import Callable, Iterable
+from contextlib import nullcontext
+from datetime import date
+from typing import Any
+
+from revtide.model.keys import number_of, pull_request_url, repo_of
+from revtide.model.records import decode_event
+from revtide.model.selection import Scope
+from revtide.stages.decoding import FactReader
+from revtide.stages.event_rows import event_rows
+from revtide.stages.timelines import Timeline
+from revtide.store.log import Log
+from revtide.store.position import position_of
+from revtide.store.reading import Store
+from revtide.support.batches import in_batches
+from revtide.support.progress import progress
+
+_ANCHORS = ("#discussion_r", "#issuecomment-", "#pullrequestreview-")
+_KEYS_AT_ONCE = 200
+_KEYS_WORTH_A_BAR = 1000
+
+
+def is_behind(connection: sqlite3.Connection) -> bool:
+    """Whether the rows have moved on without it. It waits for events that have yet to be aggregated."""
+    position = position_of(connection)
+    if not position or position.seq != Log(connection).end():
+        return False
+    shown = connection.execute("SELECT seq, day FROM event_position").fetchone()
+    return shown != (position.seq, position.day.toordinal()) and position.recipe.holds_for(
+        position.recipe.rules_today
+    )
+
+
+def catch_up(connection: sqlite3.Connection, check: Callable[[], None] = lambda: None) -> None:
+    """The caller holds the transaction. ``check`` is called often, and may raise to abandon the work."""
+    if not (is_behind(connection) and (position := position_of(connection))):
+        return
+    store = Store(position.day, position.recipe.rules_today, (), "", Log(connection), connection)
+    query = "SELECT key FROM rows WHERE topic = 'findings' AND value NOT NULL ORDER BY key"
+    findings = [key for (key,) in connection.execute(query)]
+    keys, writer = _outdated(connection, store, position.day, findings), _Writer(connection, position.day)
+    reader, is_long = FactReader(store.rules), len(keys) > _KEYS_WORTH_A_BAR
+    with progress("Listing the events", len(keys)) if is_long else nullcontext(lambda _: None) as done:
+        for some in in_batches(keys, _KEYS_AT_ONCE):
+            check()
+            facts = dict(store.facts(some))
+            writer.replace(
+                Timeline(key, list(map(decode_event, values)), reader, facts.get(key, ()))
+                for key, values in store.events(some)
+            )
+            done(len(some))
+    reached = position.seq, position.day.toordinal(), json.dumps(findings)
+    connection.execute("REPLACE INTO event_position VALUES (1, ?, ?, ?)", reached)
+
+
+def _outdated(connection: sqlite3.Connection, store: Store, day: date, findings: list[str]) -> list[str]:
+    """The pull requests and issues whose events would now be listed differently."""
+    shown = connection.execute("SELECT seq, day, findings FROM event_position").fetchone()
+    changed = set(findings).symmetric_difference(json.loads(shown[2])) if shown else set()
+    if not shown or any(not key.startswith("bot:") for key in changed):
+        for table in ("event_cells", "event_subjects"):
+            connection.execute(f"DELETE FROM {table}")
+        return store.keys(Scope())
+    keys = store.touched_after(shown[0])
+    if shown[1] != day.toordinal():
+        postponed = connection.execute("SELECT key FROM event_blocks WHERE day > ?", [shown[1]])
+        keys.update(store.rules.renamed_id(key) for (key,) in postponed)
+    for finding in changed:
+        query = "SELECT DISTINCT repo || '#' || number FROM events WHERE actor = ?"
+        keys.update(key for (key,) in connection.execute(query, [finding.removeprefix("bot:")]))
+    return sorted(keys)
+
+
+class _Writer:
+    def __init__(self, connection: sqlite3.Connection, day: date) -> None:
+        self._connection, self._day = connection, day
+        stored = connection.execute("SELECT * FROM event_classes")
+        self._classes = {(*cells, *json.loads(witnesses)): number for number, *cells, witnesses in stored}
+
+    def replace(self, timelines: Iterable[Timeline]) -> None:
+        execute, cells = self._connection.execute, list[tuple[Any, ...]]()
+        for timeline in timelines:
+            query = "DELETE FROM event_subjects WHERE repo = ? AND number = ? RETURNING id"
+            for gone in execute(query, (repo_of(timeline.key), number_of(timeline.key))).fetchall():
+                execute("DELETE FROM event_cells WHERE subject = ?", gone)
+            cells += self._cells(timeline)
+        self._connection.executemany("INSERT INTO event_cells VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", cells)
+
+    def _cells(self, timeline: Timeline) -> Iterable[tuple[Any, ...]]:
+        subjects: dict[tuple[Any, ...], int | None] = {}
+        address = pull_request_url(timeline.key)
+        for (
+            event_id, kind, repo, number, target, position, actor, is_bot, author, role, hidden, time, day,
+            title, title_cut, url, path, _text, list_id, message_id, mail_format, life, reviewer, witnesses,
+        ) in event_rows(timeline, self._day):  # fmt: skip
+            if (subject := (repo, number, target, life, author, title, title_cut, list_id)) not in subjects:
+                query = "INSERT INTO event_subjects VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?)"
+                subjects[subject] = self._connection.execute(query, subject).lastrowid
+            token = _token(event_id, f"{timeline.key}/{kind}/")
+            anchor = _anchor(url, address, token)
+            if (
+                its_class := (kind, is_bot, role, hidden, mail_format, anchor, *witnesses)
+            ) not in self._classes:
+                query = "INSERT INTO event_classes VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)"
+                added = self._connection.execute(query, (*its_class[:6], json.dumps(witnesses)))
+                self._classes[its_class] = added.lastrowid
+            when = f"{time.isoformat()[:19]}Z" if time else day and str(day)
+            yield (
+                subjects[subject], position, self._classes[its_class], token, actor, when,
+                url if anchor is None else None, path, message_id, reviewer,
+            )  # fmt: skip
+
+
+def _token(event_id: str, usual_start: str) -> str:
+    """The end of an id. One that starts otherwise is whole, after a space."""
+    token = event_id.removeprefix(usual_start)
+    return token if len(token) < len(event_id) and token[:1] != " " else " " + event_id
+
+
+def _anchor(url: str | None, address: str, token: str) -> str | None:
+    """What lies between the pull request's address and the token, if the URL is no more than those."""
+    if url == address:
+        return ""
+    return next((anchor for anchor in _ANCHORS if url == f"{address}{anchor}{token}"), None)
