@@ -14,13 +14,12 @@ from revtide.model.queue import QueueRow, Reason
 from revtide.model.rows import Needs, PullRequest
 from revtide.model.rules import Rules
 from revtide.model.selection import Scope, Selection
-from revtide.stages.queue_turns import ASKED_DAYS
+from revtide.stages.queue_turns import FADING_DAYS
 from revtide.store import Query, Store
 from revtide.support.errors import RevtideError
 from revtide.support.text import counted, listed
 
 TOPICS = ("queue", "pull-requests", "repositories", "reviewers")
-OLDER_TURN_DAYS = 60
 
 
 class Waiting(BaseModel):
@@ -141,7 +140,7 @@ def _ranked(store: Store, entries: dict[str, QueueRow], today: date) -> list[Inb
         entry, standing = entries[key], read_standing(value)
         waiting_days = (today - entry.since).days if entry.since else None
         older = (standing.idle_days or 0) > store.rules.stalled_days or (
-            (waiting_days or 0) > OLDER_TURN_DAYS and entry.reason not in ("merge", "followed")
+            (waiting_days or 0) > FADING_DAYS and entry.reason != "merge"
         )
         item = InboxItem(
             **vars(entry),
@@ -159,7 +158,7 @@ def _unsure(store: Store, login: str, scope: Scope, today: date) -> Iterator[Wai
     """They are no rows of the topic, since most such pull requests have long been merged."""
     for row in store.models(PullRequest, Query(scope, where={"asked": login, "state": "unknown"})):
         day = row.asked_on.get(login)
-        if not day or (today - day).days <= ASKED_DAYS:
+        if not day or (today - day).days <= FADING_DAYS:
             fields = row.model_dump(include={"repo", "number", "title", "url", "author", "needs", "rounds"})
             waiting_days = (today - day).days if day else None
             yield Waiting(

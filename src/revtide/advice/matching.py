@@ -9,6 +9,7 @@ from collections.abc import Iterable, Iterator
 from datetime import date
 from heapq import nsmallest
 from itertools import groupby
+from math import sqrt
 
 import msgspec
 
@@ -53,13 +54,18 @@ class Experience:
         self.people = {login for login in self._everyone if login and rules.is_person(login)}
 
     def best_matches(self, author: str | None, title: str | None) -> list[str]:
+        """Those who review everything are scored down, or each would be offered everything."""
         scores = self._everyone.copy()
         clues = {word: _SHARED_WORD for word in words_of(title) if word not in EMPTY_WORDS}
         for clue, weight in (*clues.items(), (f"@{author}", _SAME_AUTHOR)):
             for parts in self._alike.get(clue, ()):
                 for login, part in parts.items():
                     scores[login] += weight * part
-        return nsmallest(GOOD_MATCHES, self.people - {author}, key=lambda login: (-scores[login], login))
+        return nsmallest(
+            GOOD_MATCHES,
+            self.people - {author},
+            key=lambda login: (-scores[login] / sqrt(self._everyone[login]), login),
+        )
 
 
 def suggested_to(login: str, store: Store, scope: Scope, today: date) -> Iterator[QueueRow]:

@@ -36,7 +36,7 @@ class Signals(NamedTuple):
     away: float
     """Days since they themselves last acted on it."""
     stranger: float
-    """They never did."""
+    """They never did, and it is no suggestion either."""
     comments: float
     """Their review comments on it."""
     own: float
@@ -47,15 +47,15 @@ class Signals(NamedTuple):
 
 
 WEIGHTS = Signals(
-    idle=-0.35,
+    idle=-0.4,
     age=-0.15,
-    waiting=-0.2,
+    waiting=-0.15,
     away=-0.2,
-    stranger=-0.6,
+    stranger=-0.9,
     comments=0.5,
-    own=1.6,
-    called=0.7,
-    merging=0.7,
+    own=1.75,
+    called=0.8,
+    merging=1,
 )
 _MOST_NEARNESS = 1.5
 
@@ -74,7 +74,7 @@ def score_of(row: QueueRow, standing: Standing, mergers: Mapping[str, int], toda
         age=days_since(standing.first_day),
         waiting=days_since(row.since),
         away=days_since(row.last_acted),
-        stranger=row.last_acted is None,
+        stranger=row.last_acted is None and row.reason != "suggested",
         comments=log1p(standing.reviewers.get(row.login, 0)),
         own=row.author == row.login,
         called=row.reason in ("asked", "requested"),

@@ -5,102 +5,95 @@ docs/metrics.md gives these rules in words. Every pattern here takes time in pro
 
 import re
 from collections.abc import Collection
+from functools import cache
 from itertools import islice
 
 MOST_ASKED = 3
 """A comment that calls on more people is a mass copy, which is nobody's turn."""
+_MOST_RUNS = 20
 
-_MOST_GROUPS = 20
-_REACH = 160
-"""How many characters of its sentence count on each side of a name."""
+_HOPES = (
+    "maybe", "perhaps", "hopefully", "does", "can", "could", "would", "need", "wait for", "waiting for",
+    "waiting on", "i'd like", "would like", "like to know", "to hear", "hear from", "see what", "curious what",
+    "wonder if", "nice if", "good if", "great if", "leave it to", "leave this to",
+)  # fmt: skip
+_THIRD_PERSON = (
+    "'s", "and i", "already", "has", "had", "was", "is right", "says", "said", "wrote", "made", "found",
+    "thinks", "points", "pointed", "suggests", "suggested", "mentions", "mentioned", "notes", "noted",
+    "proposed", "reported", "asked", "raised", "explained",
+)  # fmt: skip
+_CALLS = ("cc", "cc'ing", "ccing", "ping", "pinging", "paging", "ptal", "assign")
+_THANKS = ("thank", "thanks", "thx", "ty", "kudos", "catch")
+_ABILITIES = ("can", "could", "may", "might", "should", "would")
+_PREPOSITIONS = (
+    "by", "with", "from", "per", "as", "to", "of", "for", "and", "than", "like", "that", "what", "via", "about",
+    "addressed", "addresses", "see",
+)  # fmt: skip
+_GREETINGS = (",", ":", ";", "(", "hi", "hey", "hello", "dear", "also", "btw", "ok", "okay", "so", "sorry")
+_ASKING = (
+    "can you", "could you", "would you", "will you", "do you", "did you", "are you", "have you", "please", "pls",
+    "plz", "ptal", "wdyt", "kindly", "gentle ping", "friendly ping", "gentle reminder", "friendly reminder",
+    "care to", "want to review", "mind taking", "mind reviewing", "ready for review", "ready for another",
+    "ready for a", "ready for your", "you may want", "you might want", "you may be interested",
+    "you might be interested", "you should", "you could", "you still need", "you'll need", "you'll have to", "if you could",
+    "if you have time", "hope you", "need you", "if you're willing", "your thoughts", "your opinion", "your take", "appreciate your",
+    "hear your", "need your", "let me know what", "let me know whether", "needs rebase", "needs a rebase",
+)  # fmt: skip
 
-_NAME = re.compile(r"@([a-z0-9][a-z0-9-]*+)")
-_GROUP = re.compile(rf"{_NAME.pattern}(?:[ ,/&\n]{{0,4}}(?:(?:and|or|and/or) )?@[a-z0-9][a-z0-9-]*+)*+")
-_SENTENCE_END = re.compile(r"[.!?]++(?=[\s)]|$)|\n")
-
-_COPIES = re.compile(r"\b(?:cc|ccing|cc'ing|ping|pinging|paging|ptal|r\?|assign)(?: also| to| in)?[ :.,]*$")
-_THANKS = re.compile(r"\b(?:thanks?|thx|ty|(?:good|nice|great) \w+)\b[^@?]{0,60}$")
-_GREETS = re.compile(
-    r"(?:^\W*(?:(?:x|[0-9a-f]{7,40})\W+)?"
-    r"|\b(?:hi|hey|hello|dear|also|btw|ok|okay|so|sorry|edit)\W*|[,:;(] ?)$"
-)
-_GOVERNS = re.compile(
-    r"\b(?:by|with|from|per|as|to|of|for|and|than|like|that|what|via|about|addressed|addresses|see) $"
-)
-_SPOKEN_OF = re.compile(
-    r" ?['’]s\b| (?:and i|also|already|has|had|was|is(?! (?:it|this|that|there|the)\b)|points|says|said|wrote"
-    r"|made|found|thinks|\[?(?:suggest|mention|point|not|propos|report|ask|rais|explain)(?:ed|s))\b"
-)
-_REQUESTS = (
-    r"(?:can|could|would|will|do|did|are|have) (?:you|u)",
-    r"please(?! (?:note|see|ignore|feel|let me know if))|pls|plz|ptal|wdyt|kindly",
-    r"(?:gentle|friendly) (?:ping|reminder)|(?<=[ ,:\n])(?:ping|bump)(?=[.!]*\s*$)(?<!the ping)",
-    r"(?:care|want|mind) (?:to )?(?:re-?)?(?:review|ack|tak|hav|look)\w*",
-    r"ready for (?:a |another |your )?(?:re-?)?(?:review|look|test|round|merge)",
-    r"you (?:may|might|will|probably) (?:want|like|need|be interested|have (?:some )?thoughts)",
-    r"you (?:still need to|should|could (?:cherry|rebase|try|take|review))|you['’]ll (?:need|want|have to)",
-    r"if you(?: could| can| have (?:the |a )?(?:time|chance|moment)|['’]re willing)",
-    r"(?:appreciate|hear|like|love|get|need|curious about) your (?:thoughts|opinion|input|take|view|eyes)",
-    r"(?:appreciate|hear|need|await\w*) your (?:re-?)?(?:review|feedback|help|ack|approval)",
-    r"let (?:me|us) know (?:what|your|whether|which|how|when)|needs? (?:a )?rebase",
-)
-_REQUEST = re.compile(rf"\b(?:{'|'.join(_REQUESTS)})\b")
-_QUESTION = re.compile(r"\?(?![\w=)])")
-"""One in brackets is an aside."""
-_HOPES_BEFORE = re.compile(
-    r"\b(?:wait(?:ing)? (?:for|on)|(?:i['’]d|would) like|leave (?:it|this|that) to"
-    r"|(?:like|love|want|good|nice|great) (?:to (?:know|hear|have|get)(?: from)?|if)"
-    r"|(?:let's see|curious|wonder(?:ing)?) (?:what|if|whether)"
-    r"|(?:needs?|like|appreciate) (?:an? )?(?:review|ack|input|look) (?:from|by)) $"
-)
-_MAYBE = re.compile(r"\b(?:maybe|perhaps|hopefully|does|can|could|would) $")
-_HOPES_AFTER = re.compile(
-    r" (?:can|could|may|might|should|would)(?: \w+){0,3}? "
-    r"(?:look|review|comment|confirm|know|help|chime|weigh|check|interested|opinion|thoughts)\b"
-)
+_TOKEN = re.compile(r"@?[a-z0-9][a-z0-9-]*+(?:'(?!s\b)[a-z]++)?|'s\b|[,;:!(\n]|\.(?!\w)|\?(?![\w)])")
+_NAME = r"@[a-z0-9'-]++"
+_RUN = re.compile(rf"(?<= ){_NAME}(?: (?:(?:[,\n]|and|or) ){{0,2}}{_NAME})*+")
 
 
 def asked_in(prose: str, mentions: Collection[str]) -> tuple[str, ...]:
     """Those of the mentioned logins, sorted. ``prose`` is in lower case, without quotations and code."""
-    groups = list(islice(_GROUP.finditer(prose), _MOST_GROUPS))
+    tokens = " " + " ".join(_TOKEN.findall(prose)) + " "
     asked: set[str] = set()
-    addressee_changes = len(prose)
-    for group in reversed(groups):
-        start, end = group.span()
-        before = _SENTENCE_END.split(prose[max(start - _REACH, 0) : start])[-1]
-        after = prose[end:addressee_changes]
-        is_addressed = not _SPOKEN_OF.match(after) and bool(_GREETS.search(before))
-        if _is_asked(prose[:start], before, after, is_addressed=is_addressed):
-            asked.update(_NAME.findall(group[0]))
-        if is_addressed or _COPIES.search(before):
-            addressee_changes = start - len(before)
+    end = len(tokens)
+    for run in reversed(list(islice(_RUN.finditer(tokens), _MOST_RUNS))):
+        start = max(tokens.rfind(mark, 0, run.start()) for mark in ".!?\n") + 1
+        before, after = tokens[start : run.start()], tokens[run.end() : end]
+        is_addressed = (before == " " or _ends(before, _GREETINGS)) and not _starts(after, _THIRD_PERSON)
+        if _is_asked(tokens[:start], before, after, is_addressed=is_addressed):
+            asked.update(name[1:] for name in run[0].split() if name[0] == "@")
+        if is_addressed:
+            end = run.start()
     asked.intersection_update(mentions)
     return tuple(sorted(asked)) if len(asked) <= MOST_ASKED else ()
 
 
 def _is_asked(earlier: str, before: str, after: str, *, is_addressed: bool) -> bool:
     """``before`` starts the names' sentence, and ``after`` goes on until somebody else is addressed."""
-    if _HOPES_BEFORE.search(before):
+    if _ends(before, _HOPES):
         return True
-    if _SPOKEN_OF.match(after):
+    if _starts(after, _THIRD_PERSON):
         return False
-    if _COPIES.search(before):
-        return not _THANKS.search(before)
-    if _MAYBE.search(before) or _HOPES_AFTER.match(after):
+    if _has(before, _THANKS):
+        return after.rstrip().endswith("?") or _has(after, _ASKING)
+    if _ends(before.removesuffix(": ").removesuffix("also "), _CALLS):
         return True
-    if _THANKS.search(before):
-        return bool(_REQUEST.search(after)) or _wants(after.strip().rpartition("\n")[2][-_REACH:])
-    if _GOVERNS.search(before):
-        return False
-    ends_the_text = not after.strip(" \n.?!:)")
-    if is_addressed and not ends_the_text:
-        return _wants(before + after)
-    if is_addressed and not before.strip():  # Names on their own call attention to what came before.
-        return not earlier.strip() or _wants(earlier[-2 * _REACH :])
-    sentence_end = _SENTENCE_END.search(after)
-    rest = after[: sentence_end.end() if sentence_end else _REACH]
-    return bool(_REQUEST.search(before + rest)) or (len(rest) < 4 and _wants(before + rest))
+    if is_addressed and after.strip(" \n.,;:!("):
+        return "?" in after or _has(before + "@" + after, _ASKING)
+    if before == " ":  # Names on their own call attention to what came before.
+        return not earlier.strip() or "?" in earlier or _has(earlier + " ", _ASKING)
+    if _starts(after, _ABILITIES):
+        return True
+    rest = re.split("(?<=[.!?\n])", after, maxsplit=1)[0]
+    return not _ends(before, _PREPOSITIONS) and ("?" in rest or _has(before + "@" + rest, _ASKING))
 
 
-def _wants(words: str) -> bool:
-    return bool(_QUESTION.search(words) or _REQUEST.search(words))
+def _has(tokens: str, phrases: tuple[str, ...]) -> bool:
+    return any(map(tokens.__contains__, _spaced(phrases)))
+
+
+def _starts(tokens: str, phrases: tuple[str, ...]) -> bool:
+    return tokens.startswith(_spaced(phrases))
+
+
+def _ends(tokens: str, phrases: tuple[str, ...]) -> bool:
+    return tokens.endswith(_spaced(phrases))
+
+
+@cache
+def _spaced(phrases: tuple[str, ...]) -> tuple[str, ...]:
+    return tuple(f" {phrase} " for phrase in phrases)

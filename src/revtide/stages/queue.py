@@ -36,13 +36,6 @@ MOST_MERGERS = 20
 MOST_ENDORSERS = 100
 
 _ANCHORS = {"comment": "issuecomment-", "inline_comment": "discussion_r"}
-_WHY = {
-    "asked": "{by} asked you",
-    "requested": "{by} requested your review",
-    "replied": "{by} answered your review",
-    "yours": "it is yours, and {by} awaits your answer",
-    "followed": "you took part, and {by} has spoken since",
-}
 
 
 class _Open(msgspec.Struct, array_like=True, tag=0, gc=False):
@@ -184,7 +177,7 @@ class QueueTally(Tally):
                 "repo": self.key,
                 "number": number_of(name),
                 "reason": turn.reason,
-                "why": self._why(login, turn, part.endorsers, habits.usual_endorsements),
+                "why": self._endorsed(part.endorsers, habits.usual_endorsements) if is_merge else turn.why,
                 "by": turn.by,
                 "since": as_date(turn.day),
                 "at": None if turn.time == NO_TIME else datetime.fromtimestamp(turn.time, UTC),
@@ -201,11 +194,7 @@ class QueueTally(Tally):
             }
             yield to_topic(QUEUE.name, key), to_json(row)
 
-    def _why(self, login: str, turn: Turn, endorsers: list[str], usual: int | None) -> str:
-        if turn.reason == "yours" and turn.by == login:
-            return "it is your draft"
-        if turn.reason != "merge":
-            return _WHY[turn.reason].format(by=turn.by or "somebody")
+    def _endorsed(self, endorsers: list[str], usual: int | None) -> str:
         standard = "usually have" if self.rules.merge_endorsements is None else "take"
         count = "" if usual is None else f" ({len(endorsers)}; merges here {standard} {usual})"
         return f"endorsed by {listed(endorsers)}{count}"
