@@ -10,9 +10,9 @@ from revtide.stages import findings, volumes
 from revtide.stages.decoding import FactReader
 from revtide.stages.pipeline import aggregate
 from tests.stages.running import RULES, Run
-from tests.support.habits import BUILD_REPORT, comments, graduating
+from tests.support.habits import BUILD_REPORT, comments, finding_traffic
 from tests.support.oracle import assert_same_rows, expected_rows
-from tests.support.traffic import AS_OF, NOON, event, shuffled, traffic
+from tests.support.traffic import AS_OF, NOON, event, traffic
 
 
 def found(events, day=AS_OF, **rules):
@@ -109,9 +109,7 @@ def test_a_verdict_touches_only_the_pull_requests_that_name_the_login():
 def test_any_order_repeats_restarts_and_days_give_the_recomputed_rows(seed, monkeypatch):
     monkeypatch.setattr(volumes, "ENTRIES_PER_PART", 3 if seed % 2 else 500)
     rng, run, seen = random.Random(seed), Run(), []
-    mixed = comments("otto", BUILD_REPORT, 270)[:245] + comments("otto", "{prose}", 270)[245:]
-    events = graduating(traffic(seed, 150, repos=["acme/widgets"]) + comments("maria", BUILD_REPORT) + mixed)
-    waiting = shuffled(seed, events)
+    waiting = finding_traffic(seed)
     for days_before in (90, 60, 50, 30, 20, 9, 5, 2, 1, 0):
         arriving, waiting, day = waiting[:80], waiting[80:], AS_OF - timedelta(days_before)
         seen += arriving
@@ -119,7 +117,7 @@ def test_any_order_repeats_restarts_and_days_give_the_recomputed_rows(seed, monk
         assert_same_rows(run.rows, expected_rows(seen, day, RULES))
         if rng.random() < 0.3:
             run.restart()
-    assert {"bot:maria", "renamed:acme/incubator-widgets"} <= run.rows["findings"].keys()
+    assert {"bot:maria", "renamed:acme-labs/incubator-widgets"} <= run.rows["findings"].keys()
 
 
 def test_what_is_kept_of_a_login_stays_small():

@@ -81,10 +81,10 @@ def _sample(copies, rules):
 
 def _form(text):
     """1 for shorthand."""
-    words = re.sub(rb"[0-9@/][^\s)]*", b"", text[:1000].encode().lower())
-    letters = re.sub(rb"[a-f \t\r\n]", b"", words)
+    words = re.sub(rb"[0-9@/][^ )]*", b"", re.sub(r"[\t\r\n]", " ", text[:500]).encode().lower())
+    letters = re.sub(rb"[a-f ]", b"", words)
     is_brief = text[0] in "@/" or any(re.search(word.encode(), words) for word in _SHORTHAND)
-    return 1 if len(letters) < (40 if is_brief else 10) else max(crc32(letters[:40]), 2)
+    return 1 if len(letters) < (40 if is_brief else 10) else crc32(letters[:40]) | 2
 
 
 def _writes_form_letters(sample):

@@ -71,10 +71,7 @@ class Layout:
 
     def homes_of(self, stage: str, owner: str) -> Sequence[int]:
         """The partitions of a stage's table that hold this owner's parts."""
-        if owner == EVERYWHERE:
-            return range(self.partitions)
-        key = owner.removeprefix(MARK)
-        return (_hash(graduated(key) if stage == FIRST_STAGE else key) % self.partitions,)
+        return _homes(self.partitions, stage == FIRST_STAGE, owner)
 
     def sources(self, topic: str) -> list[TopicPartition]:
         return [TopicPartition(topic, number) for number in range(self.size_of(topic))]
@@ -95,6 +92,14 @@ class Layout:
 @lru_cache(maxsize=2**16)
 def _hash(key: str) -> int:
     return int(murmur2(key.encode())) & 0x7FFFFFFF
+
+
+@lru_cache(maxsize=2**16)
+def _homes(partitions: int, holds_facts: bool, owner: str) -> Sequence[int]:
+    if owner == EVERYWHERE:
+        return range(partitions)
+    key = owner.removeprefix(MARK)
+    return (_hash(graduated(key) if holds_facts else key) % partitions,)
 
 
 def no_topics(settings: Settings) -> str:

@@ -38,6 +38,7 @@ FINDINGS = RowTopic("findings", Finding, "bot:login, or renamed:owner/repo")
 Clue = tuple[int, int, int, int, int]
 """A stored format: the day, the place in the sample, and a comment's form, pull request and hour."""
 
+_MOST_IN_A_PART = 10_000
 _DECLARED = -1
 """The place of the clue that GitHub calls the account a bot."""
 _unpack = msgspec.msgpack.Decoder(list[Clue]).decode
@@ -70,7 +71,7 @@ class Evidence:
         """A part is named after its content, since each adds to those before it."""
         for kind, found in (("bot", self._of_logins), ("renamed", self._of_podlings)):
             for subject, clues in found.items():
-                value = pack(_worth_keeping(clues))
+                value = pack(_worth_keeping(clues) if len(clues) > _MOST_IN_A_PART else clues)
                 yield STAGE.name, f"{kind}:{subject}", blake2b(value, digest_size=8).hexdigest(), value
             found.clear()
 

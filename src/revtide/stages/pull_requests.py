@@ -4,6 +4,8 @@ import re
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 
+from msgspec.structs import replace
+
 from revtide.model.change import Change
 from revtide.model.keys import repo_of
 from revtide.model.rows import PullRequest
@@ -123,7 +125,7 @@ class PullRequests:
 
     def _copies(self, key: str) -> list[Fact]:
         if self._rules.renamed_repos and self._is_former(former := other_name_of(key)):
-            return list(dict.fromkeys(self._stored(key) + self._stored(former)))
+            return self._stored(key) + under_present_name(self._stored(former), former)
         return self._stored(key)
 
     def _state(self, key: str, day: int) -> PullRequestState:
@@ -160,6 +162,12 @@ class PullRequests:
             handed, thread.handed = thread.handed, set(handoffs)
             return [handoff for handoff in handoffs if handoff not in handed]
         return handoffs
+
+
+def under_present_name(facts: list[Fact], former_key: str) -> list[Fact]:
+    """A podling's stored facts, as they would be had the stored rules renamed it."""
+    repo = repo_of(former_key)
+    return [replace(fact, stored_repo=fact.stored_repo or repo) for fact in facts]
 
 
 def _not_among(held: set[Fact], arrivals: list[Fact]) -> list[Fact]:
