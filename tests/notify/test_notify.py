@@ -1,9 +1,12 @@
+import hashlib
+import hmac
+import os
 import re
 import sqlite3
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from datetime import time as time_of_day
 
 import pytest
@@ -14,7 +17,7 @@ from revtide.support.errors import RevtideError
 from tests.notify.stories import MENTIONS, asked, numbers
 from tests.support.processes import complete, eventually
 from tests.support.stories import story
-from tests.support.traffic import AS_OF
+from tests.support.traffic import AS_OF, NOON
 
 
 @pytest.mark.parametrize("who", [["bob"], []])
@@ -41,20 +44,94 @@ def test_message_holds_what_is_new_and_counts_the_rest_on_either_runner(runner, 
     assert "And 1 from before: `revtide inbox bob`" in webhook.posts[1]["message"]
 
 
-def test_an_answer_is_no_news_but_the_next_round_or_mention_is(embedded, cli, webhook):
+def test_each_turn_is_told_once_with_who_caused_it(embedded, cli, webhook):
     def sent_after(events):
         embedded.write(events)
         webhook.posts.clear()
         cli("notify", "bob")
-        return len(webhook.posts)
+        return [(item["reason"], item["by"]) for post in webhook.posts for item in post["items"]]
 
-    assert sent_after(story(1, "alice: opened", "bob: Why?", ago=6)) == 0
-    assert sent_after(story(1, "alice: Because", ago=5)) == 1
-    assert sent_after(story(1, "alice: Rebased", ago=4)) == 0
-    assert sent_after(story(1, "bob: How?", "alice: So", ago=3)) == 1
-    assert sent_after(story(1, "alice: @bob?", ago=2)) == 1
-    assert sent_after(story(1, "alice: @bob, please", ago=1)) == 1
-    assert sent_after(story(1, "bob: Needs a test", ago=0)) == 0
+    assert sent_after(story(1, "alice: opened", "bob: Why?", ago=6)) == []
+    assert sent_after(story(1, "alice: Because", ago=5)) == [("replied", "alice")]
+    assert sent_after(story(2, "alice: opened", ago=4, repo="other/tools")) == []
+    assert sent_after(story(1, "bob: How?", "alice: So", ago=3)) == [("replied", "alice")]
+    assert sent_after(story(1, "carol: @bob?", ago=2)) == [("asked", "carol")]
+    assert sent_after(story(1, "bob: Needs a test", ago=0)) == []
+
+
+def test_json_webhook_gets_every_new_item_as_data(embedded, cli, webhook):
+    embedded.write(MENTIONS[:6])
+    cli("notify", "bob", "--limit", 1)
+    (post,) = webhook.posts
+    assert post["items"] == cli("inbox", "bob", "--format", "jsonl").rows
+    assert (post["login"], post["total"], post["as_of"]) == ("bob", 3, "2024-06-10")
+    assert post["items"][0]["link"] in post["message"]
+
+
+@pytest.mark.parametrize("who", [["bob"], []])
+def test_what_a_change_of_the_rules_brings_is_no_news_but_what_happened_meanwhile_is(
+    embedded, cli, webhook, who
+):
+    """Lint's words made number 2 look reviewed, so it raised no alert and was suggested to nobody."""
+    embedded.write([
+        *asked(1, ago=30),
+        *story(2, "alice: opened", "lint: Checked", ago=12),
+        *story(3, "alice: opened", "bob: Why?", "bob: merged", ago=13),
+        *story(4, "alice: opened", ago=10, repo="other/tools"),
+    ])  # fmt: skip
+    cli("notify", *who, "--as-of", "2024-06-26")
+    embedded.write(asked(5, ago=3))
+    for _ in range(2):
+        cli("notify", *who, "--as-of", "2024-06-27", "--extra-bots", "lint")
+    listed = cli("inbox", *who, "--as-of", "2024-06-27", "--extra-bots", "lint", "--format", "jsonl").rows
+    assert 2 in [row["number"] for row in listed]
+    assert [numbers(post["message"]) for post in webhook.posts] == [[1], [5] if who else [4]]
+
+
+def remember_as_version_1(path, url, login, entries, written):
+    secret = hashlib.sha256(url.encode()).digest()
+    name = hmac.digest(secret, f" {login} []".encode(), "sha256")[:16]
+    marks = [(name, hmac.digest(secret + name, entry.encode(), "sha256")[:16]) for entry in entries]
+    with closing(sqlite3.connect(path)) as file, file:
+        file.execute("CREATE TABLE told (digest BLOB, mark BLOB, PRIMARY KEY (digest, mark)) WITHOUT ROWID")
+        file.execute(f"PRAGMA application_id = {int.from_bytes(b'rvtn')}")
+        file.execute("PRAGMA user_version = 1")
+        file.executemany("INSERT INTO told VALUES (?, ?)", marks)
+    os.utime(path, (written.timestamp(),) * 2)
+
+
+@pytest.mark.parametrize("written", [NOON - timedelta(4), datetime.now(UTC)], ids=["then", "in a replay"])
+def test_memory_of_version_1_opens_whole_for_each_recipient_and_the_upgrade_is_no_news(
+    embedded, cli, mailbox, monkeypatch, written
+):
+    """That release did not give a draft to its author. Number 3 came after its last run."""
+    embedded.write([*asked(1, ago=5), *story(2, "bob: opened", ago=8, title="[WIP] Try"), *asked(3, ago=3)])
+    monkeypatch.setenv("REVTIDE_NOTIFY_URL", url := mailbox.url + ",ann@example.org")
+    told = ["acme/widgets#1 asked 2024-06-25"]
+    remember_as_version_1(embedded.folder / "revtide.db.sent", url, "bob", told, written)
+    for _ in range(2):
+        cli("notify", "bob")
+    assert [numbers(mail.get_content()) for _, mail in mailbox] == [[3], [3]]
+
+
+def test_everyone_gets_their_own_queue_at_their_own_urls_and_a_shared_one_the_attention_list(
+    embedded, cli, webhook
+):
+    embedded.write(story(1, "alice: opened", "carol: @bob or @dave?", ago=20))
+    lines = [
+        f"{who} json://{webhook.address}/?:to={to}"
+        for who, to in (("@Bob:", "b"), ("dave =", "d"), ("", "s"))
+    ]
+    (urls := embedded.folder / "urls").write_text("\n".join(lines))
+    flags = ["--notify-url-file", urls, "--as-of", AS_OF]
+    cli("notify", "dave", *flags)
+    for _ in range(2):
+        cli("notify", "--everyone", *flags)
+    assert sorted((post["to"], post["login"]) for post in webhook.posts) == [
+        ("b", "bob"),
+        ("d", "dave"),
+        ("s", None),
+    ]
 
 
 def test_two_people_can_share_a_destination_and_a_memory(embedded, cli, webhook):
@@ -161,6 +238,8 @@ def test_time_of_day_keeps_to_the_local_clock_across_summer_time(monkeypatch):
         (["--at", "8pm"], "write 08:00"),
         (["--interval", "5"], "write 30m"),
         (["json://a/s3cret"], "is a secret"),
+        (["--everyone"], "needs lines such as"),
+        (["bob", "--everyone"], "not both"),
     ],
 )
 def test_a_mistake_is_named(cli, arguments, named):

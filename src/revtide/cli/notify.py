@@ -36,7 +36,7 @@ def notify(settings: Settings, login: Login = None) -> None:
     readers = readers_of(settings, login)
     notifier = Notifier(settings, readers)
     if settings.dry_run:
-        if messages := run(notifier.preview(login)):
+        if messages := notifier.preview(login):
             sys.stdout.buffer.write(
                 "\n\n".join(f"{one.subject}\n\n{one.body}\n" for one in messages).encode()
             )

@@ -1,18 +1,20 @@
 """What a queue or an attention list has to tell, and the message that tells the new part of it."""
 
-import asyncio
 import logging
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from datetime import date, datetime, timedelta
+from importlib.metadata import version
 from typing import Any, NamedTuple
 
 from revtide.advice.attention import AttentionItem, attention_of
 from revtide.advice.inbox import TOPICS, InboxItem, inbox_of
+from revtide.model.rows import PullRequest
 from revtide.model.rules import Rules
 from revtide.runners import open_store
 from revtide.settings import Settings
 from revtide.stages.recipe import Recipe
+from revtide.store import Query
 from revtide.support.text import counted, harmless
 
 MAX_TITLE = 100
@@ -90,17 +92,17 @@ class Digest(NamedTuple):
             rest += [f"{older:,} from before"] if older else []
             notes = [f"And {', and '.join(rest)}: `{self.command}`", *self.notes] if rest else self.notes
             yield listing(count, "\n\n".join([*paragraphs[:count], "\n".join(map(_defused, notes))]).strip())
-        yield listing(1, _defused(news[0].item.url))  # As for a text message.
+        yield listing(1, _defused(_link(news[0].item)))  # As for a text message.
 
 
-async def read_digests(settings: Settings, logins: Iterable[str | None]) -> dict[str | None, Digest]:
+def read_digests(settings: Settings, logins: Iterable[str | None]) -> dict[str | None, Digest]:
     """By login as it was given. None stands for the attention list."""
-    return await asyncio.to_thread(_read_digests, settings, logins)
-
-
-def _read_digests(settings: Settings, logins: Iterable[str | None]) -> dict[str | None, Digest]:
     digests, scope = {}, settings.scope()
     with open_store(settings, [*TOPICS, "alerts"], scope, present=True) as store:
+        findings = [key for (key,) in store.values("findings", ["key"], Query())]
+        recipe = f"{version('revtide')} {Recipe.current(store.rules.stored).fingerprint} {findings}"
+        newest = store.models(PullRequest, Query(scope, order=("-last_day", "-last_at"), limit=1))
+        last_event = next((row.last_at or row.last_day for row in newest), None)
         for typed in dict.fromkeys(logins):
             if typed is not None:
                 inbox = inbox_of(store, typed, scope)
@@ -122,17 +124,17 @@ def _read_digests(settings: Settings, logins: Iterable[str | None]) -> dict[str 
                 notes=[*notes, f"As of {store.as_of}."],
                 command=f"revtide inbox {login or ''}".strip() + scope.flags,
                 as_of=store.as_of,
-                recipe=Recipe.current(store.rules).fingerprint,
-                reach=_iso(store.as_of),
+                recipe=recipe,
+                reach=_iso(last_event if login else store.as_of),
             )
     return digests
 
 
 def _turn_in_queue(item: InboxItem) -> Turn:
-    former = [f"{item.key} asked {item.since}"]
-    if item.reason != "asked":
-        former.append(f"{item.key} {item.reason} {item.rounds}")
-    return Turn(item, former[-1], _iso(item.since), former)
+    former = []
+    if item.reason in ("asked", "replied", "yours", "merge"):  # An upgrade alone can bring the other reasons.
+        former = [f"{item.key} asked {item.since}", f"{item.key} {item.reason} {item.rounds}"]
+    return Turn(item, f"{item.key} {item.turn}", _iso(item.at or item.since), former)
 
 
 def _turn_in_attention(item: AttentionItem, rules: Rules) -> Turn:
@@ -149,7 +151,11 @@ def _paragraph(item: InboxItem | AttentionItem) -> str:
     title = item.title or ""
     title = title if len(title) <= MAX_TITLE else title[: MAX_TITLE - 1] + "…"
     wait = f" (waiting {counted(item.waiting_days, 'day')})" if item.waiting_days else ""
-    return "\n".join(map(_defused, [f"{item.key} {title}".strip(), item.why + wait, item.url]))
+    return "\n".join(map(_defused, [f"{item.key} {title}".strip(), item.why + wait, _link(item)]))
+
+
+def _link(item: InboxItem | AttentionItem) -> str:
+    return item.link if isinstance(item, InboxItem) else item.url
 
 
 def _defused(line: str) -> str:

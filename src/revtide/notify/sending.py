@@ -36,10 +36,10 @@ class Notifier:
         self._settings, self._readers = settings, dict(readers)
         self._memory = settings.notify_memory or settings.db.with_name(settings.db.name + ".sent")
 
-    async def preview(self, login: str | None) -> list[Message]:
+    def preview(self, login: str | None) -> list[Message]:
         """Of each digest, what its first recipient with news would get. Without any, everything is news."""
         digests, limit = (
-            await read_digests(self._settings, [*self._readers.values()] or [login]),
+            read_digests(self._settings, [*self._readers.values()] or [login]),
             self._settings.limit,
         )
         if not self._readers:
@@ -85,7 +85,7 @@ class Notifier:
 
     async def _serve(self, recipients: Sequence[Recipient]) -> dict[Recipient, DeliveryError]:
         """Side by side. It gives those that failed."""
-        digests = await read_digests(self._settings, [self._readers[one] for one in recipients])
+        digests = await in_thread(lambda: read_digests(self._settings, map(self._readers.get, recipients)))
         with ExitStack() as stack:
             memory = await in_thread(lambda: stack.enter_context(open_memory(self._memory)))
             outcomes = await asyncio.gather(
