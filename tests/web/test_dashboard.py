@@ -11,6 +11,8 @@ from tests.support.runners import EmbeddedRunner
 from tests.support.traffic import NOON, event
 from tests.web.serving import serving
 
+A4_WIDTH = 688
+"""In pixels, between the margins."""
 MARKUP = "<img src=x onerror=alert(1)>"
 LINKS = {
     "javascript:alert(1)": None,
@@ -23,7 +25,7 @@ LINKS = {
 
 
 @pytest.fixture(scope="module")
-def url(tmp_path_factory):
+def written(tmp_path_factory):
     def ago(days):
         return NOON - timedelta(days)
 
@@ -38,10 +40,16 @@ def url(tmp_path_factory):
         event("opened", time=ago(1), **long),
         event("inline_comment", actor="carol", text="word" * 200, **long),
         event("comment", actor="SparkQA", **long),
+        event("opened", repo="acme/gears", number=50, actor="newcomer", title="Fix a typo", time=ago(40)),
         *(event("opened", repo="acme/gears", number=n, title=f"Chore {n}", time=ago(n))
           for n in range(100, 112)),
     ])  # fmt: skip
-    with serving(runner.settings()) as client:
+    return runner
+
+
+@pytest.fixture(scope="module")
+def url(written):
+    with serving(written.settings()) as client:
         yield client.url
 
 
@@ -71,6 +79,7 @@ def test_overview_answers_the_questions_in_order(page, url):
         [
             "acme/widgets#2 · by alice · needs a first review",
             "acme/widgets#1 · by alice · needs an answer from alice",
+            "acme/gears#50 · by newcomer · needs a first review",
         ]
     )
     expect(ranked(page)).to_have_text(["bob", "carol"])
@@ -78,7 +87,7 @@ def test_overview_answers_the_questions_in_order(page, url):
         "1 of 2 reviewers wrote at least half of the 7 review comments."
     )
     drawn = "Chart.getChart(document.querySelector('#health canvas')).data.datasets[0].data"
-    assert sum(page.evaluate(drawn)) == 3
+    assert sum(page.evaluate(drawn)) == 4
     expect(page.locator("footer")).to_contain_text("Closed does not mean rejected")
 
 
@@ -108,7 +117,7 @@ def test_choices_are_kept_in_the_url_and_survive_a_reload_and_the_back_button(pa
     page.get_by_label("Repository", exact=True).select_option(label="acme/gears")
     expect(page.locator("h1")).to_have_text("acme/gears")
     page.get_by_role("link", name="Next").click()
-    expect(page.locator("#pull-requests tbody tr")).to_have_count(3)
+    expect(page.locator("#pull-requests tbody tr")).to_have_count(4)
     assert chosen(page) == {"window": "7d", "repo": "acme/gears", "page": "2"}
     page.get_by_role("searchbox").fill("chore 105")
     expect(page.locator("tbody .title")).to_have_text(["Chore 105"])
@@ -120,7 +129,7 @@ def test_choices_are_kept_in_the_url_and_survive_a_reload_and_the_back_button(pa
     expect(page.locator("#repo")).to_have_value("?repo=acme%2Fgears")
     expect(page.locator("#windows [aria-current]")).to_have_text("7d")
     page.go_back()
-    expect(page.locator("#pull-requests tbody tr")).to_have_count(3)
+    expect(page.locator("#pull-requests tbody tr")).to_have_count(4)
 
 
 def test_keyboard_alone_leads_from_a_search_to_a_reviewers_comment(page, url):
@@ -174,15 +183,18 @@ def test_theme_follows_the_system_until_it_is_switched(page, url):
 
 def test_unknown_pull_request_is_explained(page, url):
     page.goto(url + "?pr=acme/widgets%23999&window=never&page=-1")
-    expect(page.locator("main")).to_contain_text("No mail about acme/widgets#999 has been read.")
+    expect(page.locator("main")).to_contain_text("Nothing about acme/widgets#999 has been read.")
 
 
 def test_misspelt_address_and_failing_server_are_explained_in_plain_words(page, url):
     for address, words in (
-        ("?repo=no/such", "No mail about no/such has been read."),
+        ("?repo=no/such", "Nothing about no/such has been read."),
         ("?repo=widgets", "'widgets' is not a repository"),
         ("?view=pull-requests&state=draft", "The state should be 'open', "),
-        ("?inbox=bobb", "No mail names bobb."),
+        ("?view=attention&repo=no/such", "Nothing about no/such has been read."),
+        ("?inbox=alice&repo=no/such", "Nothing about no/such has been read."),
+        ("?view=attention&page=9", "This page is past the end of the list."),
+        ("?view=pull-requests&page=9", "This page is past the end of the list."),
     ):
         page.goto(url + address)
         expect(page.locator("main")).to_contain_text(words)
@@ -198,3 +210,85 @@ def test_misspelt_address_and_failing_server_are_explained_in_plain_words(page, 
         expect(page.locator("main p")).to_have_text(f"{words} The page keeps trying.")
         page.unroute("**/api/v1/attention*")
     expect(ranked(page)).to_have_count(2)
+
+
+@pytest.mark.parametrize("words", ["@newcomer", "PR 50", '"a typo"', "newcomer"])
+def test_search_takes_words_as_people_type_them_and_offers_to_look_everywhere(page, url, words):
+    page.goto(url + "?repo=acme/widgets")
+    page.get_by_role("searchbox").fill(words)
+    page.get_by_role("link", name="Search all repositories").click()
+    expect(page.locator("tbody .title")).to_have_text(["Fix a typo"])
+
+
+def test_person_who_has_only_opened_pull_requests_is_found_and_has_a_page(page, url):
+    page.goto(url + "?q=newcom")
+    page.locator(".chips .person").click()
+    expect(page.locator("#opened .title")).to_have_text(["Fix a typo"])
+    expect(page.locator(".timeline .verb")).to_have_text(["opened"])
+
+
+def test_going_back_returns_to_the_same_place_measure_and_link(page, url):
+    page.goto(url)
+    page.get_by_role("link", name="Backlog").click()
+    expect(chosen_measure := page.get_by_label("Measure").locator("[aria-current]")).to_have_text("Backlog")
+    for go_back in (page.go_back, page.get_by_role("link", name="Overview").click):
+        (link := page.locator("#pull-requests").get_by_role("link", name="Nobody has looked")).focus()
+        top = page.evaluate("scrollY")
+        page.keyboard.press("Enter")
+        expect(page.locator("h1")).to_have_text("Nobody has looked")
+        assert page.evaluate("scrollY") == 0 < top
+        go_back()
+        expect(link).to_be_focused()
+        expect(chosen_measure).to_have_text("Backlog")
+        assert page.evaluate("scrollY") == top
+
+
+def test_next_page_takes_the_focus_to_its_first_row(page, url):
+    page.set_viewport_size({"width": 1280, "height": 400})
+    page.goto(url)
+    page.get_by_role("link", name="Next").press("Enter")
+    expect(page.locator(".pager span")).to_contain_text("11–")
+    expect(first := page.locator("#pull-requests .title").first).to_be_focused()
+    expect(first).to_be_in_viewport(ratio=1)
+
+
+def test_arrow_keys_move_through_the_picker_and_only_enter_chooses(page, url):
+    page.goto(start := url + "?pr=acme/widgets%232")
+    expect(page.locator("h1")).to_have_text("Nobody has looked")
+    for _ in range(2):
+        page.locator("#repo").press("ArrowDown")
+    assert (page.url, page.locator("#repo").input_value()) == (start, "?repo=acme%2Fwidgets")
+    page.keyboard.press("Enter")
+    expect(page.locator("h1")).to_have_text("acme/widgets")
+
+
+def test_phone_shows_the_column_that_a_list_is_sorted_by_and_the_file_that_was_chosen(page, url):
+    page.set_viewport_size({"width": 390, "height": 700})
+    for view in ("pull-requests", "pull-requests&figure=first_response", "reviewers"):
+        page.goto(f"{url}?view={view}")
+        expect(orders := page.get_by_label("Order").get_by_role("link")).not_to_have_count(0)
+        headings = set()
+        for order in orders.all():
+            order.click()
+            expect(order).to_have_attribute("aria-current", "true")
+            expect(heading := page.locator("th.sorted")).to_be_in_viewport(ratio=1)
+            headings.add(heading.text_content())
+        assert len(headings) == orders.count()
+    page.goto(url + "?pr=acme/widgets%231")
+    page.locator(".tally .path").click()
+    expect(page.locator(".filter")).to_be_in_viewport()
+
+
+def test_long_names_leave_a_printed_report_as_wide_as_the_paper(page, embedded):
+    names = {"repo": f"{'o' * 39}/{'r' * 100}", "title": "W" * 200}
+    embedded.write(
+        [
+            event("opened", actor="w" * 39, time=NOON - timedelta(20), **names),
+            event("comment", actor="m" * 39, **names),
+        ]
+    )
+    embedded.run("report", "--quarter", "2024Q2", "--output", path := embedded.folder / "report.html")
+    page.set_viewport_size({"width": A4_WIDTH, "height": 900})
+    page.emulate_media(media="print")
+    page.set_content(path.read_text())
+    assert page.evaluate("document.documentElement.scrollWidth") == A4_WIDTH

@@ -1,8 +1,10 @@
 """The open page while mail arrives, and while a feed, the server, the network or the token fails."""
 
+import mailbox
 import re
+import shutil
 import signal
-from contextlib import closing
+from contextlib import ExitStack, closing
 from datetime import UTC, datetime, timedelta
 from urllib.parse import urlsplit
 
@@ -18,6 +20,10 @@ from tests.support.traffic import NOON, event
 from tests.web.serving import client_of, serving
 
 LIST = "issues@acme.apache.org"
+BORN_HIDDEN = "Object.defineProperty(document, 'hidden', { value: true, configurable: true })"
+NO_STORAGE = (
+    "Object.defineProperty(window, 'localStorage', { get() { throw new DOMException('', 'SecurityError') } })"
+)
 STALE = re.compile(r"The figures may be stale since \d+ \w+ \d{4}, \d\d:\d\d UTC\. ")
 
 
@@ -38,6 +44,23 @@ def server(archive, tmp_path_factory):
         yield runner.spawn(
             "serve", "asf:acme", "--archive-url", archive.url, "--port", 0, "--poll-seconds", 0.2
         )
+
+
+@pytest.fixture
+def another_tab(page):
+    """Opens one more beside ``page``, after running a script in it if one is given."""
+    faults = []
+    with ExitStack() as tabs:
+
+        def opened(url, script=""):
+            tab = tabs.enter_context(page.context.new_page())
+            tab.on("pageerror", lambda error: faults.append(error))
+            tab.add_init_script(script)
+            tab.goto(url)
+            return tab
+
+        yield opened
+    assert faults == []
 
 
 def ranked(page):
@@ -100,7 +123,12 @@ def test_page_notices_a_hung_server_and_a_lost_network_and_recovers(lone_page, s
     expect_live(page)
     page.context.set_offline(True)
     expect_trouble(page, "This browser is offline")
+    for choice in ("Backlog", "Weeks"):
+        page.get_by_role("link", name=choice).click()
+        expect(page.locator("main[aria-busy]")).to_have_count(0)
+        expect(page.get_by_label("Measure").locator("[aria-current]")).to_have_text("Backlog")
     page.context.set_offline(False)
+    expect(page.get_by_label("Unit").locator("[aria-current]")).to_have_text("Weeks")
     expect_live(page)
 
 
@@ -144,27 +172,165 @@ def test_page_asks_for_the_token_remembers_it_and_asks_again_once_it_is_replaced
         embedded.write([event("comment", actor="bob")])
         expect(ranked(page)).to_have_text(["bob"])
         path.write_text("another")
-        expect(page.locator("h1")).to_have_text("This server needs its token")
+        expect(page.get_by_role("alert")).to_have_text("The token that this browser had has been replaced.")
+        expect(page.locator("#notices")).to_be_empty()
         expect(page.locator("body")).not_to_contain_text("acme")
         page.get_by_label("Token").fill("another")
         page.keyboard.press("Enter")
         expect(ranked(page)).to_have_text(["bob"])
 
 
-def test_page_says_when_the_server_or_its_store_is_away_and_recovers(page, embedded, monkeypatch):
+def test_page_says_when_the_server_or_its_store_is_away_and_keeps_the_readers_place(
+    page, embedded, monkeypatch
+):
     embedded.write([event("comment", actor="bob")])
     with serving(embedded.settings()) as api:
         page.goto(api.url)
-        expect(ranked(page)).to_have_text(["bob"])
+        (link := page.locator("#pull-requests .title")).focus()
+        top = page.locator("#pull-requests").bounding_box()["y"]
     expect_trouble(page, "The server does not answer")
-    embedded.write([event("comment", actor="eve")])
 
     def unavailable(*_, **__):
         raise UnavailableError("the disk is away")
 
-    monkeypatch.setattr("revtide.web.server.open_reader", unavailable)
+    monkeypatch.setattr("revtide.web.following.Outline.of", unavailable)
     with serving(embedded.settings(), urlsplit(api.url).port):
         expect(page.locator("#notices")).to_contain_text("The store is unavailable: the disk is away.")
         monkeypatch.undo()
+        embedded.write([event("comment", actor="eve")])
         expect(ranked(page)).to_have_text(["bob", "eve"])
         expect(page.locator("#notices")).to_be_empty()
+        expect(link).to_be_focused()
+        assert page.locator("#pull-requests").bounding_box()["y"] == pytest.approx(top, abs=60)
+
+
+@pytest.fixture(scope="module")
+def still(tmp_path_factory):
+    """A store that no feed fills, and its server."""
+    runner = EmbeddedRunner(tmp_path_factory.mktemp("still"))
+    runner.write(
+        event("opened", number=n, title=f"Change {n}", time=NOON - timedelta(n)) for n in range(1, 21)
+    )
+    with serving(runner.settings()) as api:
+        yield runner, api
+
+
+def test_any_number_of_tabs_follow_the_store_and_a_hidden_one_does_not_claim_to(another_tab, still):
+    runner, api = still
+    hidden = another_tab(address := api.url + "?pr=acme/widgets%231", BORN_HIDDEN)
+    expect(hidden.locator(".timeline li")).to_have_count(1)
+    tabs = [another_tab(address) for _ in range(7)]
+    runner.write([event("comment", actor="bob", title="Change 1")])
+    for tab in tabs:
+        expect(tab.locator(".timeline li")).to_have_count(2)
+    expect(hidden.locator(".signal")).to_have_text("Connecting")
+    hidden.evaluate("delete document.hidden; document.dispatchEvent(new Event('visibilitychange'))")
+    expect(hidden.locator(".timeline li")).to_have_count(2)
+
+
+def test_request_that_hangs_is_given_up_and_tried_again_under_the_band(lone_page, still):
+    (runner, api), page, held = still, lone_page, []
+    page.clock.install()
+    page.goto(api.url + "?view=pull-requests")
+    expect(page.locator(".total")).to_have_text("20 pull requests")
+    page.route("**/api/v1/pull-requests*", lambda route: route.fallback() if held else held.append(route))
+    with page.expect_request("**/api/v1/pull-requests*"):
+        runner.write([event("opened", number=21)])
+    page.clock.fast_forward(3000)
+    expect(page.locator(".signal")).to_have_text("Updating")
+    page.clock.fast_forward(5000)
+    expect_trouble(page, "Trying again")
+    expect(page.locator(".total")).to_have_text("21 pull requests")
+    expect(page.locator("#notices")).to_be_empty()
+
+
+def test_stale_since_stays_as_troubles_change_and_nothing_is_live_while_events_wait(lone_page, still):
+    """The statuses are those of a stopped worker, a paused broker, a restarted server and a late mail."""
+    page, well = lone_page, still[1].get("status")
+    well["health"]["feeds"] = [{"state": "ok"}]
+
+    def ill(text, since):
+        return {
+            "problem": text,
+            "stale_since": since,
+            "health": well["health"] | {"problems": [{"text": text}]},
+        }
+
+    answer = {}
+    page.route("**/api/v1/status", lambda route: route.fulfill(json=well | answer))
+    page.clock.install()
+    page.goto(still[1].url + "?view=attention")
+    for answer, signal_text, band in (  # noqa: B007
+        ({}, "Live", ""),
+        (
+            ill("No worker.", "2024-06-30T10:00Z"),
+            "Not up to date",
+            "since 30 Jun 2024, 10:00 UTC. No worker.",
+        ),
+        ({"status": "loading"}, "Loading", ""),
+        (
+            ill("No broker.", "2024-06-30T11:00Z"),
+            "Not up to date",
+            "since 30 Jun 2024, 10:00 UTC. No broker.",
+        ),
+        ({"health": well["health"] | {"events_behind": 1, "checked_at": "later"}}, "Catching up", ""),
+        ({}, "Live", ""),
+    ):
+        page.evaluate("dispatchEvent(new Event('online'))")
+        expect(page.locator(".signal")).to_have_text(signal_text)
+        expect(page.locator("#notices")).to_contain_text(band)
+    page.clock.fast_forward(5000)
+    expect(page.locator(".signal")).to_have_text("Waiting for the store")
+
+
+def test_focus_passes_to_the_next_row_when_its_own_leaves_and_is_not_hidden_by_the_band(lone_page, still):
+    (runner, api), page = still, lone_page
+    page.set_viewport_size({"width": 390, "height": 500})
+    page.goto(api.url + "?view=attention")
+    page.get_by_role("link", name="Change 10").focus()
+    runner.write([event("closed", number=10, title="Change 10")])
+    expect(link := page.get_by_role("link", name="Change 11")).to_be_focused()
+    link.evaluate("link => scrollBy(0, link.getBoundingClientRect().top - 5)")
+    page.context.set_offline(True)
+    expect_trouble(page, "offline")
+    eventually(lambda: link.bounding_box()["y"] >= page.locator("#notices").bounding_box()["height"])
+
+
+def test_source_that_vanishes_raises_the_band(page, embedded):
+    (folder := embedded.folder / "in").mkdir()
+    mailbox.mbox(folder / "a.mbox").add(comment(1, "bob"))
+    mailbox.Maildir(folder / "maildir").add(comment(2, "eve"))
+    page.goto(client_of(embedded.spawn("serve", "in/a.mbox", "in/maildir", "--port", 0)).url)
+    expect_live(page)
+    shutil.rmtree(folder)
+    for source in ("a.mbox", "maildir"):
+        expect_trouble(page, f"{source} is failing")
+
+
+def sign_in(page, token):
+    page.get_by_label("Token").fill(token)
+    page.keyboard.press("Enter")
+
+
+def test_only_an_accepted_token_is_stored_and_other_tabs_take_it_up(page, another_tab, embedded):
+    with serving(embedded.settings(token="s3cret")) as api:
+        page.goto(api.url)
+        second = another_tab(api.url)
+        sign_in(second, "typo")
+        expect(second.get_by_role("alert")).to_have_text("That token was not accepted.")
+        assert page.evaluate("localStorage.length") == 0
+        sign_in(page, "s3cret")
+        for tab in (page, second):
+            expect(tab.locator("h1")).to_have_text("No pull requests yet")
+
+
+def test_last_token_entered_during_an_outage_counts_even_where_nothing_can_be_stored(another_tab, embedded):
+    with serving(settings := embedded.settings(token="s3cret")) as api:
+        page = another_tab(api.url, NO_STORAGE)
+        expect(page.locator("h1")).to_have_text("This server needs its token")
+        expect(page.locator("#notices")).to_be_empty()
+    for token in ("typo", "s3cret"):
+        sign_in(page, token)
+        expect(page.locator("#notices")).to_contain_text("The server does not answer")
+    with serving(settings, urlsplit(api.url).port):
+        expect(page.locator("h1")).to_have_text("No pull requests yet")

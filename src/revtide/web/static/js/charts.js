@@ -1,29 +1,42 @@
 // Chart.js, dressed in the page's colours. A view describes a plot; drawCharts() draws what is on the page.
 
 import { h } from "./dom.js";
+import { go } from "./navigation.js";
+import { behind } from "./place.js";
 import { duration, number, period, periodName, shortDay } from "./words.js";
 
 const drawn = new Map();
 const DURATION_TICKS = [1, 60, 600, 3600, 6 * 3600, 86_400, 7 * 86_400, 30 * 86_400, 365 * 86_400];
 
-/** A field's label and colour, and whether it is a line over the bars. */
+/** A field's label and colour, the figure whose pull requests it counts, and whether it is a line over the bars. */
 const SERIES = {
-  opened: ["Opened", "green", true],
-  merged: ["Merged", "violet"],
-  closed: ["Closed", "slate"],
-  backlog: ["Open at the end", "green"],
-  review_comments: ["Review comments", "accent"],
-  author_replies: ["Author replies", "sand"],
-  active_reviewers: ["People who reviewed", "accent"],
-  median_first_response_seconds: ["Median", "accent"],
-  median_merge_seconds: ["Median", "violet"],
+  opened: ["Opened", "green", "opened", true],
+  merged: ["Merged", "violet", "merged"],
+  closed: ["Closed", "slate", "closed"],
+  backlog: ["Open at the end", "green", "backlog"],
+  review_comments: ["Review comments", "accent", "review_comments"],
+  author_replies: ["Author replies", "sand", "author_replies"],
+  active_reviewers: ["People who reviewed", "accent", "review_comments"],
+  median_first_response_seconds: ["Median", "accent", "first_response"],
+  median_merge_seconds: ["Median", "violet", "merge_time"],
 };
 
-export function seriesOf(fields, steps) {
-  return fields.map((field) => {
-    const [label, colour, isLine] = SERIES[field];
-    return { label, colour, isLine, values: steps.map((step) => step[field]) };
+/** The list behind a field of some days. */
+export function linkOf(field, days, filters) {
+  return behind(SERIES[field][2], days, {
+    ...filters,
+    ...(field === "active_reviewers" && { view: "reviewers" }),
   });
+}
+
+/** A series of which nothing is known is left out. */
+export function seriesOf(fields, steps, filters) {
+  const series = fields.map((field) => {
+    const [label, colour, , isLine] = SERIES[field];
+    const links = steps.map((step) => linkOf(field, step, filters));
+    return { field, label, colour, isLine, links, values: steps.map((step) => step[field]) };
+  });
+  return series.filter(({ values }) => values.some((value) => value !== null));
 }
 
 export function legend(series) {
@@ -33,10 +46,10 @@ export function legend(series) {
   );
 }
 
-/** The kind is "stack", "durations" or "spark". A step with a link can be chosen; those before `since` are paler. */
+/** The kind is "stack", "durations" or "spark". Steps before `since` are paler. */
 export function chart(label, kind, steps, series, { since = "", size = "usual" } = {}) {
   const canvas = h("canvas", { role: "img", "aria-label": label });
-  const plain = steps.map(({ period, first_day, last_day, link }) => ({ period, first_day, last_day, link }));
+  const plain = steps.map(({ period, first_day, last_day }) => ({ period, first_day, last_day }));
   canvas.plot = { kind, steps: plain, since, series };
   return h(kind === "spark" ? "div.spark" : `div.chart.${size}`, canvas);
 }
@@ -71,8 +84,7 @@ function configuration(plot) {
       maintainAspectRatio: false,
       interaction: { mode: "index", intersect: false },
       ...(spark && { events: [] }),
-      onClick: (_, [item]) =>
-        item && dispatchEvent(new CustomEvent("chartchoice", { detail: plot.steps[item.index].link })),
+      onClick: (event, [item], chart) => item && choose(plot, chart, event, item.index),
       plugins: { legend: { display: false }, tooltip: tooltip(plot) },
       scales: spark
         ? { x: { display: false }, y: { display: false, min: 0, suggestedMax: 1 } }
@@ -81,7 +93,14 @@ function configuration(plot) {
   };
 }
 
-/** Steps before the window are paler. */
+/** A bar or a point leads to what it counts. Beside them, the step's largest one is meant. */
+function choose({ series }, chart, event, index) {
+  const hits = chart.getElementsAtEventForMode(event, "point", { intersect: true }, false);
+  const [hit] = hits.filter((one) => one.index === index).map((one) => series[one.datasetIndex]);
+  const chosen = hit ?? series.toSorted((a, b) => b.values[index] - a.values[index])[0];
+  go(chosen.links[index]);
+}
+
 function dataset(plot, { label, colour: name, values, isLine }) {
   const solid = colour(name);
   const shades = plot.steps.map((step) => (step.last_day < plot.since ? `${solid}59` : solid));
@@ -91,6 +110,7 @@ function dataset(plot, { label, colour: name, values, isLine }) {
     const points = {
       pointRadius: isDense ? 0 : 2.5,
       pointBorderWidth: 0,
+      pointHitRadius: 3,
       cubicInterpolationMode: "monotone",
     };
     const segment = { borderColor: ({ p1DataIndex }) => shades[p1DataIndex] };

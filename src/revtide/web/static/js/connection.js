@@ -1,38 +1,61 @@
-// Keeps a line open to the server, and knows whether what the page shows can still be trusted.
+// Asks the server every second how things stand, and so knows whether what the page shows can be trusted.
+// A stream would hold a connection for each tab, and a browser allows only six to one server.
 
-import { hangUp, statuses } from "./api.js";
+import { request, session } from "./api.js";
+import { keep, kept, onKept } from "./kept.js";
 
-const RETRY_MS = 1500;
+const POLL_MS = 1000;
 
-/** `state` is "connecting", "connected" or "lost". `run` counts the connections, and `heardAt` is a Date. */
-export const line = { state: "connecting", status: null, heardAt: null, run: 0 };
+/**
+ * `state` is "connecting", "connected" or "lost". `heardAt` is when the server last answered, and `checkedAt`
+ * when it last had news of its store. `locked` says why it wants a token: "missing", "refused" or "replaced".
+ */
+export const line = { state: "connecting", status: null, heardAt: null, checkedAt: null, locked: null };
 
-export const pause = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
-export const once = (target, type) =>
-  new Promise((resolve) => target.addEventListener(type, resolve, { once: true }));
+let offered = null;
+let wake = () => {};
 
-/** Runs for ever. A hidden tab gives up its connection, since a browser allows only six to one server. */
-export async function listen({ onChange, askForToken }) {
+/** It is stored only once the server has accepted it. */
+export function offerToken(token) {
+  offered = token;
+  wake();
+}
+
+async function look() {
+  const tried = offered;
+  const token = tried ?? kept("token") ?? session.token;
+  try {
+    const status = await request("api/v1/status", token);
+    if (tried) keep("token", tried);
+    if (tried === offered) offered = null;
+    Object.assign(session, { token, revision: status.revision });
+    const [now, isNews] = [new Date(), status.health.checked_at !== line.status?.health.checked_at];
+    return {
+      state: "connected",
+      status,
+      heardAt: now,
+      checkedAt: isNews ? now : line.checkedAt,
+      locked: null,
+    };
+  } catch (error) {
+    if (error.status !== 401) return { state: "lost" };
+    if (tried === offered) offered = null;
+    const locked = tried ? "refused" : (line.locked ?? (token ? "replaced" : "missing"));
+    return { state: "connecting", status: null, heardAt: null, locked };
+  }
+}
+
+/** Runs for ever. A hidden tab looks once and then rests, and does not claim to be live on its return. */
+export async function listen(onChange) {
   const become = (changes) => onChange(Object.assign(line, changes));
-  addEventListener("offline", hangUp);
-  document.addEventListener("visibilitychange", () => document.hidden && hangUp());
-  for (; ; line.run++) {
-    let refusal = null;
-    try {
-      for await (const status of statuses()) become({ state: "connected", status, heardAt: new Date() });
-    } catch (error) {
-      refusal = error.status;
-    }
-    hangUp();
-    if (refusal === 401) {
-      become({ state: "connecting", status: null, heardAt: null });
-      await askForToken();
-    } else if (document.hidden) {
-      become({ state: "connecting" });
-      await once(document, "visibilitychange");
-    } else {
-      become({ state: "lost" });
-      await pause(RETRY_MS);
-    }
+  for (const type of ["online", "offline"]) addEventListener(type, () => wake());
+  document.addEventListener("visibilitychange", () => wake());
+  onKept("token", () => wake());
+  for (;;) {
+    const woken = new Promise((resolve) => (wake = resolve));
+    become(await look());
+    if (!document.hidden) setTimeout(wake, POLL_MS);
+    else if (line.state === "connected") become({ state: "connecting" });
+    await woken;
   }
 }

@@ -1,5 +1,7 @@
 // The only way in which anything reaches the page. A string always becomes a text node, never markup.
 
+const HANDLERS = ["onclick", "onchange", "onsubmit"];
+
 /** h("a.pill.open", {href}, "text"). Null and false are skipped, as attributes and as children. */
 export function h(selector, ...rest) {
   const [tag, ...classes] = selector.split(".");
@@ -7,7 +9,8 @@ export function h(selector, ...rest) {
   if (classes.length) element.className = classes.join(" ");
   const attributes = rest[0]?.constructor === Object ? rest.shift() : {};
   for (const [name, value] of Object.entries(attributes)) {
-    if (value != null && value !== false) setAttribute(element, name, value);
+    if (HANDLERS.includes(name)) element[name] = value;
+    else if (value != null && value !== false) setAttribute(element, name, value);
   }
   element.append(...nodes(rest));
   return element;
@@ -33,13 +36,29 @@ export function outward(address, label) {
 export function patch(parent, ...children) {
   const [focused, selection] = [document.activeElement, getSelection()];
   const { anchorNode, anchorOffset, focusNode, focusOffset, isCollapsed } = selection;
+  const heirs = parent.contains(focused) ? heirsOf(focused, parent) : [];
   reconcile(parent, nodes(children));
   // A node that is moved loses both, so they are put back.
-  if (focused !== document.activeElement) focused?.focus({ preventScroll: true });
+  if (heirs.length && focused !== document.activeElement) focusWithin(heirs.find((heir) => heir.isConnected));
   const holds = (node, offset) => node.isConnected && offset <= (node.length ?? node.childNodes.length);
   const hasMoved = selection.anchorNode !== anchorNode || selection.focusNode !== focusNode;
   if (!isCollapsed && hasMoved && holds(anchorNode, anchorOffset) && holds(focusNode, focusOffset))
     selection.setBaseAndExtent(anchorNode, anchorOffset, focusNode, focusOffset);
+}
+
+/** Where the focus goes if its element leaves: to the row after, the row before, or what held them. */
+function heirsOf(element, root) {
+  if (element === root) return [root];
+  const rows = element.matches("tr, li") ? [element.nextElementSibling, element.previousElementSibling] : [];
+  return [element, ...rows.filter(Boolean), ...heirsOf(element.parentElement, root)];
+}
+
+/** The element if it can take the focus, or else the first thing in it or near it that can. */
+export function focusWithin(element) {
+  const focusable = "a[href], button, input, select, [tabindex]";
+  const found = element.matches(focusable) ? element : element.querySelector(focusable);
+  if (found) found.focus({ preventScroll: true });
+  else if (element.parentElement) focusWithin(element.parentElement);
 }
 
 function reconcile(parent, children) {
@@ -75,6 +94,7 @@ function update(present, node) {
   for (const { name, value } of node.attributes) {
     if (present.getAttribute(name) !== value) setAttribute(present, name, value);
   }
+  for (const name of HANDLERS) present[name] = node[name];
   reconcile(present, [...node.childNodes]);
 }
 

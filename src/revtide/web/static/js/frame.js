@@ -1,13 +1,16 @@
 // What surrounds every view: the pickers, how fresh the data is, and anything that makes it doubtful.
 
 import { h, patch } from "./dom.js";
-import { here, place, query, view } from "./place.js";
-import { ago, counted, day, daysBetween, moment, sentence, span } from "./words.js";
+import { here, place, query, scopeName, view, WINDOW } from "./place.js";
+import { ago, counted, day, daysBetween, listed, moment, sentence, span, WITNESSES } from "./words.js";
+
+const SLOW_DRAWING_MS = 2000;
+const SLOW_STORE_MS = 5000;
 
 const byId = (id) => document.getElementById(id);
 
 /** An option's value is the part of the URL that chooses it. */
-export function drawPickers({ status, window, scope }, repositories, projects) {
+export function drawPickers({ status, window, scope, period }, { repositories, projects }, hasWindow) {
   const option = (choice, name) => h("option", { value: query(choice), "data-key": query(choice) }, name);
   const group = (label, options) =>
     options.length > 0 && h("optgroup", { label, "data-key": label }, options);
@@ -27,64 +30,70 @@ export function drawPickers({ status, window, scope }, repositories, projects) {
   const isOnlyOne = repositories.length === 1 && query(scope) === query({ repo: repositories[0] });
   const isOther = !known.some((choice) => query(choice) === query(scope));
   patch(picker, options, isOther && option(scope, scopeName(scope)));
-  const chosen = query(isOnlyOne ? {} : scope);
-  if (picker.value !== chosen) picker.value = chosen;
+  if (!picker.dataset.browsing) picker.value = query(isOnlyOne ? {} : scope);
 
-  const choice = (name) =>
-    h("a", { href: here({ window: name }), "aria-current": name === window && "true" }, name);
-  patch(byId("windows"), status.windows.map(choice));
+  const choice = (name) => {
+    const href = here({ window: name, ...(period && { period: WINDOW, as_it_stood: null, page: null }) });
+    return h("a", { href, "aria-current": name === window && (period ?? WINDOW) === WINDOW && "true" }, name);
+  };
+  patch(byId("windows"), hasWindow && status.windows.map(choice));
   byId("home").href = view();
   byId("inbox").href = view({ view: "inbox" });
   if (document.activeElement !== byId("search")) byId("search").value = place().q ?? "";
 }
 
-export const scopeName = ({ project, repo }) =>
-  [project, repo?.replaceAll(",", ", ")].filter(Boolean).join(", ");
+/** When the trouble began. It stays until all is well, whatever takes that trouble's place. */
+let staleSince = null;
 
-/** `failingSince` is when the page last drew, if it has failed to since. */
-export function drawFreshness(line, window, failingSince) {
+export function drawFreshness(line, window, progress) {
   const { status } = line;
-  const trouble = troubleOf(line, failingSince);
-  const [tone, label] = trouble ? ["down", "Not up to date"] : signal(line);
+  const { texts, since } = troubleOf(line, progress);
+  const [tone, label] = texts ? ["down", "Not up to date"] : signal(line, progress);
+  const times = [staleSince, since, status?.stale_since && new Date(status.stale_since)];
+  staleSince = ["live", "idle"].includes(tone) ? null : times.filter(Boolean).sort((a, b) => a - b)[0];
   patch(
     byId("freshness"),
     h(`span.signal.${tone}`, label),
     status?.as_of && h("span", "As of ", h("strong", day(status.as_of))),
     status?.newest_event && h("span", "Newest event ", h("strong", ago(status.newest_event))),
   );
-  patch(byId("notices"), trouble && notice(trouble, status));
-  patch(byId("hints"), !trouble && quietHint(status, window));
+  patch(byId("notices"), texts && band(texts, status));
+  patch(byId("hints"), !texts && quietHint(status, window));
 }
 
-/** Only a feed that works makes the page live. Without one it still follows whatever is stored. */
-function signal({ state, status }) {
+/** Only a feed that works makes the page live, and only while nothing waits between it and the screen. */
+function signal({ state, status, checkedAt, locked }, { behindSince }) {
+  if (locked) return ["busy", "Waiting for the token"];
   if (state !== "connected") return ["busy", "Connecting"];
-  if (status.status !== "ok" || !status.health.checked_at) return ["busy", "Loading"];
-  const states = status.health.feeds.map((feed) => feed.state);
+  const { checked_at, events_behind, lag_seconds, feeds } = status.health;
+  if (status.status !== "ok" || !status.events_loaded || !checked_at) return ["busy", "Loading"];
+  if (Date.now() - checkedAt > SLOW_STORE_MS) return ["busy", "Waiting for the store"];
+  if (events_behind || lag_seconds) return ["busy", "Catching up"];
+  if (behindSince && Date.now() - behindSince > SLOW_DRAWING_MS) return ["busy", "Updating"];
+  const states = feeds.map((feed) => feed.state);
   if (states.includes("failing")) return ["busy", "A feed is trying again"];
   if (states.includes("starting")) return ["busy", "A feed is starting"];
   return states.includes("ok") ? ["live", "Live"] : ["idle", "No feed is running"];
 }
 
-function troubleOf({ state, status, heardAt }, failingSince) {
-  const earliest = (time) =>
-    [status?.stale_since && new Date(status.stale_since), time].filter(Boolean).sort((a, b) => a - b)[0];
+function troubleOf({ state, status, heardAt }, { behindSince, hasFailed }) {
   if (state === "lost") {
     const text = navigator.onLine ? "The server does not answer." : "This browser is offline.";
-    return { texts: [`${text} Trying again.`], since: earliest(heardAt) };
+    return { texts: [`${text} Trying again.`], since: heardAt };
   }
   if (status?.status === "unavailable")
-    return { texts: [`The store is unavailable: ${status.problem}. Trying again.`], since: earliest() };
-  if (status?.problem)
-    return { texts: status.health.problems.map((problem) => sentence(problem.text)), since: earliest() };
-  return failingSince && { texts: ["The page could not be refreshed. Trying again."], since: failingSince };
+    return { texts: [`The store is unavailable: ${status.problem}. Trying again.`] };
+  if (status?.problem) return { texts: status.health.problems.map((problem) => sentence(problem.text)) };
+  if (status && hasFailed)
+    return { texts: ["The page could not be refreshed. Trying again."], since: behindSince };
+  return {};
 }
 
-function notice({ texts, since }, status) {
-  const stale = since && status?.rows["pull-requests"] > 0;
+function band(texts, status) {
+  const isStale = staleSince && status?.rows["pull-requests"] > 0;
   return h(
     "div.notice.bad",
-    stale && h("strong", `The figures may be stale since ${moment(since.toISOString())} UTC. `),
+    isStale && h("strong", `The figures may be stale since ${moment(staleSince.toISOString())} UTC. `),
     texts.map((text) => h("span", `${text} `)),
   );
 }
@@ -98,5 +107,48 @@ function quietHint(status, window) {
     "Check the feed or, for an old archive, serve with ",
     h("code", "--as-of latest"),
     ".",
+  );
+}
+
+const hasOnly = (row, ...witnesses) => row.witnesses.every((one) => [...witnesses, "other"].includes(one));
+
+/** When each applies to the row of a repository or of a pull request. */
+const CAVEATS = [
+  [
+    (row) => hasOnly(row, "mail"),
+    "Approvals are mostly invisible.",
+    "A list’s mail reports no approvals, pushes, drafts or review requests. Endorsements are read from comments, and a first response may have come sooner.",
+  ],
+  [
+    (row) => row.merges_unreported || row.state === "closed" || (!row.state && hasOnly(row, "mail")),
+    "Closed does not mean rejected.",
+    "A project that merges by script closes what it merges, and mail from before 2019 reports no merges at all.",
+  ],
+  [
+    (row) => row.without_opening > 0 || row.author === null,
+    "No opening, no author.",
+    "Where a pull request’s opening was not seen, the author’s replies count as review comments.",
+  ],
+];
+
+/** Names the witnesses of these rows, and what those cannot tell. */
+export function drawCaveats(rows = []) {
+  const witnesses = Object.keys(WITNESSES).filter((one) => rows.some((row) => row.witnesses.includes(one)));
+  const caveat = ([applies, title, text]) => {
+    const names = rows.filter(applies).map((row) => row.repo);
+    const where = names.length < rows.length && ` This holds for ${listed(names)}.`;
+    return names.length > 0 && h("li", { "data-key": title }, h("strong", title), text, where);
+  };
+  patch(
+    byId("caveats"),
+    witnesses.length > 0 &&
+      h(
+        "h2",
+        `These figures rest on ${listed(
+          witnesses.map((one) => WITNESSES[one]),
+          5,
+        )}`,
+      ),
+    h("ul", CAVEATS.map(caveat)),
   );
 }

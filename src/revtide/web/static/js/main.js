@@ -1,12 +1,13 @@
 // Draws the view that the URL names, and again whenever the URL or the server's data changes.
 
-import { get, hangUp, Refusal, saveToken, soon } from "./api.js";
+import { get, Refusal } from "./api.js";
 import { drawCharts } from "./charts.js";
-import { line, listen, once, pause } from "./connection.js";
+import { line, listen } from "./connection.js";
 import { patch } from "./dom.js";
-import { drawFreshness, drawPickers } from "./frame.js";
-import { here, place, subject, view } from "./place.js";
-import { inbox, rememberLogin } from "./views/inbox.js";
+import { drawCaveats, drawFreshness, drawPickers } from "./frame.js";
+import { arrive, showing, startNavigating } from "./navigation.js";
+import { place, scopeName, subject } from "./place.js";
+import { inbox } from "./views/inbox.js";
 import { attentionList, pullRequestList, repositoryList, reviewerList } from "./views/lists.js";
 import { empty, failure, loading, signIn } from "./views/messages.js";
 import { overview } from "./views/overview.js";
@@ -15,7 +16,6 @@ import { reviewer } from "./views/reviewer.js";
 import { search } from "./views/search.js";
 
 const RETRY_MS = 2000;
-const TYPING_MS = 200;
 const VIEWS = new Map([
   ["attention", attentionList],
   ["inbox", inbox],
@@ -25,151 +25,121 @@ const VIEWS = new Map([
 ]);
 
 const main = document.getElementById("main");
-const searchBox = document.getElementById("search");
 
+/** `behindSince` is when the content began to lack something, and `hasFailed` whether a try has failed since. */
+const progress = { behindSince: null, hasFailed: false };
 let drawings = 0;
-let drawn = { subject: subject(), address: null };
-let failingSince = null;
-let stale = false;
-let refreshing = false;
-
-const edition = () => `${line.run}-${line.status?.revision}`;
+let wasWhole = false;
+let choices = { repositories: [], projects: [] };
 
 function context() {
   const { status } = line;
   const windows = status?.windows ?? [];
   const window = [place().window, "30d"].find((name) => windows.includes(name)) ?? windows.at(-1);
   const { repo, project } = place();
-  return { ...place(), status, window, scope: { repo, project }, edition: edition() };
+  return { ...place(), status, window, scope: { repo, project } };
 }
 
+/** A view gives its `title` and `content`, the `rows` that it rests on, and whether it `hasWindow`. */
 async function compose(context) {
-  if (!context.status.rows_loaded) return { content: loading() };
-  if (!context.status.rows["pull-requests"]) return { content: empty(context.status) };
-  if (VIEWS.has(context.view)) return VIEWS.get(context.view)(context);
-  if (context.inbox) return inbox(context);
-  if (context.pr) return pullRequest(context);
-  if (context.reviewer) return reviewer(context);
-  return context.q ? search(context) : overview(context);
+  const { status, scope } = context;
+  if (!status.rows_loaded) return { message: loading() };
+  if (!status.rows["pull-requests"]) return { message: empty(status) };
+  const show = viewOf(context);
+  const [{ items: rows }, shown] = await Promise.all([repositories(scope, status), show(context)]);
+  if (!rows.length && ![pullRequest, reviewer, search].includes(show))
+    throw new Refusal(404, `nothing about ${scopeName(scope)} has been read`);
+  return { rows, ...shown };
 }
 
-/** The names in the picker seldom change, and the rows that hold them are large. */
-async function names({ status }) {
-  if (!status.rows_loaded) return [[], []];
-  const [repositories, projects] = await Promise.all([
-    soon(get, "repositories", { limit: 200 }, `${line.run}-${status.rows.repositories}`),
-    soon(get, "projects", {}, line.run),
-  ]).catch(() => []);
-  return [repositories?.items.map((row) => row.repo) ?? [], Object.keys(projects?.projects ?? {})];
+function viewOf({ view, inbox: login, pr, reviewer: person, q }) {
+  return VIEWS.get(view) ?? (login ? inbox : pr ? pullRequest : person ? reviewer : q ? search : overview);
 }
 
-/** A failure that may pass leaves the figures where they are, unless they are those of another address. */
+/** Their names and witnesses seldom change, and the rows that hold them are large. */
+function repositories(scope, status) {
+  const hour = new Date().getHours();
+  const edition = `${status.rows.repositories} ${status.health.feeds.length} ${hour}`;
+  return get("repositories", { ...scope, limit: 200 }, edition);
+}
+
+async function readChoices({ status }) {
+  if (!status.rows_loaded) return;
+  const [{ items }, { projects }] = await Promise.all([repositories({}, status), get("projects")]);
+  choices = { repositories: items.map((row) => row.repo), projects: Object.keys(projects) };
+}
+
+/** A failure that may pass leaves the figures where they are, unless they are those of another subject. */
 function recover(error) {
   if (!(error instanceof Refusal)) reportError(error);
-  if (error.status === 401) hangUp();
-  if (error.status >= 400 && error.status < 500) return { content: failure(error) };
+  if (error.status >= 400 && error.status < 500 && error.status !== 401) return { message: failure(error) };
   setTimeout(refresh, RETRY_MS);
-  return { content: drawn.address === location.search ? null : failure(error), failed: true };
+  return { message: !isOnScreen() && failure(error), hasFailed: true };
 }
 
+const isOnScreen = () => showing().address !== null && showing().subject === subject();
+
 async function draw() {
-  if (!line.status) return;
   const [drawing, asked] = [++drawings, context()];
-  const [{ title, content, failed }, choices] = await Promise.all([
+  if (!asked.status) return;
+  if (wasWhole && isOnScreen() && !asked.status.events_loaded) return; // The server is starting again.
+  progress.behindSince ??= new Date();
+  main.ariaBusy = true;
+  const [{ title, content, message, rows, hasWindow, hasFailed }] = await Promise.all([
     compose(asked).catch(recover),
-    names(asked),
+    readChoices(asked).catch(() => null),
   ]);
   if (drawing !== drawings || !line.status) return;
-  failingSince = failed ? (failingSince ?? new Date()) : null;
-  drawFreshness(line, asked.window, failingSince);
-  if (!content) return;
+  main.ariaBusy = null;
+  Object.assign(progress, { hasFailed }, !hasFailed && { behindSince: null });
+  drawFreshness(line, asked.window, progress);
+  if (!content && !message) return;
   document.title = title ? `${title} · revtide` : "revtide";
-  drawPickers(asked, ...choices);
-  patch(main, content);
+  drawPickers(asked, choices, hasWindow);
+  drawCaveats(rows);
+  patch(main, content ?? message);
   drawCharts();
-  if (drawn.subject !== subject()) {
-    scrollTo(0, 0);
-    if (document.activeElement !== searchBox) main.focus({ preventScroll: true });
-  }
-  drawn = { subject: subject(), address: failed ? null : location.search };
+  wasWhole = asked.status.events_loaded;
+  arrive(Boolean(content));
 }
+
+let [isStale, isRefreshing] = [false, false];
 
 /** However fast changes come, the page keeps the server busy for at most a quarter of the time. */
 async function refresh() {
-  stale = true;
-  if (refreshing) return;
-  refreshing = true;
-  try {
-    while (stale) {
-      stale = false;
-      const started = performance.now();
-      await draw();
-      await pause(Math.min(3 * (performance.now() - started), 10_000));
-    }
-  } finally {
-    refreshing = false;
+  isStale = true;
+  if (isRefreshing) return;
+  isRefreshing = true;
+  while (isStale) {
+    isStale = false;
+    const started = performance.now();
+    await draw().catch(reportError);
+    const rest = progress.hasFailed ? 0 : Math.min(3 * (performance.now() - started), 3000);
+    await new Promise((resolve) => setTimeout(resolve, rest));
   }
+  isRefreshing = false;
 }
 
-function go(address, { replace = false } = {}) {
-  history[replace ? "replaceState" : "pushState"](null, "", address);
-  return draw();
-}
-
-let heard = null;
-function onChange() {
-  drawFreshness(line, context().window, failingSince);
-  if (line.state === "connected" && heard !== edition()) refresh();
-  heard = edition();
-}
-
-async function askForToken() {
-  main.replaceChildren(signIn());
-  drawCharts();
-  patch(document.getElementById("repo"));
+function askForToken() {
+  const wasAsking = main.querySelector(".sign-in");
+  patch(main, signIn(line.locked));
+  if (wasAsking) return;
   document.title = "revtide";
+  main.ariaBusy = null;
+  patch(document.getElementById("repo"));
+  drawCaveats();
+  drawCharts();
+  arrive(false);
   main.querySelector("input").focus();
-  await once(main, "submit");
-  saveToken(main.querySelector("input").value.trim());
 }
 
-addEventListener("click", async (event) => {
-  const link = event.target.closest("a[href^='?']");
-  if (!link || event.button || event.metaKey || event.ctrlKey || event.shiftKey || event.altKey) return;
-  event.preventDefault();
-  const paged = link.closest(".pager")?.parentElement;
-  await go(link.href);
-  if (paged?.getBoundingClientRect().top < 0) paged.scrollIntoView();
+let revision;
+listen(({ status, locked }) => {
+  drawFreshness(line, context().window, progress);
+  if (locked) askForToken();
+  else if (status?.revision !== revision) refresh();
+  revision = status?.revision;
 });
-addEventListener("submit", (event) => {
-  event.preventDefault();
-  const login = event.target.elements.login?.value.trim();
-  if (login) go(view({ inbox: rememberLogin(login) }));
-});
-addEventListener("popstate", () => {
-  searchBox.value = place().q ?? "";
-  draw();
-});
-addEventListener("chartchoice", ({ detail }) => go(detail));
-addEventListener("lateanswer", refresh);
+startNavigating(draw);
+addEventListener("keptchange", draw);
 addEventListener("themechange", drawCharts);
-addEventListener("keydown", (event) => {
-  if (event.key !== "/" || event.ctrlKey || event.metaKey || event.target.matches("input")) return;
-  event.preventDefault();
-  searchBox.focus();
-});
-document.getElementById("repo").addEventListener("change", ({ target }) => {
-  const scope = Object.fromEntries(new URLSearchParams(target.value));
-  go(here({ repo: null, project: null, ...scope, pr: null, page: null, file: null }));
-});
-
-let typing;
-searchBox.addEventListener("input", () => {
-  clearTimeout(typing);
-  typing = setTimeout(
-    () => go(view({ q: searchBox.value.trim() }), { replace: Boolean(place().q) }),
-    TYPING_MS,
-  );
-});
-
-listen({ onChange, askForToken });

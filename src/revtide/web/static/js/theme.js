@@ -1,19 +1,27 @@
 // Not a module: it must run before the first paint, or a saved theme would flash.
 {
-  const root = document.documentElement;
+  const KEY = "revtide.v1.theme";
   const system = matchMedia("(prefers-color-scheme: dark)");
   const systemTheme = () => (system.matches ? "dark" : "light");
+  const stored = (use) => {
+    try {
+      return use(localStorage);
+    } catch {
+      return null; // The browser keeps nothing.
+    }
+  };
+  let chosen = stored((storage) => storage.getItem(KEY));
   const apply = () => {
-    root.dataset.theme = localStorage.getItem("revtide.v1.theme") ?? systemTheme();
+    document.documentElement.dataset.theme = chosen ?? systemTheme();
     dispatchEvent(new Event("themechange"));
   };
   apply();
   system.addEventListener("change", apply);
   addEventListener("click", (event) => {
     if (!event.target.closest("#theme")) return;
-    const other = root.dataset.theme === "dark" ? "light" : "dark";
-    if (other === systemTheme()) localStorage.removeItem("revtide.v1.theme");
-    else localStorage.setItem("revtide.v1.theme", other);
+    const other = document.documentElement.dataset.theme === "dark" ? "light" : "dark";
+    chosen = other === systemTheme() ? null : other;
+    stored((storage) => (chosen ? storage.setItem(KEY, chosen) : storage.removeItem(KEY)));
     apply();
   });
 }

@@ -1,4 +1,12 @@
-// Numbers, days and durations as people read them. What is unknown is a dash.
+// Numbers, days, durations and names as people read them. What is unknown is a dash.
+
+export const WITNESSES = {
+  mail: "a list’s mail",
+  github_mail: "GitHub’s own mail",
+  github_api: "GitHub’s API",
+  github_webhook: "GitHub’s webhooks",
+  other: "another program’s events",
+};
 
 const UNKNOWN = "–";
 const inUtc = (options) => new Intl.DateTimeFormat("en-GB", { timeZone: "UTC", ...options });
@@ -11,6 +19,13 @@ export const number = (value) => value?.toLocaleString("en-GB") ?? UNKNOWN;
 export const percent = (share) => `${Math.round(share * 100)}%`;
 export const counted = (count, noun, plural = `${noun}s`) =>
   `${number(count)} ${count === 1 ? noun : plural}`;
+
+/** "a", "a and b", "a, b, c and 2 more". */
+export function listed(names, most = 3) {
+  const shown =
+    names.length > most ? [...names.slice(0, most), `${number(names.length - most)} more`] : names;
+  return new Intl.ListFormat("en-GB").format(shown);
+}
 
 export const day = (iso) => (iso ? DAY.format(new Date(iso)) : UNKNOWN);
 export const shortDay = (iso) => SHORT_DAY.format(new Date(iso));

@@ -3,16 +3,15 @@
 import { h } from "../dom.js";
 import { listOf, view } from "../place.js";
 import { counted, number } from "../words.js";
-import { folded, nothing, person, section } from "./basics.js";
-import { needsPill, waitingList } from "./pull-requests.js";
+import { folded, linked, noneOn, nothing, person, section } from "./basics.js";
+import { NEEDS, needsPill, waitingList } from "./pull-requests.js";
 
 export const FEW = 5;
 
 /** `found` is the first page of the API's attention list. */
 export function attention(found, { more }) {
-  const rest =
-    found.total > FEW &&
-    h("a.more", { href: view({ view: "attention" }) }, `Show all ${number(found.total)}`);
+  const everything = view({ view: "attention" });
+  const rest = found.total > FEW && h("a.more", { href: everything }, `Show all ${number(found.total)}`);
   return section(
     "attention",
     "What needs attention",
@@ -21,7 +20,7 @@ export function attention(found, { more }) {
       "div.load",
       h(
         "div.card",
-        heading(found.total, "amber", "Waiting too long", "Unanswered or stalled"),
+        heading(found.total, "amber", "Waiting too long", "Unanswered or stalled", everything),
         attentionItems(found),
         rest,
       ),
@@ -30,9 +29,10 @@ export function attention(found, { more }) {
   );
 }
 
-export function attentionItems({ items, dormant }) {
-  if (items.length) return waitingList(items, (item) => needsPill(item.needs));
-  return nothing(
+export function attentionItems({ items, dormant }, needs) {
+  if (items.length) return waitingList(items, (item) => h("span.optional", needsPill(item.needs)));
+  if (needs) return noneOn(`None of those that have waited too long needs ${NEEDS[needs]}.`);
+  return noneOn(
     dormant
       ? `Nothing recent has waited too long, but ${counted(dormant, "open pull request has", "open pull requests have")} gone silent.`
       : "No pull request has waited too long.",
@@ -42,11 +42,11 @@ export function attentionItems({ items, dormant }) {
 export const alertNotices = (alerts) =>
   alerts.map((alert) => h("p.notice", { "data-key": alert.rule }, alert.message));
 
-function heading(count, tone, title, meaning) {
+function heading(count, tone, title, meaning, href) {
   return h(
     "div.alert-head",
     { style: `--tone: var(--${count ? tone : "slate"})` },
-    h("span.figure", number(count)),
+    h("span.figure", linked(count, href)),
     h("div", h("h3", title), h("span.meta", meaning)),
   );
 }
@@ -65,6 +65,12 @@ function overloaded(alerts, more) {
 }
 
 function dormant(count) {
-  const link = count > 0 && h("a.more", { href: listOf({ dormant: "true" }) }, "Show the dormant ones");
-  return h("div.card", { id: "dormant" }, heading(count, "slate", "Dormant", "Open, but long silent"), link);
+  const href = listOf({ dormant: "true" });
+  const link = count > 0 && h("a.more", { href }, "Show the dormant ones");
+  return h(
+    "div.card",
+    { id: "dormant" },
+    heading(count, "slate", "Dormant", "Open, but long silent", href),
+    link,
+  );
 }

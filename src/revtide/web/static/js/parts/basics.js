@@ -1,9 +1,8 @@
 // Small pieces that several views share.
 
-import { get, soon } from "../api.js";
 import { h } from "../dom.js";
-import { here, pageNumber, view } from "../place.js";
-import { counted, number, percent } from "../words.js";
+import { backToOverview, here, pageNumber, view } from "../place.js";
+import { duration, listed, number, percent } from "../words.js";
 
 export function section(id, title, aside, ...content) {
   const heading = h(
@@ -20,7 +19,7 @@ export function card(title, ...content) {
 
 export const nothing = (text) => h("p.nothing", text);
 export const stillLoading = () => card(null, nothing("Loading the events…"));
-export const back = () => h("a.back", { href: view() }, "Overview");
+export const back = () => h("a.back", { href: backToOverview() }, "Overview");
 
 /** Initials on a colour of the login's own: a real picture would tell GitHub who is looking. */
 export function avatar(login) {
@@ -41,40 +40,24 @@ export function person(login, href = view({ reviewer: login.toLowerCase() })) {
 
 export const meter = (share) => h("span.meter", { style: `--share: ${percent(share)}` });
 
-/** With an address, the figure leads to the pull requests behind it. */
-export function tile(label, value, note, href) {
-  const figure = href
-    ? h("a.figure", { href, "aria-label": `${label}: ${value}` }, value)
-    : h("span.figure", value);
-  return h("div.tile", h("dt", label), h("dd", figure, note && h("span.note", note)));
+/** A figure leads to what it counts, unless that is nothing. */
+export function linked(value, href, format = number) {
+  const isNothing = value == null || (value === 0 && format !== duration);
+  return isNothing || !href ? format(value) : h("a.counts", { href }, format(value));
 }
 
-/** The sentence that `revtide bots` gives, while a top reviewer acts like a bot. */
-export async function botWarning({ status, scope, window, edition }) {
-  const found = status.events_loaded && (await soon(get, "bot-warning", { ...scope, window }, edition));
-  const pieces = found?.warning?.split(/`|(extra_bots = .*\])/).filter((piece) => piece !== undefined);
-  return (
-    pieces &&
-    h(
-      "p.notice",
-      { id: "bot-warning" },
-      pieces.map((piece, at) => (at % 2 ? h("code", piece) : piece)),
-    )
-  );
+/** `figure` is a text, or what linked() gives. */
+export function tile(label, figure, note) {
+  if (figure instanceof Node) figure.ariaLabel = `${label}: ${figure.textContent}`;
+  return h("div.tile", h("dt", label), h("dd", h("span.figure", figure), note && h("span.note", note)));
 }
 
-export const hidesAllMerges = (activity, repositories) => activity?.merges_unreported.length === repositories;
+/** Where some repositories merge in a way that hides it, no merges means nothing. */
+export const knownMerges = (count, hiding) => (hiding.length && !count ? null : count);
 
-/** How to show counts of merges, and a note if some of the repositories merge in a way that mail hides. */
-export function mergesNote(activity, repositories) {
-  const hiding = activity?.merges_unreported ?? [];
-  const where =
-    hiding.length > 2 ? counted(hiding.length, "repository", "repositories") : hiding.join(" and ");
-  const text = `In ${where} the mails say only “closed”, as when a script merges, so merges there cannot be counted.`;
-  return {
-    format: (count) => number(hidesAllMerges(activity, repositories) ? count || null : count),
-    note: hiding.length > 0 && h("p.meta.footnote", text),
-  };
+export function mergesNote(hiding) {
+  const text = `In ${listed(hiding)} nearly every pull request ends as “closed”, as when a script merges, so merges there cannot be counted.`;
+  return hiding.length > 0 && h("p.meta.footnote", text);
 }
 
 /** Days before the first mail are unknown, not quiet, so nothing is compared with them. */
@@ -88,9 +71,11 @@ export function change(now, before, format = number) {
   return h(`span.change.${arrow}`, h("span.unseen", `${word} `), format(Math.abs(now - before)));
 }
 
-/** Columns are [heading, cell(row, index), class]. */
-export function table(columns, rows, keyOf) {
-  const shown = columns.filter(Boolean);
+/** Columns are [heading, cell(row, index), class]. A phone hides the optional ones, but never `sortedBy`. */
+export function table(columns, rows, keyOf, sortedBy) {
+  const shown = columns
+    .filter(Boolean)
+    .map(([heading, cell, kind]) => [heading, cell, heading === sortedBy ? "number sorted" : kind]);
   const headings = shown.map(([heading, , kind]) => h("th", { scope: "col", class: kind }, heading));
   const line = (row, index) =>
     h(
@@ -113,6 +98,9 @@ export function choices(label, parameter, options, chosen) {
 }
 
 export const chosenOf = (options, value) => (options.find(([name]) => name === value) ?? options[0])[0];
+
+/** What an empty page of a list says. */
+export const noneOn = (text) => nothing(pageNumber() > 1 ? "This page is past the end of the list." : text);
 
 export const paging = (size) => ({ limit: size, offset: (pageNumber() - 1) * size });
 
@@ -140,14 +128,14 @@ export function folded(name, items, few, more) {
 }
 
 /** Pairs of a name and a count, largest first, each over a bar. */
-export function tally(counts, label) {
+export function tally(counts, label, linkOf = () => null) {
   const ranked = counts.toSorted((a, b) => b[1] - a[1]);
   const line = ([name, count]) =>
     h(
       "li",
       { "data-key": name },
       label(name),
-      h("span.count", number(count)),
+      h("span.count", linked(count, linkOf(name))),
       meter(count / (ranked[0][1] || 1)),
     );
   return h("ol.tally", ranked.map(line));

@@ -1,54 +1,71 @@
-// Every month or week since the mail begins. Each period leads to its pull requests.
+// Every month or week since the events begin. Each figure leads to what it counts.
 
-import { all, soon } from "../api.js";
-import { chart, legend, seriesOf } from "../charts.js";
+import { all } from "../api.js";
+import { chart, legend, linkOf, seriesOf } from "../charts.js";
 import { h } from "../dom.js";
 import { behind, here } from "../place.js";
 import { atLeast, day, duration, number, periodName } from "../words.js";
-import { card, choices, chosenOf, nothing, section, stillLoading, table } from "./basics.js";
+import {
+  card,
+  choices,
+  chosenOf,
+  linked,
+  mergesNote,
+  nothing,
+  section,
+  stillLoading,
+  table,
+} from "./basics.js";
 
-/** The name, the kind of chart, its fields, and the figure whose pull requests a period leads to. */
+/** The name, the kind of chart, and its fields. */
 const MEASURES = {
-  flow: ["Pull requests", "stack", ["opened", "merged", "closed"], null],
-  backlog: ["Backlog", "stack", ["backlog"], "backlog"],
-  comments: ["Comments", "stack", ["review_comments", "author_replies"], "review_comments"],
-  reviewers: ["Reviewers", "stack", ["active_reviewers"], "review_comments"],
-  response: ["First response", "durations", ["median_first_response_seconds"], "first_response"],
-  merging: ["Time to merge", "durations", ["median_merge_seconds"], "merged"],
+  flow: ["Pull requests", "stack", ["opened", "merged", "closed"]],
+  backlog: ["Backlog", "stack", ["backlog"]],
+  comments: ["Comments", "stack", ["review_comments", "author_replies"]],
+  reviewers: ["Reviewers", "stack", ["active_reviewers"]],
+  response: ["First response", "durations", ["median_first_response_seconds"]],
+  merging: ["Time to merge", "durations", ["median_merge_seconds"]],
 };
 const UNITS = [
   ["month", "Months"],
   ["week", "Weeks"],
 ];
 
-export async function history({ scope, status, edition, more, ...context }) {
+export async function history({ scope, status, more, ...context }) {
   const measures = Object.entries(MEASURES).map(([name, [label]]) => [name, label]);
   const [measure, unit] = [chosenOf(measures, context.measure), chosenOf(UNITS, context.unit)];
-  const rows = status.events_loaded ? await soon(all, "combined-history", { ...scope, unit }, edition) : null;
+  const page = status.events_loaded && (await all("combined-history", { ...scope, unit }));
   const controls = [choices("Measure", "measure", measures, measure), choices("Unit", "unit", UNITS, unit)];
-  const content = !rows
-    ? stillLoading()
-    : rows.length
-      ? plot(rows, measure, unit, more)
-      : card(null, nothing("No event has a date."));
+  const content = page
+    ? card(null, plot(withKnownMerges(page), measure, unit, more), mergesNote(page.merges_unreported))
+    : stillLoading();
   return section("history", "Over the years", controls, content);
 }
 
+/** A list's mail reported no merges before 2019, so it tells nothing of them until its first one. */
+function withKnownMerges({ items, merges_unreported }) {
+  const first = items.findIndex((row) => row.merged);
+  const isEarly = (row, at) => (first < 0 || at < first) && row.first_day < "2019-03";
+  const isMailAlone = items.every((row) => !row.witnesses.some((one) => one.startsWith("github")));
+  const isUnknown = (row, at) =>
+    !row.merged && (merges_unreported.length || (isMailAlone && isEarly(row, at)));
+  return items.map((row, at) => (isUnknown(row, at) ? { ...row, merged: null } : row));
+}
+
 function plot(rows, measure, unit, more) {
-  const [title, kind, fields, figure] = MEASURES[measure];
+  const [title, kind, fields] = MEASURES[measure];
   const series = seriesOf(fields, rows);
-  const steps = rows.map((row) => ({ ...row, link: behind(figure, row) }));
+  if (!series.length) return nothing(rows.length ? "No such time is known." : "No event has a date.");
   const isOpen = more === "history";
-  return card(
-    null,
+  return [
     legend(series),
-    chart(`${title} in each ${unit} since ${day(rows[0].first_day)}.`, kind, steps, series, { size: "tall" }),
+    chart(`${title} in each ${unit} since ${day(rows[0].first_day)}.`, kind, rows, series, { size: "tall" }),
     h(
       "p.meta",
-      `Choose a ${unit} to see its pull requests. The first and the last ${unit} may be incomplete.`,
+      `Choose a bar or a point to see what it counts. The first and the last ${unit} may be incomplete.`,
       measure === "backlog" &&
         rows.some((row) => row.backlog_is_lower_bound) &&
-        " The backlog is a lower bound, since some pull requests are older than the mail.",
+        " The backlog is a lower bound, since some pull requests are older than the events.",
     ),
     h(
       "a.more",
@@ -56,22 +73,25 @@ function plot(rows, measure, unit, more) {
       isOpen ? "Hide the table" : "Show as a table",
     ),
     isOpen && periods(rows.toReversed()),
-  );
+  ];
 }
 
 function periods(rows) {
-  const count = (figure) => (row) => h("a", { href: behind(figure, row) }, number(row[figure]));
+  const figure =
+    (field, format = number) =>
+    (row) =>
+      linked(row[field], linkOf(field, row), format);
   return table(
     [
       ["Period", (row) => h("a.title", { href: behind(null, row) }, periodName(row.period)), "wide"],
-      ["Opened", count("opened"), "number"],
-      ["Merged", count("merged"), "number"],
-      ["Closed", count("closed"), "number optional"],
-      ["Backlog", (row) => h("a", { href: behind("backlog", row) }, atLeast(row.backlog, row)), "number"],
-      ["Review comments", count("review_comments"), "number optional"],
-      ["Reviewers", (row) => number(row.active_reviewers), "number optional"],
-      ["First response", (row) => duration(row.median_first_response_seconds), "number optional"],
-      ["Time to merge", (row) => duration(row.median_merge_seconds), "number optional"],
+      ["Opened", figure("opened"), "number"],
+      ["Merged", figure("merged"), "number"],
+      ["Closed", figure("closed"), "number optional"],
+      ["Backlog", (row) => figure("backlog", (count) => atLeast(count, row))(row), "number"],
+      ["Review comments", figure("review_comments"), "number optional"],
+      ["Reviewers", figure("active_reviewers"), "number optional"],
+      ["First response", figure("median_first_response_seconds", duration), "number optional"],
+      ["Time to merge", figure("median_merge_seconds", duration), "number optional"],
     ],
     rows,
     (row) => row.period,

@@ -2,8 +2,8 @@
 
 import { h } from "../dom.js";
 import { view } from "../place.js";
-import { counted, day, duration, number } from "../words.js";
-import { avatar, nothing, table } from "./basics.js";
+import { counted, day, duration, listed, number } from "../words.js";
+import { avatar, noneOn, table } from "./basics.js";
 
 const STATES = { open: "Open", merged: "Merged", closed: "Closed", unknown: "Unknown" };
 export const NEEDS = {
@@ -20,39 +20,45 @@ export const SORTS = [
 ];
 
 export const keyOf = (row) => `${row.repo}#${row.number}`;
-export const statePill = (row) => h(`span.pill.${row.state}`, STATES[row.state]);
+export const statePill = ({ state, draft }) =>
+  draft && state === "open" ? h("span.pill.draft", "Draft") : h(`span.pill.${state}`, STATES[state]);
 export const needsPill = (needs) => needs && h(`span.pill.needs-${needs}`, `Needs ${NEEDS[needs]}`);
 export const titleLink = (key, title) => h("a.title", { href: view({ pr: key }) }, h("bdi", title ?? key));
 const facts = (...some) => h("span.meta", some.filter(Boolean).join(" · "));
 
-export function pullRequestTable(rows, whenEmpty) {
-  if (!rows.length) return nothing(whenEmpty);
-  return table(
-    [
-      ["Pull request", summary, "wide"],
-      ["State", statePill],
-      ["Reviewers", faces, "optional"],
-      ["Comments", (row) => number(row.comments), "number optional"],
-      ["First response", (row) => duration(row.first_response_seconds), "number optional"],
-      ["Last active", (row) => day(row.last_day), "number optional"],
-    ],
-    rows,
-    keyOf,
-  );
+/** `amount` is the column of what each adds to a figure. It takes the place of one with the same heading. */
+export function pullRequestTable(rows, { whenEmpty, sort, amount } = {}) {
+  if (!rows.length) return noneOn(whenEmpty);
+  const days = (row) => (row.idle_days === null ? number(null) : counted(row.idle_days, "day"));
+  const others = [
+    ["Comments", (row) => number(row.comments), "number optional"],
+    ["First response", (row) => duration(row.first_response_seconds), "number optional"],
+    sort === "idle_days" ? ["Idle", days] : ["Last active", (row) => day(row.last_day), "number optional"],
+  ];
+  const columns = [
+    ["Pull request", summary, "wide"],
+    ["State", statePill, "optional"],
+    ["Reviewers", faces, "optional"],
+    amount,
+    ...others.filter(([heading]) => heading !== amount?.[0]),
+  ];
+  const sortedBy = { last_day: "Last active", comments: "Comments", idle_days: "Idle", amount: amount?.[0] };
+  return table(columns, rows, keyOf, sortedBy[sort]);
 }
 
-/** Items of the attention list or of an inbox. */
-export function waitingList(items, mark = () => null) {
+/** Items of the attention list or of an inbox. `beside` gives whatever else an item has to show. */
+export function waitingList(items, beside, { mark = () => null } = {}) {
   const line = (item) =>
     h(
       "li",
       { "data-key": keyOf(item) },
       h(
         "div",
+        mark(item),
         titleLink(keyOf(item), item.title),
         facts(keyOf(item), item.author && `by ${item.author}`, item.why),
       ),
-      h("span.optional", mark(item)),
+      beside(item),
       item.waiting_days !== null &&
         h("span.wait", item.waiting_days ? counted(item.waiting_days, "day") : "today"),
     );
@@ -60,15 +66,19 @@ export function waitingList(items, mark = () => null) {
 }
 
 function summary(row) {
+  const endorsers = row.endorsed_by.filter((login) => !row.stale_endorsers.includes(login));
   return [
     titleLink(keyOf(row), row.title),
     facts(
       keyOf(row),
       row.author ? `by ${row.author}` : "author unknown",
       row.needs && `needs ${NEEDS[row.needs]}`,
+      row.needs && row.requested?.length > 0 && `review requested from ${listed(row.requested)}`,
+      row.needs && endorsers.length > 0 && `endorsed by ${listed(endorsers)}`,
       row.idle_days > 0 && `${row.dormant ? "dormant" : "idle"} for ${counted(row.idle_days, "day")}`,
       row.number_reused && "number reused",
     ),
+    h("span.narrow", statePill(row)),
   ];
 }
 

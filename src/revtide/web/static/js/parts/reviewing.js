@@ -2,13 +2,15 @@
 
 import { chart } from "../charts.js";
 import { h } from "../dom.js";
-import { behind, listOf, view } from "../place.js";
+import { behind, listOf, peopleBehind, view, WINDOW } from "../place.js";
 import { counted, duration, number, percent, span } from "../words.js";
 import {
   card,
   change,
   comparable,
   folded,
+  knownMerges,
+  linked,
   mergesNote,
   meter,
   nothing,
@@ -21,10 +23,15 @@ import { knownSteps } from "./figures.js";
 
 const NAMED_SHARES = 5;
 
-export const awaitingList = ({ login }) => listOf({ reviewer: login, waiting_on: "reviewer" });
+export const awaitingList = ({ login }) => listOf({ awaiting: login });
 export const awaitingLink = (row) => linked(row.awaiting, awaitingList(row));
+
+/** One of a person's figures, which leads to their part in it. */
+export const theirs = (login, value, figure, days, format) =>
+  linked(value, behind(figure, days, { reviewer: login }), format);
+
 export const unknownAuthors = ({ author_unknown }) =>
-  `${counted(author_unknown, "review comment")} of theirs, of any time, may be an author’s replies: the opening mails of those pull requests were not seen.`;
+  `${counted(author_unknown, "review comment")} of theirs, of any time, may be an author’s replies: the openings of those pull requests were not seen.`;
 
 export function reviewerName(row) {
   const mark =
@@ -33,16 +40,13 @@ export function reviewerName(row) {
   return [person(row.login), mark];
 }
 
-const linked = (count, href, text = number(count)) => (count ? h("a", { href }, text) : text);
-
-/** `repositories` is how many the figures cover. */
-export function reviewing(activity, repositories, context) {
+export function reviewing(activity, context) {
   const title = "Who is reviewing";
   if (!activity) return section("reviewing", title, null, stillLoading());
   const everyone = h("a.go", { href: view({ view: "reviewers" }) }, "Everyone, of all time");
   const content =
     activity.reviewers.length + activity.mergers.length
-      ? h("div.load", ranking(activity, mergesNote(activity, repositories), context), spread(activity))
+      ? h("div.load", ranking(activity, context), spread(activity))
       : card(null, nothing(`Nobody wrote a review comment in the last ${span(context.window)}.`));
   const against = comparable(activity) ? `, against the ${span(context.window)} before` : "";
   return section(
@@ -53,39 +57,39 @@ export function reviewing(activity, repositories, context) {
   );
 }
 
-function ranking(activity, merges, { more }) {
-  const { window } = activity;
+function ranking(activity, { more }) {
+  const hiding = activity.merges_unreported;
   const most = activity.reviewers[0]?.review_comments || 1;
   const [shown, toggle] = folded("reviewers", [...activity.reviewers, ...activity.mergers], 6, more);
+  const reviews = (one, count) => theirs(one.login, count, "review_comments", WINDOW);
   const columns = [
     ["#", (_, index) => index + 1, "rank"],
     ["Reviewer", reviewerName, "who"],
-    ["Comments", (one) => h("span.amount", number(one.review_comments), meter(one.review_comments / most))],
+    [
+      "Comments",
+      (one) =>
+        h("span.amount", h("span", reviews(one, one.review_comments)), meter(one.review_comments / most)),
+    ],
     comparable(activity) && [
       "Change",
       (one) => change(one.review_comments, one.review_comments_before),
       "number optional",
     ],
     ["Trend", (one) => trend(one, activity), "optional"],
+    ["PRs", (one) => reviews(one, one.pull_requests), "number optional"],
+    ["Merges", (one) => theirs(one.login, knownMerges(one.merges, hiding), "merges", WINDOW), "number"],
+    ["Awaiting", awaitingLink, "number optional"],
     [
-      "PRs",
-      (one) => linked(one.pull_requests, behind("review_comments", window, { reviewer: one.login })),
+      "Responds in",
+      (one) => theirs(one.login, one.median_response_seconds, "response", WINDOW, duration),
       "number optional",
     ],
-    [
-      "Merges",
-      (one) =>
-        linked(one.merges, behind("merges", window, { ended_by: one.login }), merges.format(one.merges)),
-      "number",
-    ],
-    ["Awaiting", awaitingLink, "number optional"],
-    ["Responds in", (one) => duration(one.median_response_seconds), "number optional"],
   ];
   return card(
     null,
     table(columns, shown, (one) => one.login),
     toggle,
-    merges.note,
+    mergesNote(hiding),
   );
 }
 
@@ -110,7 +114,11 @@ function spread({ reviewers, window }) {
     "Is the load spread?",
     h(
       "p.verdict",
-      h("span.figure", `${window.contributor_absence_factor} of ${number(window.active_reviewers)}`),
+      h(
+        "span.figure",
+        `${window.contributor_absence_factor} of `,
+        linked(window.active_reviewers, peopleBehind("review_comments", WINDOW)),
+      ),
       ` ${window.active_reviewers === 1 ? "reviewer" : "reviewers"} wrote at least half of the ${counted(total, "review comment")}.`,
     ),
     h("div.shares", { "aria-hidden": "true" }, shares.map(slice)),

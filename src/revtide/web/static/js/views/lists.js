@@ -2,141 +2,187 @@
 
 import { get } from "../api.js";
 import { h } from "../dom.js";
-import { scopeName } from "../frame.js";
 import { attentionItems } from "../parts/attention.js";
 import {
   back,
-  botWarning,
   card,
   choices,
   chosenOf,
+  knownMerges,
   mergesNote,
-  nothing,
+  noneOn,
   pager,
   paging,
   table,
 } from "../parts/basics.js";
 import { repositoryTable } from "../parts/figures.js";
-import { NEEDS, pullRequestTable, SORTS } from "../parts/pull-requests.js";
-import { awaitingLink, reviewerName } from "../parts/reviewing.js";
-import { listOf } from "../place.js";
-import { counted, duration, number, periodName, span } from "../words.js";
+import { keyOf, NEEDS, pullRequestTable, SORTS } from "../parts/pull-requests.js";
+import { awaitingLink, reviewerName, theirs } from "../parts/reviewing.js";
+import { listOf, scopeName, WINDOW } from "../place.js";
+import { counted, day, duration, number, periodName, span } from "../words.js";
 
 const PAGE = 25;
-const FILTERS = ["period", "figure", "state", "needs", "dormant", "waiting_on", "reviewer", "ended_by"];
-const FIGURES = [
-  ["", "Active"],
-  ["opened", "Opened"],
-  ["merged", "Merged"],
-  ["closed", "Closed"],
-  ["review_comments", "Reviewed"],
-  ["first_response", "First answered"],
-  ["backlog", "Open at the end"],
-];
 
-function list(title, context, { summary, controls, above }, page, ...content) {
+/** What a list with each filter of the API is called. The first that is set decides. */
+const FILTERS = {
+  dormant: () => "Dormant pull requests",
+  unanswered: () => "Open, and never reviewed",
+  without_opening: () => "Pull requests whose opening was not seen",
+  needs: (needs) => `Pull requests that need ${NEEDS[needs]}`,
+  awaiting: (login) => `Awaiting a reviewer, after a review by ${login}`,
+  author: (login) => `Opened by ${login}`,
+  ended_by: (login) => `Merged or closed by ${login}`,
+  reviewer: (login) => `Reviewed by ${login}`,
+  waiting_on: (party) => `Waiting on the ${party}`,
+  path: (path) => `With comments on ${path}`,
+  state: (state) => `Pull requests that are ${state}`,
+};
+
+/** A figure's name and, unless it just counts pull requests, the heading and the form of what each adds. */
+const FIGURES = {
+  opened: ["Opened"],
+  merged: ["Merged"],
+  closed: ["Closed"],
+  backlog: ["Open at the end"],
+  backlog_at_start: ["Open at the start"],
+  merges: ["Merged for others"],
+  review_comments: ["Reviewed", "Review comments", (sum) => counted(sum, "review comment")],
+  author_replies: ["Author replies", "Replies", (sum) => counted(sum, "author reply", "author replies")],
+  file: ["Comments", "On this file", (sum) => counted(sum, "comment")],
+  first_response: ["First answered", "First response"],
+  merge_time: ["Time to merge", "Time to merge"],
+  response: ["Responses", "Response"],
+};
+const OF_A_PERIOD = ["opened", "merged", "closed", "review_comments", "first_response", "backlog"];
+
+function list(title, context, { summary, controls, hasWindow }, page, ...content) {
   const scope = scopeName(context.scope);
   return {
     title,
+    hasWindow,
     content: [
       back(),
       h("h1", title),
-      above,
       h("div.section-head", h("p.total", summary, scope && ` in ${scope}`), h("div.aside", controls)),
       card(null, content, pager(page, PAGE)),
     ],
   };
 }
 
+const daysOf = ({ period, as_it_stood, window }) =>
+  period === WINDOW ? { window } : { period, as_it_stood };
+const daysName = ({ period, window }) =>
+  period === WINDOW ? `last ${span(window)}` : period ? periodName(period) : "all time";
+
 export async function pullRequestList(context) {
-  const filters = Object.fromEntries(FILTERS.map((name) => [name, context[name]]));
-  const sort = chosenOf(SORTS, context.sort);
-  const page = await get("pull-requests", { ...context.scope, ...filters, sort, ...paging(PAGE) });
-  const isPlainPeriod = filters.period && !filters.reviewer && !filters.ended_by;
-  const controls = [
-    isPlainPeriod && choices("Figure", "figure", FIGURES, filters.figure ?? ""),
-    choices("Order", "sort", SORTS, sort),
+  const { scope, figure, period, reviewer, path } = context;
+  const filters = Object.fromEntries(Object.keys(FILTERS).map((name) => [name, context[name]]));
+  const [name = "Active", heading, inWords] = FIGURES[figure] ?? [];
+  const sorts = heading ? [["amount", inWords ? "Most first" : "Longest first"], ...SORTS] : SORTS;
+  const sort = chosenOf(sorts, context.sort);
+  const asked = { ...scope, ...filters, ...daysOf(context), figure, sort, ...paging(PAGE) };
+  const page = await get("pull-requests", asked);
+
+  const amount = heading && [
+    heading,
+    (row) => (inWords ? number : duration)(page.amounts[keyOf(row)]),
+    "number",
   ];
-  const note =
-    filters.period &&
-    h(
-      "p.meta",
-      "The period is read as it stood on its last day. Each row shows the pull request as it is now.",
-    );
-  const summary = counted(page.total, "pull request");
+  const figures = [["", "Active"], ...OF_A_PERIOD.map((one) => [one, FIGURES[one][0]])];
+  const controls = [
+    period && !reviewer && !path && choices("Figure", "figure", figures, figure ?? ""),
+    choices("Order", "sort", sorts, sort),
+  ];
+  const summary = [inWords && `${inWords(page.amount)} on `, counted(page.total, "pull request")];
+  const [filter, value] = Object.entries(filters).find(([, value]) => value) ?? [];
+  const title =
+    figure || period
+      ? `${name}${path ? ` on ${path}` : ""}${reviewer ? ` by ${reviewer}` : ""}, ${daysName(context)}`
+      : (FILTERS[filter]?.(value) ?? "Pull requests");
+  const note = `These days are read as they stood ${context.as_it_stood ? `on ${day(context.as_it_stood)}` : "at their end"}. Each row shows the pull request as it is now.`;
   return list(
-    describe(filters),
+    title,
     context,
-    { summary, controls },
+    { summary, controls, hasWindow: figure || period },
     page,
-    pullRequestTable(page.items, "No such pull requests."),
-    note,
+    pullRequestTable(page.items, { whenEmpty: "No such pull requests.", sort, amount }),
+    period && period !== WINDOW && h("p.meta.footnote", note),
   );
 }
 
-function describe({ period, figure, state, needs, dormant, waiting_on, reviewer, ended_by }) {
-  if (dormant) return "Dormant pull requests";
-  if (needs) return `Pull requests that need ${NEEDS[needs]}`;
-  if (waiting_on && reviewer) return `Awaiting a reviewer, after a review by ${reviewer}`;
-  if (!period && reviewer) return `Reviewed by ${reviewer}`;
-  if (!period) return state === "open" ? "Open pull requests" : "Pull requests";
-  if (reviewer || ended_by)
-    return `${reviewer ? "Reviewed" : "Merged"} by ${reviewer || ended_by}, ${periodName(period)}`;
-  return `${FIGURES.find(([name]) => name === (figure ?? ""))?.[1] ?? "Pull requests"}, ${periodName(period)}`;
-}
-
 export async function attentionList(context) {
-  const page = await get("attention", { ...context.scope, ...paging(PAGE) });
-  const summary = `${counted(page.total, "pull request")}, besides ${counted(page.dormant, "dormant one")}`;
-  const controls =
-    page.dormant > 0 && h("a.go", { href: listOf({ dormant: "true" }) }, "Show the dormant ones");
-  return list("What needs attention", context, { summary, controls }, page, attentionItems(page));
+  const kinds = [["", "All"], ...Object.entries(NEEDS).map(([name, words]) => [name, `Needs ${words}`])];
+  const sorts = [
+    ["newest", "Newest first"],
+    ["wait", "Longest wait"],
+  ];
+  const [needs, sort] = [chosenOf(kinds, context.needs), chosenOf(sorts, context.sort)];
+  const page = await get("attention", { ...context.scope, needs, sort, ...paging(PAGE) });
+  const dormant = h("a.go", { href: listOf({ dormant: "true" }) }, counted(page.dormant, "dormant one"));
+  const summary = [counted(page.total, "pull request"), page.dormant > 0 && [", besides ", dormant]];
+  const controls = [choices("Need", "needs", kinds, needs), choices("Order", "sort", sorts, sort)];
+  return list("What needs attention", context, { summary, controls }, page, attentionItems(page, needs));
 }
 
 export async function repositoryList(context) {
   const { scope, window, q } = context;
   const page = await get("repositories", { ...scope, q, sort: `windows.${window}.opened`, ...paging(PAGE) });
-  const summary = counted(page.total, "repository", "repositories");
-  return list(
-    `Repositories, last ${span(window)}`,
-    context,
-    { summary },
-    page,
-    repositoryTable(page.items, window),
-  );
+  const parts = { summary: counted(page.total, "repository", "repositories"), hasWindow: true };
+  const rows = page.items.length ? repositoryTable(page.items, window) : noneOn("No such repositories.");
+  return list(`Repositories, last ${span(window)}`, context, parts, page, rows);
 }
 
+/** Everyone, or with a figure the people behind it. */
 export async function reviewerList(context) {
-  const { scope, window, q, status } = context;
-  const sorts = [
-    [`windows.${window}.review_comments`, `Last ${span(window)}`],
+  const { scope, window, q, status, figure, period } = context;
+  const orders = [
+    figure && ["amount", "In these days"],
     ["review_comments", "All time"],
+    !figure && ["recent", `Last ${span(window)}`],
     ["merges", "Merges"],
     ["awaiting", "Awaiting"],
-  ];
-  const [sort, { offset }] = [chosenOf(sorts, context.sort), paging(PAGE)];
-  const [page, activity, repositories, warning] = await Promise.all([
-    get("reviewers", { ...scope, q, sort, narrow: "true", ...paging(PAGE) }),
-    status.events_loaded ? get("activity", { ...scope, window }) : null,
-    get("repositories", { ...scope, limit: 1 }),
-    botWarning(context),
+  ].filter(Boolean);
+  const [order, { offset }] = [chosenOf(orders, context.sort), paging(PAGE)];
+  const sort = order === "recent" ? `windows.${window}.review_comments` : order;
+  const [page, activity] = await Promise.all([
+    get("reviewers", { ...scope, q, figure, ...daysOf(context), sort, narrow: "true", ...paging(PAGE) }),
+    status.events_loaded && get("activity", { ...scope, window }),
   ]);
-  const merges = mergesNote(activity, repositories.total);
+  const hiding = activity ? activity.merges_unreported : [];
+  const reviews = (count, days) => (row) => theirs(row.login, count(row), "review_comments", days);
   const columns = [
     ["#", (_, index) => offset + index + 1, "rank"],
     ["Reviewer", reviewerName, "who"],
-    [window, (row) => number(row.windows[window]?.review_comments), "number"],
-    ["All time", (row) => number(row.review_comments), "number"],
-    ["PRs", (row) => number(row.pull_requests), "number optional"],
-    ["Merges", (row) => merges.format(row.merges), "number"],
+    figure
+      ? ["In these days", reviews((row) => page.amounts[row.login], period), "number optional"]
+      : [
+          `Last ${span(window)}`,
+          reviews((row) => row.windows[window]?.review_comments, WINDOW),
+          "number optional",
+        ],
+    ["All time", reviews((row) => row.review_comments, null), "number"],
+    ["PRs", reviews((row) => row.pull_requests, null), "number optional"],
+    [
+      "Merges",
+      (row) => theirs(row.login, knownMerges(row.merges, hiding), "merges", null),
+      "number optional",
+    ],
     ["Awaiting", awaitingLink, "number optional"],
-    ["Responds in", (row) => duration(row.windows[window]?.median_response_seconds), "number optional"],
+    !figure && [
+      "Responds in",
+      (row) => theirs(row.login, row.windows[window]?.median_response_seconds, "response", WINDOW, duration),
+      "number optional",
+    ],
   ];
   const parts = {
     summary: `Review comments and merges of ${counted(page.total, "person", "people")}`,
-    controls: choices("Order", "sort", sorts, sort),
-    above: warning,
+    controls: choices("Order", "sort", orders, order),
+    hasWindow: true,
   };
-  const rows = page.items.length ? table(columns, page.items, (row) => row.login) : nothing("Nobody.");
-  return list("Reviewers", context, parts, page, rows, merges.note);
+  const sortedBy = orders.find(([name]) => name === order)[1];
+  const rows = page.items.length
+    ? table(columns, page.items, (row) => row.login, sortedBy)
+    : noneOn("Nobody.");
+  const title = `${figure === "new_reviewers" ? "First seen reviewing" : "Reviewers"}, ${daysName(context)}`;
+  return list(title, context, parts, page, rows, mergesNote(hiding));
 }

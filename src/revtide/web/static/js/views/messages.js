@@ -1,6 +1,6 @@
 // Whole pages with nothing to count: what is the matter, and what to do next.
 
-import { hasToken } from "../api.js";
+import { offerToken } from "../connection.js";
 import { h } from "../dom.js";
 import { day, sentence } from "../words.js";
 
@@ -18,13 +18,11 @@ export function empty({ as_of }) {
   const step = (text, command) => h("li", text, h("pre", h("code", command)));
   return message(
     "No pull requests yet",
-    h(
-      "p",
-      "This page fills in by itself as notification mail arrives. If no feed is running yet, start one.",
-    ),
+    h("p", "This page fills in by itself as events arrive. If no feed is running yet, start one."),
     h(
       "ul.steps",
       step("Follow an Apache project", "revtide ingest --follow asf:maven"),
+      step("Or a repository on GitHub", "revtide ingest --follow github:OWNER/REPO"),
       step("Or read an archive that you have", "revtide ingest dev.mbox"),
     ),
     h(
@@ -49,7 +47,7 @@ export function failure({ status, message: detail }) {
       ? [
           "Not found",
           missing
-            ? `No mail about ${missing[1]} has been read`
+            ? `Nothing about ${missing[1]} has been read`
             : detail || "There is nothing at this address",
         ]
       : status === 422
@@ -66,7 +64,13 @@ export function failure({ status, message: detail }) {
   return message(title, h("p", sentence(text)), h("a.button", { href: "?" }, "Go to the overview"));
 }
 
-export function signIn() {
+const LOCKS = {
+  missing: "Whoever runs it set one as REVTIDE_TOKEN or in a token file. This browser will remember it.",
+  refused: "That token was not accepted.",
+  replaced: "The token that this browser had has been replaced.",
+};
+
+export function signIn(lock) {
   const field = {
     type: "password",
     required: true,
@@ -74,11 +78,13 @@ export function signIn() {
     autocomplete: "current-password",
     "aria-label": "Token",
   };
+  const onsubmit = ({ target }) => {
+    offerToken(target.elements[0].value.trim());
+    target.reset();
+  };
   return message(
     "This server needs its token",
-    hasToken()
-      ? h("p.refused", { role: "alert" }, "That token was not accepted.")
-      : h("p", "Whoever runs it set one as REVTIDE_TOKEN or in a token file. This browser will remember it."),
-    h("form.sign-in", h("input", field), h("button.button", "Open the dashboard")),
+    lock === "missing" ? h("p", LOCKS[lock]) : h("p.refused", { role: "alert" }, LOCKS[lock]),
+    h("form.sign-in", { onsubmit }, h("input", field), h("button.button", "Open the dashboard")),
   );
 }

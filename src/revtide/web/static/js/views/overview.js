@@ -1,10 +1,9 @@
 // The front page: a maintainer's questions, most urgent first.
 
-import { get, Refusal, soon } from "../api.js";
+import { get } from "../api.js";
 import { h } from "../dom.js";
-import { scopeName } from "../frame.js";
 import { attention, FEW } from "../parts/attention.js";
-import { botWarning, card, choices, chosenOf, pager, paging, section } from "../parts/basics.js";
+import { card, choices, chosenOf, pager, paging, section } from "../parts/basics.js";
 import { figures } from "../parts/figures.js";
 import { history } from "../parts/history.js";
 import { pullRequestTable, SORTS } from "../parts/pull-requests.js";
@@ -19,25 +18,25 @@ const STATES = [
 ];
 
 export async function overview(context) {
-  const { status, scope, window, edition } = context;
-  const [repositories, waiting, activity, warning, years, list] = await Promise.all([
+  const { status, scope, window } = context;
+  const [repositories, waiting, activity, years, list] = await Promise.all([
     get("repositories", { ...scope, sort: `windows.${window}.opened`, limit: FEW }),
     get("attention", { ...scope, limit: FEW }),
-    status.events_loaded ? soon(get, "activity", { ...scope, window }, edition) : null,
-    botWarning(context),
+    status.events_loaded ? get("activity", { ...scope, window }) : null,
     history(context),
     pullRequests(context),
   ]);
-  if (!repositories.total) throw new Refusal(404, `no mail about ${scopeName(scope)} has been read`);
+  if (!repositories.total) return {};
   const several = counted(repositories.total, "repository", "repositories");
   const title = scope.project || (repositories.total === 1 ? repositories.items[0].repo : several);
   return {
     title,
+    hasWindow: true,
+    ...(!repositories.next && { rows: repositories.items }),
     content: [
       h("h1", title, scope.project && h("span.per", ` · ${several}`)),
-      warning,
       attention(waiting, context),
-      reviewing(activity, repositories.total, context),
+      reviewing(activity, context),
       figures(activity, repositories, context),
       years,
       list,
@@ -52,6 +51,6 @@ async function pullRequests(context) {
     "pull-requests",
     "Pull requests",
     [choices("State", "state", STATES, state), choices("Order", "sort", SORTS, sort)],
-    card(null, pullRequestTable(page.items, "No such pull requests."), pager(page, 10)),
+    card(null, pullRequestTable(page.items, { whenEmpty: "No such pull requests.", sort }), pager(page, 10)),
   );
 }

@@ -1,6 +1,6 @@
 // One pull request: its figures, what it needs, and every event behind them.
 
-import { get, rowPath, soon } from "../api.js";
+import { get, rowPath } from "../api.js";
 import { h, outward } from "../dom.js";
 import { alertNotices } from "../parts/attention.js";
 import { back, card, nothing, person, tally, tile } from "../parts/basics.js";
@@ -21,6 +21,8 @@ export async function pullRequest(context) {
   ]);
   return {
     title: keyOf(row),
+    rows: [row],
+    hasWindow: true,
     content: [
       back(),
       h("h1", h("bdi", row.title ?? keyOf(row))),
@@ -38,7 +40,7 @@ export async function pullRequest(context) {
       h(
         "div.detail",
         events,
-        h("div.side", suggested, asked(row), reviewers(row), files(row.files, context)),
+        h("div.side", suggested, awaited(row), reviewers(row), files(row.files, context)),
       ),
     ],
   };
@@ -52,7 +54,7 @@ function story(row) {
 
 function cautions(row) {
   const texts = [
-    !row.author && "Its opening mail was not seen, so the author’s own replies count as review comments.",
+    !row.author && "Its opening was not seen, so the author’s own replies count as review comments.",
     row.number_reused &&
       "An earlier pull request had this number. Its events start the timeline, and are in none of these figures.",
     row.dormant && "It is dormant: still open, but silent for so long that it raises no alert.",
@@ -63,7 +65,9 @@ function cautions(row) {
 function figures(row, window) {
   const recent = row.windows[window]?.review_comments;
   const verdicts =
-    row.approved === null ? "read from comments" : counted(row.changes_requested, "request") + " for changes";
+    row.approved === null
+      ? "read from comments"
+      : `${counted(row.approved, "approval")}, ${counted(row.changes_requested, "request")} for changes`;
   return h(
     "dl.card.tiles",
     tile("Review comments", number(row.review_comments), `${number(recent)} in the last ${span(window)}`),
@@ -80,32 +84,33 @@ function figures(row, window) {
 }
 
 /** Someone who gave only a verdict has reviewed too. */
-function reviewers({ reviewers, reviewed_by = [], endorsed_by = [] }) {
-  const label = (login) =>
-    h("span.labelled", person(login), endorsed_by.includes(login) && h("span.pill.open", "Endorses"));
+function reviewers({ reviewers, reviewed_by, endorsed_by, stale_endorsers }) {
+  const verdict = (login) =>
+    stale_endorsers.includes(login)
+      ? h("span.pill", "Endorsed before a change")
+      : h("span.pill.open", "Endorses");
+  const label = (login) => h("span.labelled", person(login), endorsed_by.includes(login) && verdict(login));
   const counts = reviewed_by.map((login) => [login, Object.hasOwn(reviewers, login) ? reviewers[login] : 0]);
   return card("Reviewers", counts.length ? tally(counts, label) : nothing("Nobody has reviewed it."));
 }
 
-function asked({ state, asked = [], asked_on }) {
+function awaited({ state, requested, asked, asked_on }) {
   const line = (login) =>
     h(
       "li",
       { "data-key": login },
       h("div", person(login, view({ inbox: login }))),
-      h("span.meta", day(asked_on[login])),
+      h("span.meta", requested?.includes(login) ? "review requested" : `asked on ${day(asked_on[login])}`),
     );
-  return (
-    state === "open" && asked.length > 0 && card("Asked, and yet to answer", h("ul.lines", asked.map(line)))
-  );
+  const logins = state === "open" ? [...new Set([...(requested ?? []), ...asked])] : [];
+  return logins.length > 0 && card("Asked, and yet to answer", h("ul.lines", logins.map(line)));
 }
 
-async function suggestions(path, { status, edition }) {
-  const page =
-    status.events_loaded && (await soon(get, `${path}/suggestions`, { limit: SUGGESTED }, edition));
+async function suggestions(path, { status }) {
+  const page = status.events_loaded && (await get(`${path}/suggestions`, { limit: SUGGESTED }));
   const line = ({ login, reasons }) =>
     h("li", { "data-key": login }, h("div", person(login), h("p.why", reasons.join("; "))));
-  const none = page ? "Nobody had reviewed here before it was opened." : "Reading the repository’s history…";
+  const none = page ? "Nobody else has reviewed here." : "Reading the repository’s history…";
   return h(
     "div.card",
     { id: "suggestions" },

@@ -1,73 +1,68 @@
 // One reviewer: their figures, what awaits them, and every comment behind the figures.
 
-import { get, rowPath, soon } from "../api.js";
+import { get, rowPath } from "../api.js";
 import { h, outward } from "../dom.js";
-import { scopeName } from "../frame.js";
 import { alertNotices } from "../parts/attention.js";
-import { avatar, back, card, folded, mergesNote, tally, tile } from "../parts/basics.js";
+import { avatar, back, card, folded, knownMerges, linked, mergesNote, tally, tile } from "../parts/basics.js";
 import { overTime } from "../parts/figures.js";
 import { pullRequestTable } from "../parts/pull-requests.js";
-import { awaitingList, unknownAuthors } from "../parts/reviewing.js";
+import { awaitingLink, awaitingList, theirs, unknownAuthors } from "../parts/reviewing.js";
 import { files, timeline } from "../parts/timeline.js";
-import { here, listOf, view } from "../place.js";
-import { day, duration, number, span } from "../words.js";
+import { behind, EVERYWHERE, here, listOf, scopeName, view, WINDOW } from "../place.js";
+import { counted, day, duration, number, span } from "../words.js";
 
 const FEW = 5;
 
 export async function reviewer(context) {
-  const { reviewer, scope, window, status, edition } = context;
-  const path = rowPath("reviewers", reviewer);
+  const { scope, window, status } = context;
+  const path = rowPath("reviewers", context.reviewer);
   const whole = await get(path);
+  const { login } = whole;
   const row = await get(path, { ...scope, narrow: "true" }).catch((error) => {
     if (error.status !== 404) throw error;
   });
-  const heading = [back(), h("h1.named", avatar(whole.login), whole.login), byline(whole, row, scope)];
-  if (!row) return { title: whole.login, content: [heading, h("div.detail", repositories(whole, context))] };
-  const [alerts, awaiting, dormant, activity, events] = await Promise.all([
-    get("alerts", { ...scope, subject: reviewer }),
-    get("pull-requests", { ...scope, reviewer, waiting_on: "reviewer", limit: FEW }),
-    get("pull-requests", { ...scope, reviewer, waiting_on: "reviewer", dormant: "true", limit: 1 }),
-    status.events_loaded ? soon(get, "activity", { ...scope, reviewer, window }, edition) : null,
+  const [{ overloaded }, awaiting, dormant, opened, activity, events] = await Promise.all([
+    get("attention", { ...scope, limit: 1 }),
+    get("pull-requests", { ...scope, awaiting: login, limit: FEW }),
+    get("pull-requests", { ...scope, awaiting: login, dormant: "true", limit: 1 }),
+    get("pull-requests", { ...scope, author: login, limit: FEW }),
+    row && status.events_loaded && get("activity", { ...scope, reviewer: login, window }),
     timeline(path, context, { personal: true }),
   ]);
-  const comments =
-    activity &&
-    !row.is_bot &&
-    overTime("Comments", "stack", ["review_comments", "author_replies"], activity, "review_comments", {
-      reviewer,
-    });
-  const rest =
-    awaiting.next && h("a.more", { href: awaitingList(row) }, `Show all ${number(awaiting.total)}`);
-  const theirs = activity && {
-    merges_unreported: activity.merges_unreported.filter((repo) => repo in row.repos),
-  };
-  const merges = mergesNote(theirs, Object.keys(row.repos).length);
+  const hasReviewed = row && Object.keys(row.repos).length > 0;
+  const hiding = activity ? activity.merges_unreported.filter((repo) => repo in row.repos) : [];
+  const linkOf = (figure, filters) => !whole.is_bot && behind(figure, null, { reviewer: login, ...filters });
+  const side = [
+    hasReviewed &&
+      activity &&
+      !row.is_bot &&
+      overTime("Comments", "stack", ["review_comments", "author_replies"], activity, { reviewer: login }),
+    repositories(whole, context, (repo) => linkOf("review_comments", { repo, project: null })),
+    hasReviewed && files(row.top_files, context, (path) => linkOf("file", { path })),
+  ];
   return {
-    title: row.login,
+    title: login,
+    hasWindow: hasReviewed,
     content: [
-      heading,
-      alertNotices(alerts.items),
-      row.author_unknown > 0 && !row.is_bot && h("p.notice", unknownAuthors(row)),
-      figures(row, window, merges, dormant.total),
-      merges.note,
-      awaiting.total > 0 &&
-        h(
-          "div.card",
-          { id: "awaiting" },
-          h("h3", "Awaiting a reviewer"),
-          pullRequestTable(awaiting.items),
-          rest,
-        ),
-      h(
-        "div.detail",
-        events,
-        h("div.side", comments, repositories(whole, context), row.first_day && files(row.top_files, context)),
-      ),
+      back(),
+      h("h1.named", avatar(login), login),
+      byline(whole, row, opened, scope),
+      alertNotices(overloaded.filter((alert) => alert.subject === login)),
+      row?.author_unknown > 0 && !row.is_bot && h("p.notice", unknownAuthors(row)),
+      hasReviewed && [figures(row, window, hiding, dormant.total), mergesNote(hiding)],
+      someOf("awaiting", "Awaiting a reviewer", awaiting, awaitingList(whole)),
+      someOf("opened", "Their own pull requests", opened, listOf({ author: login })),
+      h("div.detail", events, h("div.side", side)),
     ],
   };
 }
 
-function byline(whole, row, scope) {
+function someOf(id, title, page, href) {
+  const rest = page.next && h("a.more", { href }, `Show all ${number(page.total)}`);
+  return page.total > 0 && h("div.card", { id }, h("h3", title), pullRequestTable(page.items), rest);
+}
+
+function byline(whole, row, opened, scope) {
   const { login } = whole;
   const profile = login.endsWith("[bot]") ? `apps/${login.slice(0, -5)}` : login;
   const isNarrowed = !row || Object.keys(row.repos).length < Object.keys(whole.repos).length;
@@ -75,58 +70,45 @@ function byline(whole, row, scope) {
     "p.byline",
     whole.is_bot && h("span.pill", "Bot"),
     row?.first_day && h("span", `Seen from ${day(row.first_day)} to ${day(row.last_day)}`),
+    row?.approved > 0 && h("span", counted(row.approved, "approving review")),
     isNarrowed && [
-      h("span", `${row ? "Only" : "Has no part in"} ${scopeName(scope)}`),
-      h("a.go", { href: here({ repo: null, project: null, page: null }) }, "Show all repositories"),
+      h("span", `${row || opened.total ? "Only" : "Has no part in"} ${scopeName(scope)}`),
+      h("a.go", { href: here({ ...EVERYWHERE, page: null }) }, "Show all repositories"),
     ],
     !whole.is_bot && h("a.go", { href: view({ inbox: login }) }, "Inbox"),
     !/^anonymous_[0-9a-f]+/.test(login) && outward(`https://github.com/${profile}`, login),
   );
 }
 
-function figures(row, window, merges, dormant) {
+/** A bot's comments are in no figure of any pull request, so they lead nowhere. */
+function figures(row, window, hiding, dormant) {
   const recent = row.windows[window] ?? {};
-  const lately = `in the last ${span(window)}`;
-  const reviewed = listOf({ reviewer: row.login, figure: "review_comments" });
+  const part = (value, figure, days, format) =>
+    row.is_bot ? linked(value, null, format) : theirs(row.login, value, figure, days, format);
+  const lately = ` in the last ${span(window)}`;
+  const both = (label, field, figure, known = (count) => count) =>
+    tile(label, part(known(row[field]), figure, null), [part(known(recent[field]), figure, WINDOW), lately]);
   return h(
     "dl.card.tiles",
-    tile(
-      row.is_bot ? "Comments" : "Review comments",
-      number(row.review_comments),
-      `${number(recent.review_comments)} ${lately}`,
-    ),
-    tile(
-      "Pull requests",
-      number(row.pull_requests),
-      `${number(recent.pull_requests)} ${lately}`,
-      !row.is_bot && reviewed,
-    ),
-    tile("Merges for others", merges.format(row.merges), `${merges.format(recent.merges)} ${lately}`),
-    tile("Median response", duration(recent.median_response_seconds), lately),
+    both(row.is_bot ? "Comments" : "Review comments", "review_comments", "review_comments"),
+    both("Pull requests reviewed", "pull_requests", "review_comments"),
+    both("Merges for others", "merges", "merges", (count) => knownMerges(count, hiding)),
+    tile("Median response", part(recent.median_response_seconds, "response", WINDOW, duration), lately),
     row.is_bot
       ? tile("Awaiting", number(null))
       : tile(
           "Awaiting",
-          number(row.awaiting),
+          awaitingLink(row),
           dormant ? `${number(dormant)} of them dormant` : "open, reviewer’s turn",
-          awaitingList(row),
         ),
-    tile(
-      "Author replies",
-      number(row.author_replies),
-      row.approved === null ? "on their own" : `and ${number(row.approved)} approving reviews`,
-    ),
+    tile("Author replies", part(row.author_replies, "author_replies", null), "on their own"),
   );
 }
 
-function repositories(row, { more }) {
+function repositories(row, { more }, linkOf) {
   const counts = Object.entries(row.repos).map(([name, figures]) => [name, figures.review_comments]);
-  const [shown, toggle] = folded(
-    "repositories",
-    counts.sort((a, b) => b[1] - a[1]),
-    8,
-    more,
-  );
+  counts.sort((a, b) => b[1] - a[1]);
+  const [shown, toggle] = folded("repositories", counts, 8, more);
   const link = (repo) => h("a", { href: here({ repo, project: null, page: null }) }, repo);
-  return card("Review comments by repository", tally(shown, link), toggle);
+  return counts.length > 0 && card("Review comments by repository", tally(shown, link, linkOf), toggle);
 }
