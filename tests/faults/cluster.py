@@ -11,6 +11,7 @@ from aiokafka.admin.config_resource import ConfigResource, ConfigResourceType
 from revtide.kafka.progress import open_progress
 from revtide.support.errors import RevtideError
 from tests.support.broker import administer
+from tests.support.habits import finding_traffic
 from tests.support.oracle import assert_same_rows, expected_rows
 from tests.support.processes import ROOT, complete, eventually
 from tests.support.runners import KafkaRunner
@@ -28,7 +29,10 @@ class Cluster(KafkaRunner):
         self.configure(session_seconds=6, overloaded_awaiting=3)
         self.events, self.restarts = [], 0
         self.random = random.Random(seed)
-        self._unsent = iter(shuffled(seed, traffic(seed, 10 * INSTALMENT)))
+        self._unsent = iter(
+            shuffled(seed, traffic(seed, 4 * INSTALMENT) + finding_traffic(seed))
+            + shuffled(seed, traffic(seed + 1000, 5 * INSTALMENT))
+        )
         self._relay_of = {}
         if guard := os.environ.get("FAULT_WITHOUT"):
             self.program = (sys.executable, ROOT / "tests" / "faults" / "unguarded.py", guard)

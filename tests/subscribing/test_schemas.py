@@ -13,6 +13,7 @@ from revtide.model.rows import ReviewerWindow
 from revtide.model.rules import Rules
 from revtide.stages.pipeline import aggregate
 from revtide.stages.topics import TOPICS
+from tests.support.habits import finding_traffic
 from tests.support.traffic import AS_OF, traffic
 from tools import schemas
 
@@ -38,7 +39,7 @@ def test_shipped_schemas_are_current_and_keep_v1(capsys):
 
 
 def test_every_topics_values_fit_its_schema_and_its_asyncapi_message():
-    events = traffic(1, 300)
+    events = traffic(1, 300) + finding_traffic(1)
     values = {topic: list(rows.values()) for topic, rows in aggregate(events, AS_OF, Rules()).items()}
     values |= {"events": events, "rejected": list(Rejected(b"\xff", "a.mbox", "no URL").parts())}
     api = json.loads((schemas.FOLDER / "asyncapi.json").read_text())
