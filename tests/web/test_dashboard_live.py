@@ -47,13 +47,13 @@ def server(archive, tmp_path_factory):
 
 
 @pytest.fixture
-def another_tab(page):
-    """Opens one more beside ``page``, after running a script in it if one is given."""
+def another_tab(shared_context):
+    """Opens one more page, after running a script in it if one is given."""
     faults = []
     with ExitStack() as tabs:
 
         def opened(url, script=""):
-            tab = tabs.enter_context(page.context.new_page())
+            tab = tabs.enter_context(shared_context.new_page())
             tab.on("pageerror", lambda error: faults.append(error))
             tab.add_init_script(script)
             tab.goto(url)
