@@ -4,7 +4,7 @@ from datetime import UTC, date, datetime, timedelta
 
 from revtide.health.judging import Findings, judge
 from revtide.health.report import FeedReport
-from revtide.runners.ports import RunnerStatus
+from revtide.runners import RunnerStatus
 from revtide.settings.health import HealthSettings
 
 NOW = datetime(2025, 3, 5, 12, tzinfo=UTC)

@@ -7,7 +7,7 @@ from contextlib import asynccontextmanager
 import pytest
 
 from revtide.health import HealthWatch
-from revtide.runners.ports import RunnerStatus
+from revtide.runners import RunnerStatus
 from revtide.settings import Settings
 from revtide.support.errors import UnavailableError
 from tests.feeds.harness import LIST, Following, comment, comments, once, unreadable

@@ -130,7 +130,7 @@ async def look(settings):
     async with open_reader(settings) as reader:
         assert [change async for batch in reader.read(TOPICS) for change in batch.changes]
         assert (await reader.status()).workers == 1
-        assert (await reader.published()).as_of == AS_OF
+        assert (await reader.status()).as_of == AS_OF
 
 
 async def feed(settings):

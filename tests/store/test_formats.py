@@ -11,7 +11,7 @@ from revtide.model.selection import Scope
 from revtide.runners import open_store
 from revtide.store import Query
 from revtide.store.backup import check_store
-from revtide.store.database import FORMAT
+from revtide.store.schema import FORMAT
 from tests.support.oracle import assert_same_rows, expected_rows
 from tests.support.released import RELEASES, release
 from tests.support.traffic import AS_OF, event, write_events

@@ -18,7 +18,7 @@ from revtide.support.text import counted, harmless, spreadsheet_cell
 
 if TYPE_CHECKING:
     from revtide.health import FeedHealth, Health
-    from revtide.runners.ports import RunnerStatus
+    from revtide.runners import RunnerStatus
 
 HEALTH_FLAGS = ("max_lag_seconds", "max_event_age_hours", "max_hours_without_feed", "retired_sources")
 _OF_KAFKA_ALONE = ("workers", "rebalancing", "partitions", "handoffs_behind")

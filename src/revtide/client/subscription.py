@@ -9,8 +9,7 @@ import msgspec
 
 from revtide.model.change import Change
 from revtide.model.selection import Selection
-from revtide.runners import open_reader
-from revtide.runners.ports import LOGS, no_topic
+from revtide.runners import LOGS, no_topic, open_reader
 from revtide.settings import Settings
 from revtide.stages.topics import TOPICS, Topic
 from revtide.support.errors import RevtideError

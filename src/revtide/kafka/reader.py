@@ -26,7 +26,7 @@ from revtide.kafka.tail import Tail, partitions_of
 from revtide.model.change import Change
 from revtide.model.events import Event
 from revtide.privacy.rules import cleaned_rules
-from revtide.runners.ports import LOGS, Batch, Published, RunnerStatus, no_topic
+from revtide.runners import LOGS, Batch, RunnerStatus, no_topic
 from revtide.settings import Settings
 from revtide.stages.topics import TOPICS, Topic, topic_name
 from revtide.support.batches import in_batches
@@ -130,16 +130,6 @@ class KafkaReader:
                     if changes := sieve.changes(records):
                         yield Batch(changes, True)
                     await save()
-
-    async def published(self) -> Published:
-        """A user with no right to the notes gets no day, and the rules of their own settings."""
-        with suppress(NoRightError):
-            async with self._glancing() as progress:
-                if progress is not None:
-                    await progress.notes.refresh()
-                    terms = progress.notes.terms
-                    return Published(progress.notes.day, terms.rules if terms else self._settings.rules())
-        return Published(None, self._settings.rules())
 
     async def mention_other_rules(self) -> None:
         with suppress(NoRightError):

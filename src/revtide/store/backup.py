@@ -7,10 +7,8 @@ from pathlib import Path
 
 import cramjam
 
-from revtide.store.database import damaged, explained, no_store, open_store, snapshot
-from revtide.store.event_blocks import is_whole
-from revtide.store.log import Log
-from revtide.store.store_file import log_of
+from revtide.store.database import damaged, explained, log_of, no_store, open_store, snapshot
+from revtide.store.log import Log, is_whole
 from revtide.support.errors import RevtideError
 
 _ZSTANDARD = "x'28b52ffd'"

@@ -1,90 +1,26 @@
-"""Opens the SQLite file, holds its format, and explains its failures."""
+"""Opens the SQLite file, holds its transactions, and explains its failures."""
 
+import asyncio
 import logging
 import os
 import sqlite3
 import threading
 import time
 from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
+from typing import TypeVar
 
-from revtide.model.keys import GITHUB
-from revtide.model.rules import Rules
-from revtide.store.columns import built_in_schemas
-from revtide.store.rows import RowWriter, has_words
-from revtide.store.store_file import identity_of, is_frozen, refuse_if_read_only
+from revtide.store.rows import has_words
+from revtide.store.schema import APPLICATION_ID, FORMAT, format_of, make_tables
 from revtide.support.errors import RevtideError, UnavailableError
-
-APPLICATION_ID = 0x72767464
-FORMAT = 3
-"""Formats 1 and 2 have no indexed columns and no views, and call ``event_blocks`` ``events``.
-Format 1 has one plain event in each row of that. Such rows are still valid."""
 
 _PAGE_BYTES = 8192
 """Rows and blocks take a kilobyte or two, and would leave much of each smaller page empty."""
-
-_LOG_TABLES = (
-    # Every distinct copy of every event, in blocks: see event_blocks.py.
-    "CREATE TABLE event_blocks (seq INTEGER PRIMARY KEY, key TEXT NOT NULL, digest BLOB NOT NULL,"
-    " day INTEGER, value BLOB NOT NULL)",
-    "CREATE UNIQUE INDEX events_by_key ON event_blocks (key, digest)",
-    "CREATE INDEX events_by_day ON event_blocks (day)",
-    "CREATE TABLE rejected (seq INTEGER PRIMARY KEY AUTOINCREMENT, key TEXT NOT NULL, part INTEGER NOT NULL,"
-    " value BLOB NOT NULL, UNIQUE (key, part))",
-    "CREATE TABLE cursors (name TEXT PRIMARY KEY, value TEXT NOT NULL)",
-)
-_DERIVED_TABLES = (
-    # All of these can be computed again from the events.
-    "CREATE TABLE parts (stage INTEGER, owner TEXT, name TEXT, value BLOB NOT NULL,"
-    " PRIMARY KEY (stage, owner, name)) WITHOUT ROWID",
-    "CREATE TABLE due (stage TEXT, key TEXT, day INTEGER NOT NULL, PRIMARY KEY (stage, key)) WITHOUT ROWID",
-    "CREATE INDEX due_by_day ON due (stage, day)",
-    "CREATE TABLE position (only INTEGER PRIMARY KEY CHECK (only = 1), value TEXT NOT NULL)",
-)
-_ROW_TABLES = (
-    # A compacted topic: a change moves its row to the end, and a deletion stays as a null value.
-    # Other programs read the JSON as text, and revtide as bytes.
-    "CREATE TABLE rows (seq INTEGER PRIMARY KEY, topic TEXT NOT NULL, key TEXT NOT NULL, json TEXT,"
-    " value BLOB AS (CAST(json AS BLOB)), UNIQUE (topic, key))",
-    # See rows.py, which adds a table for each topic.
-    "CREATE TABLE topics (name TEXT PRIMARY KEY, fields TEXT NOT NULL)",
-    "CREATE TABLE members (member, id INTEGER, PRIMARY KEY (member, id)) WITHOUT ROWID",
-    "CREATE TABLE actors (login TEXT, key TEXT, first INTEGER NOT NULL, last INTEGER NOT NULL,"
-    " PRIMARY KEY (login, key)) WITHOUT ROWID",
-)
-_EVENT_VIEW = (
-    # See event_view.py.
-    "CREATE TABLE event_position (only INTEGER PRIMARY KEY, seq INTEGER, day INTEGER, findings TEXT)",
-    "CREATE TABLE event_subjects (id INTEGER PRIMARY KEY, repo TEXT, number INTEGER, target TEXT,"
-    " life INTEGER, author TEXT, title TEXT, title_cut INTEGER, list TEXT)",
-    "CREATE INDEX event_subjects_by_number ON event_subjects (repo, number)",
-    "CREATE TABLE event_classes (id INTEGER PRIMARY KEY, kind TEXT, is_bot INTEGER, role TEXT,"
-    " hidden INTEGER, format TEXT, anchor TEXT, witnesses TEXT)",
-    "CREATE TABLE event_cells (subject INTEGER, position INTEGER, class INTEGER, token TEXT, actor TEXT,"
-    " time TEXT, url TEXT, path TEXT, message_id TEXT, reviewer TEXT,"
-    " PRIMARY KEY (subject, position)) WITHOUT ROWID",
-    f"""CREATE VIEW events AS SELECT
-    CASE WHEN token LIKE ' %' THEN substr(token, 2) ELSE repo || '#' || number || '/' || kind || '/' || token
-    END AS id, kind, repo, number, target, e.position, actor, is_bot, author, role, hidden,
-    CASE WHEN length(e.time) > 10 THEN e.time END AS time, substr(e.time, 1, 10) AS day, title, title_cut,
-    coalesce(url, '{GITHUB}/' || repo || '/pull/' || number
-        || CASE anchor WHEN '' THEN '' ELSE anchor || token END) AS url,
-    path, list, message_id, format, life, reviewer, witnesses
-    FROM event_subjects AS s JOIN event_cells AS e ON e.subject = s.id
-    JOIN event_classes AS c ON c.id = e.class""",
-)
-_MIGRATION = (
-    "ALTER TABLE events RENAME TO event_blocks",
-    "ALTER TABLE rows RENAME TO earlier_rows",
-    *_ROW_TABLES,
-    "INSERT INTO rows SELECT seq, topic, key, CAST(value AS TEXT) FROM earlier_rows",
-    "DROP TABLE earlier_rows",
-    *_EVENT_VIEW,
-)
-"""From format 1 or 2. The rows keep their numbers, so subscribers' bookmarks still hold."""
-
 _PASSING = tuple(f"SQLITE_{name}" for name in ("BUSY", "LOCKED", "FULL", "IOERR", "PROTOCOL", "READONLY"))
+
+T = TypeVar("T")
 logger = logging.getLogger(__name__)
 
 
@@ -176,7 +112,7 @@ def create_store(path: Path, keep_waiting: Callable[[float], bool]) -> sqlite3.C
     _when_free(connection, "PRAGMA journal_mode = WAL", keep_waiting)
     if format_of(connection) < FORMAT:
         with writing(connection, keep_waiting):
-            _make_tables(connection)
+            make_tables(connection)
     connection.execute("PRAGMA synchronous = FULL")
     connection.execute("PRAGMA cache_size = -48000")
     connection.execute("PRAGMA wal_autocheckpoint = 4000")
@@ -189,24 +125,8 @@ def create_scratch() -> sqlite3.Connection:
     connection = _connect("")
     connection.execute("PRAGMA cache_size = -48000")
     with writing(connection):
-        _make_tables(connection)
+        make_tables(connection)
     return connection
-
-
-def format_of(connection: sqlite3.Connection) -> int:
-    return int(connection.execute("PRAGMA user_version").fetchone()[0])
-
-
-def _make_tables(connection: sqlite3.Connection) -> None:
-    """Those that the file's format lacks. Another process may have come first."""
-    if (found := format_of(connection)) == FORMAT:
-        return
-    statements = _MIGRATION if found else _LOG_TABLES + _DERIVED_TABLES + _ROW_TABLES + _EVENT_VIEW
-    for statement in statements:
-        connection.execute(statement)
-    RowWriter(connection).declare(built_in_schemas(), Rules().windows)
-    connection.execute(f"PRAGMA application_id = {APPLICATION_ID}")
-    connection.execute(f"PRAGMA user_version = {FORMAT}")
 
 
 @contextmanager
@@ -269,3 +189,71 @@ def _when_free(
                 logger.warning("waiting for another process that is writing to the store")
                 told = True
             time.sleep(0.02)
+
+
+class StoreFile:
+    """What can happen to the file behind SQLite's back. Make it while a connection is open."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self._identities = {file: found for file in (path, log_of(path)) if (found := identity_of(file))}
+
+    def refuse_if_gone(self) -> None:
+        for file, identity in self._identities.items():
+            if (found := identity_of(file)) != identity or (file == self.path and not file.stat().st_size):
+                what = "the store" if file == self.path else "the store's write-ahead log"
+                raise UnavailableError(
+                    f"{what} {file} was {'replaced' if found else 'removed'}: put it back, or restart revtide"
+                )
+
+
+def refuse_if_read_only(path: Path) -> None:
+    if not _is_writable(path):
+        raise UnavailableError(f"the store {path} is read-only")
+
+
+def is_frozen(path: Path) -> bool:
+    """Whether nobody has it open, and this user could not make the files that SQLite keeps beside it."""
+    return path.exists() and not (
+        log_of(path).exists() or (_is_writable(path) and _is_writable(path.resolve().parent))
+    )
+
+
+def _is_writable(path: Path) -> bool:
+    """Root could write to anything, but means the same by ``chmod a-w`` as anyone."""
+    return os.access(path, os.W_OK) and bool(path.stat().st_mode & 0o222)
+
+
+def log_of(path: Path) -> Path:
+    return Path(f"{path.resolve()}-wal")
+
+
+def identity_of(path: Path) -> tuple[int, int] | None:
+    try:
+        found = path.stat()
+    except OSError:
+        return None
+    return found.st_dev, found.st_ino
+
+
+class StoreThread:
+    """SQLite blocks, so each sink and each subscriber has a thread of its own."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.stopping = False
+        self._executor = ThreadPoolExecutor(1, thread_name_prefix="store")
+
+    async def run(self, work: Callable[[], T]) -> T:
+        return await asyncio.wrap_future(self._executor.submit(explained(self.path)(work)))
+
+    def check(self) -> None:
+        """Long work calls this, so that Ctrl-C does not have to wait for it."""
+        if self.stopping:
+            raise UnavailableError(f"the store {self.path} was closed")
+
+    async def close(self, last: Callable[[], object]) -> None:
+        self.stopping = True
+        closed = self._executor.submit(explained(self.path)(last))
+        self._executor.shutdown(wait=False)
+        await asyncio.shield(asyncio.wrap_future(closed))

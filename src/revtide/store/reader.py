@@ -1,20 +1,20 @@
-"""Reads the embedded store as if it were the topics."""
+"""Reads the embedded store as if it were the topics, and says how far its aggregates have got."""
 
 import asyncio
 import logging
 from collections.abc import AsyncGenerator, AsyncIterator, Collection
 from contextlib import asynccontextmanager, closing
 from functools import partial
+from pathlib import Path
 
-from revtide.runners.ports import Batch, Published, RunnerStatus, no_topic
+from revtide.runners import Batch, RunnerStatus, no_topic
 from revtide.settings import Settings
 from revtide.stages.topics import TOPICS, Topic
-from revtide.store.database import explained, no_store, open_store, snapshot
+from revtide.store.database import StoreThread, explained, no_store, open_store, snapshot
 from revtide.store.log import FEED, Log
+from revtide.store.position import Position, position_of
 from revtide.store.source import View
-from revtide.store.status import status_of
 from revtide.store.subscriber import Subscriber
-from revtide.store.thread import StoreThread
 from revtide.support.errors import RevtideError
 
 POLL_SECONDS = 0.05
@@ -67,9 +67,6 @@ class EmbeddedReader:
         finally:
             await thread.close(lambda: [part.close() for part in (news, log and log.connection) if part])
 
-    async def published(self) -> Published:
-        return await asyncio.to_thread(explained(self._settings.db)(self._published))
-
     async def status(self) -> RunnerStatus:
         return await asyncio.to_thread(status_of, self._settings.db)
 
@@ -82,13 +79,6 @@ class EmbeddedReader:
         with closing(store):
             return {name.removeprefix(FEED): text for name, text in Log(store).cursors(FEED + prefix).items()}
 
-    def _published(self) -> Published:
-        if not (store := open_store(self._settings.db)):
-            return Published(None, self._settings.rules())
-        with closing(store), snapshot(store):
-            day, rules = View(self._settings, live=self._live).wanted(log := Log(store))
-            return Published(day if log.end() else None, rules)
-
 
 @asynccontextmanager
 async def open_embedded_reader(settings: Settings, *, live: bool = False) -> AsyncIterator[EmbeddedReader]:
@@ -96,3 +86,28 @@ async def open_embedded_reader(settings: Settings, *, live: bool = False) -> Asy
     if not live and not settings.db.exists():
         raise no_store(settings.db)
     yield EmbeddedReader(settings, live=live)
+
+
+def status_of(path: Path) -> RunnerStatus:
+    with explained(path):
+        if not (store := open_store(path)):
+            raise no_store(path)
+        with closing(store), snapshot(store):
+            log, position = Log(store), position_of(store)
+            events, newest = log.end(), log.newest_time()
+            (rejected,) = store.execute("SELECT count(DISTINCT key) FROM rejected").fetchone()
+    behind = events - (position.seq if position else 0)
+    unfinished = _unfinished(position) if position else None
+    day = position.day if position else None
+    return RunnerStatus(day, events, behind, not (behind or unfinished), rejected, newest, unfinished)
+
+
+def _unfinished(position: Position) -> str | None:
+    if position.unfinished:
+        return "A rebuild is unfinished. It goes on at the next `revtide ingest`, `serve` or `rebuild`."
+    if not position.recipe.is_newer and not position.recipe.holds_for(position.recipe.rules_today):
+        return (
+            "An upgrade is unfinished: the stored results are an earlier release's, so each reader computes"
+            " its own. It goes on at the next `revtide ingest` or `rebuild`."
+        )
+    return None

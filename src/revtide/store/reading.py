@@ -17,12 +17,12 @@ from revtide.model.rules import Rules
 from revtide.model.selection import Scope
 from revtide.stages.decoding import FactReader
 from revtide.stages.facts import Fact, from_parts
+from revtide.stages.pull_requests import under_present_name
 from revtide.stages.topics import ROW_MODELS
 from revtide.stages.topology import STAGES
 from revtide.store.columns import Column, Field, columns_of
 from revtide.store.database import create_scratch, writing
-from revtide.store.event_blocks import events_in
-from revtide.store.log import Log
+from revtide.store.log import Log, events_in
 from revtide.store.position import position_of
 from revtide.store.publisher import Publisher
 from revtide.store.rows import ANYONE, Query, TopicTable, tables_in
@@ -138,10 +138,12 @@ class Store:
         for key in self._keys(which):
             names = self.rules.names_of(key)
             if are_at_hand:
-                facts = from_parts(value for name in names for value in table.parts(name).values())
+                copies = {name: from_parts(table.parts(name).values()) for name in names}
             else:
                 copies = reader.decode(value for _, value in self._log.events_of(names))
-                facts = [fact for some in copies.values() for fact in some]
+            facts = copies.pop(names[0], [])
+            for former, some in copies.items():
+                facts += under_present_name(some, former)
             if facts:
                 yield key, facts
 

@@ -31,12 +31,12 @@ from revtide.stages.recipe import Recipe
 from revtide.stages.topics import ROW_MODELS
 from revtide.stages.topology import STAGES
 from revtide.store.columns import schemas_of
-from revtide.store.database import FORMAT, Connections, create_scratch, create_store, snapshot, writing
+from revtide.store.database import Connections, create_scratch, create_store, identity_of, snapshot, writing
 from revtide.store.log import Log
 from revtide.store.position import Position, position_of, store_position
 from revtide.store.rows import RowWriter
+from revtide.store.schema import FORMAT
 from revtide.store.sqlite_table import SqliteTable
-from revtide.store.store_file import identity_of
 from revtide.support.errors import RevtideError, first_problem
 
 _VERSION = 1

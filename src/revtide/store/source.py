@@ -19,11 +19,11 @@ from revtide.settings import Settings
 from revtide.settings.store import AsOf
 from revtide.store.columns import schemas_of
 from revtide.store.database import (
-    FORMAT,
     Connections,
     create_scratch,
     explained,
-    format_of,
+    identity_of,
+    is_frozen,
     no_store,
     open_store,
     snapshot,
@@ -34,7 +34,7 @@ from revtide.store.position import Position, newest_day, position_of, resolve_da
 from revtide.store.publisher import Publisher
 from revtide.store.reading import ALWAYS_NEEDED, Store
 from revtide.store.rows import RowWriter, tables_in
-from revtide.store.store_file import identity_of, is_frozen
+from revtide.store.schema import FORMAT, format_of
 from revtide.support.errors import RevtideError, UnavailableError
 from revtide.support.text import counted
 

@@ -11,15 +11,20 @@ from pydantic import BaseModel
 
 from revtide.model.change import Change
 from revtide.privacy.register import Register
-from revtide.runners.ports import LOGS, no_topic
+from revtide.runners import LOGS, no_topic
 from revtide.stages.topics import KEYED_BY, ROW_TOPICS, TOPICS, Topic
-from revtide.store.database import open_store, snapshot, writing
-from revtide.store.event_blocks import events_in
-from revtide.store.log import Log
+from revtide.store.database import (
+    StoreFile,
+    StoreThread,
+    is_frozen,
+    open_store,
+    refuse_if_read_only,
+    snapshot,
+    writing,
+)
+from revtide.store.log import Log, events_in
 from revtide.store.position import position_of
 from revtide.store.source import View
-from revtide.store.store_file import StoreFile, is_frozen, refuse_if_read_only
-from revtide.store.thread import StoreThread
 
 _RECHECK_SECONDS = 1
 """The clock can change a reader's rows while the store stays as it is."""
