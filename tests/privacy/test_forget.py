@@ -10,7 +10,7 @@ import pytest
 
 from revtide.model.events import Provenance
 from revtide.model.rejected import Rejected
-from revtide.runners import forget_person, open_reader, open_sink
+from revtide.runners import forget_person, open_reader, open_sink, open_store
 from revtide.support.errors import RevtideError
 from tests.privacy.traces import renamed, rows_of, the_anonymous_login, traces, unordered
 from tests.support.processes import complete
@@ -173,7 +173,8 @@ def test_a_running_subscriber_is_told_to_drop_the_person(embedded, own):
                     if value
                 }
                 if any(key.startswith("anonymous") for key in rows):
-                    return sorted(rows)[1:], (await reader.published()).rules.aliases
+                    with open_store(settings, ()) as store:
+                        return sorted(rows)[1:], store.rules.aliases
                 if batch.current and not batch.changes:
                     assert "zelda" in rows
                     await forget_person(settings, "zelda", for_real=True)

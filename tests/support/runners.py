@@ -6,7 +6,7 @@ import uuid
 from contextlib import aclosing
 from datetime import date
 
-from revtide.runners import open_reader, open_sink
+from revtide.runners import open_reader, open_sink, open_store
 from revtide.settings import Settings
 from revtide.stages.topics import ROW_TOPICS
 from tests.support.broker import administer
@@ -112,7 +112,8 @@ class Runner:
 
     def rules(self):
         """Those that the store owns."""
-        return self.ask(lambda reader: reader.published()).rules
+        with open_store(self.settings(), ()) as store:
+            return store.stored_rules
 
     def status(self):
         return self.ask(lambda reader: reader.status())
@@ -243,7 +244,7 @@ class KafkaRunner(Runner):
         if str(self.as_of)[0].isdigit():
             day = date.fromisoformat(str(self.as_of))
             async with open_sink(self.settings()), open_reader(self.settings()) as reader:
-                while (await reader.published()).as_of != day:
+                while (await reader.status()).as_of != day:
                     await asyncio.sleep(0.1)
         async with open_sink(self.settings()) as sink:
             await sink.settle()

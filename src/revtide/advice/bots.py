@@ -14,7 +14,7 @@ from revtide.advice.published import keys_in
 from revtide.model.events import Event
 from revtide.model.rules import Rules
 from revtide.model.selection import Scope
-from revtide.runners.ports import Reader
+from revtide.runners import Reader
 from revtide.stages.facts import COMMENTS
 
 _EVENTS_FOR_A_WARNING = 8000

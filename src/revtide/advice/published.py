@@ -7,7 +7,7 @@ from functools import cache
 from revtide.model.keys import repo_of
 from revtide.model.rules import Rules
 from revtide.model.selection import Scope
-from revtide.runners.ports import Reader
+from revtide.runners import Reader
 
 
 def keys_in(scope: Scope, rules: Rules) -> Callable[[str], bool]:

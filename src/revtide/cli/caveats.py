@@ -8,7 +8,7 @@ from revtide.cli.terminal import say
 from revtide.model.rows import Repository, Reviewer
 from revtide.model.rules import Rules
 from revtide.model.selection import Scope
-from revtide.runners.ports import Reader
+from revtide.runners import Reader
 from revtide.support.errors import UnavailableError
 from revtide.support.text import counted, listed
 

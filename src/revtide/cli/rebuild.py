@@ -30,8 +30,8 @@ async def _on_kafka(settings: Settings) -> None:
 
 
 async def _embedded(settings: Settings) -> None:
+    from revtide.store.reader import status_of
     from revtide.store.sink import open_embedded_sink
-    from revtide.store.status import status_of
 
     events = status_of(settings.db).events
     async with open_embedded_sink(settings) as sink:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from revtide.health.account import FeedHealth, FeedState, Health, Problem
 from revtide.health.report import HEARTBEAT_SECONDS, FeedReport
-from revtide.runners.ports import RunnerStatus
+from revtide.runners import RunnerStatus
 from revtide.settings.health import HealthSettings
 from revtide.support.text import counted
 

@@ -2,7 +2,7 @@
 
 from collections import deque
 
-from revtide.runners.ports import RunnerStatus
+from revtide.runners import RunnerStatus
 
 
 class Lag:

@@ -12,7 +12,7 @@ from typing import NamedTuple
 from revtide.health.report import HEARTBEAT_SECONDS, RECENT_NOTIFICATIONS, FeedReport, Mode, read_report
 from revtide.model.rejected import Rejected
 from revtide.producer.intake import Account, Ignored, Outcome, Parsed
-from revtide.runners.ports import Sink
+from revtide.runners import Sink
 from revtide.support.errors import RevtideError
 
 log = logging.getLogger(__name__)

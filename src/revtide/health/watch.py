@@ -10,7 +10,7 @@ from revtide.health.account import Health
 from revtide.health.judging import Findings, judge
 from revtide.health.lag import Lag
 from revtide.health.report import PREFIX, FeedReport, read_report
-from revtide.runners.ports import Reader, RunnerStatus
+from revtide.runners import Reader, RunnerStatus
 from revtide.settings.health import HealthSettings
 from revtide.support.errors import RevtideError
 

@@ -29,11 +29,11 @@ from revtide.privacy.plan import Plan
 from revtide.privacy.register import Register
 from revtide.privacy.rules import cleaned_rules
 from revtide.privacy.scrubber import Scrubber
-from revtide.runners.ports import Forgetting
+from revtide.runners import Forgetting
 from revtide.settings import Settings
 from revtide.stages.recipe import Recipe
 from revtide.stages.topics import ROW_TOPICS
-from revtide.store.event_blocks import digest_of
+from revtide.store.log import digest_of
 from revtide.support.errors import RevtideError
 from revtide.support.progress import progress as progress_bar
 

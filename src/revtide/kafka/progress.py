@@ -23,7 +23,7 @@ from revtide.kafka.hooks.reaching import Admin
 from revtide.kafka.hooks.topic_ids import topic_id
 from revtide.kafka.layout import Layout, no_topics
 from revtide.kafka.tail import Tail, partitions_of
-from revtide.runners.ports import RunnerStatus
+from revtide.runners import RunnerStatus
 from revtide.settings import Settings
 from revtide.stages.topology import STAGES
 from revtide.support.errors import RevtideError

@@ -10,13 +10,12 @@ from revtide.privacy.plan import Plan
 from revtide.privacy.register import Register
 from revtide.privacy.rules import cleaned_rules
 from revtide.privacy.scrubber import Scrubber
-from revtide.runners.ports import Forgetting
+from revtide.runners import Forgetting
 from revtide.settings import Settings
-from revtide.store.database import create_store, no_store, open_store, snapshot, writing
+from revtide.store.database import StoreThread, create_store, no_store, open_store, snapshot, writing
 from revtide.store.log import FORGOTTEN, Log
 from revtide.store.position import position_of, store_position
 from revtide.store.publisher import Publisher
-from revtide.store.thread import StoreThread
 from revtide.support.errors import RevtideError
 from revtide.support.progress import progress
 

@@ -17,13 +17,17 @@ from revtide.privacy.scrubber import Scrubber
 from revtide.settings import Settings
 from revtide.settings.store import AsOf
 from revtide.stages.recipe import Recipe, described
-from revtide.store.database import create_store, no_store, writing
-from revtide.store.event_blocks import in_blocks
-from revtide.store.log import FEED, Log
+from revtide.store.database import (
+    StoreFile,
+    StoreThread,
+    create_store,
+    no_store,
+    refuse_if_read_only,
+    writing,
+)
+from revtide.store.log import FEED, Log, in_blocks
 from revtide.store.position import position_of, store_position
 from revtide.store.publisher import Publisher
-from revtide.store.store_file import StoreFile, refuse_if_read_only
-from revtide.store.thread import StoreThread
 from revtide.store.upkeep import TICK_SECONDS, Upkeep
 from revtide.support import clock
 from revtide.support.errors import RevtideError

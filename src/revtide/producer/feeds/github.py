@@ -35,7 +35,7 @@ from revtide.producer.feeds.outlet import Cursor, Outlet, progress_log
 from revtide.producer.feeds.sources import Context, Feed, near_names
 from revtide.producer.intake import Outcome
 from revtide.producer.intake.github import Comment, Pull, Repository, read_answers
-from revtide.runners.ports import Sink
+from revtide.runners import Sink
 from revtide.support.errors import RevtideError
 from revtide.support.text import counted
 from revtide.support.waiting import pause

@@ -16,7 +16,7 @@ from revtide.mail.message import headers_of
 from revtide.model.events import pack
 from revtide.model.rejected import Rejected
 from revtide.producer.intake import Account, Ignored, Outcome, Parsed, Unreadable
-from revtide.runners.ports import Sink
+from revtide.runners import Sink
 from revtide.settings import Settings
 from revtide.support.errors import UnavailableError
 from revtide.support.waiting import back_off, pause

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from revtide.model.rejected import Rejected
 from revtide.producer.feeds.outlet import Outlet
 from revtide.producer.intake import Account, read_again
-from revtide.runners.ports import Sink
+from revtide.runners import Sink
 from revtide.settings import Settings
 
 BATCH = 500

@@ -12,7 +12,7 @@ from revtide.producer.feeds.outlet import LONGEST_STORE_DELAY, Outlet
 from revtide.producer.feeds.paths import Files
 from revtide.producer.feeds.sources import Context, Feed, OutageError, endless, feeds_for
 from revtide.producer.intake import Account, Unreadable
-from revtide.runners.ports import Sink
+from revtide.runners import Sink
 from revtide.settings import Settings
 from revtide.support.errors import RevtideError, UnavailableError
 from revtide.support.waiting import back_off, pause, unless_stopped
