@@ -4,16 +4,19 @@ import base64
 import json
 import quopri
 from datetime import date
+from typing import get_args
 
 import pytest
+from pydantic import BaseModel
 
-from revtide.model.events import Event, Provenance, pack
+from revtide.model.events import LOGIN_PATTERN, Event, Provenance, Reading, Status
+from revtide.model.kinds import KINDS, PERSON_FIELDS
+from revtide.model.records import EventRecord
 from revtide.model.rejected import Rejected
 from revtide.model.rules import Rules
 from revtide.privacy.plan import Plan
 from revtide.privacy.register import NOBODY, read_register
-from revtide.privacy.rules import cleaned_rules
-from revtide.privacy.scrubber import Scrubber
+from revtide.privacy.scrubber import Scrubber, cleaned_rules
 from revtide.support.errors import RevtideError
 from tests.privacy.traces import renamed, rows_of, unordered
 from tests.support.traffic import event, traffic
@@ -23,15 +26,18 @@ NO_RULES = Rules()
 
 def forgetting(login, events=(), rules=NO_RULES, register=NOBODY):
     """The register afterwards, as a store gives it back."""
-    plan, values = Plan(login, register, rules, rules), [pack(one)[4] for one in events]
+    plan, values = Plan(login, register, rules, rules), [one.model_dump_json().encode() for one in events]
+    for value in values:
+        plan.learn(value)
     for value in values:
         plan.see_event(value)
-    plan.see_again(values)
     return read_register(plan.finish(rules).model_dump_json())
 
 
 def cleaned(events, register, rules=NO_RULES):
-    return Scrubber(register, rules).events(events)
+    """As stored events."""
+    scrubber = Scrubber(register, rules)
+    return [scrubber.event(EventRecord.of(one)).public() for one in events]
 
 
 @pytest.mark.parametrize(
@@ -95,7 +101,7 @@ def test_only_mentions_of_that_very_login_are_replaced(text, left):
     (found,) = cleaned([told], register)
     wanted = left.replace("X", register.anonymous_for("ann-b")) if left else text
     assert (found.text, found.title) == (wanted, wanted)
-    assert (found is told) == (left is None)
+    assert (found == told) == (left is None)
 
 
 def test_a_text_that_mentions_them_goes_whole_if_its_id_is_its_hash():
@@ -111,8 +117,88 @@ def test_a_text_that_mentions_them_goes_whole_if_its_id_is_its_hash():
 )
 def test_message_ids_go_if_they_are_theirs_or_hold_the_login(actor, message_id, stays):
     told = event("comment", actor=actor, provenance=Provenance(format="G5", message_id=message_id))
-    (found,) = cleaned([pack(told)], forgetting("ann-b"))
-    assert Event.model_validate_json(found[4]).provenance.message_id == (message_id if stays else None)
+    (found,) = cleaned([told], forgetting("ann-b"))
+    assert found.provenance.message_id == (message_id if stays else None)
+
+
+def fields_that_hold_logins(model, within=""):
+    """Those that are validated as a login, wherever they are nested."""
+    for name, field in model.model_fields.items():
+        if repr(LOGIN_PATTERN) in repr(field):
+            yield within + name
+        for inner in get_args(field.annotation):
+            if isinstance(inner, type) and issubclass(inner, BaseModel):
+                yield from fields_that_hold_logins(inner, f"{within}{name}.")
+
+
+def test_the_table_of_kinds_knows_every_field_that_holds_a_login():
+    assert set(fields_that_hold_logins(Event)) == set(PERSON_FIELDS)
+
+
+@pytest.mark.parametrize("actor", ["Zelda", "bob"])
+def test_no_kind_of_event_and_no_field_that_names_a_person_escapes(actor):
+    named = {
+        "actor": actor,
+        "reviewer": "ZELDA",
+        "status": Status(requested=["zelda"], author="Zelda"),
+        "reading": Reading(endorses=False, mentions=["zelda"], asks=["zelda"], length=9),
+    }
+    told = [
+        event("opened").model_copy(update=named | {"kind": kind, "id": f"acme/widgets#1/{kind}/zelda@1"})
+        for kind in (*KINDS, "a_later_kind")
+    ]
+    found = cleaned(told, forgetting("zelda", told))
+
+    assert all(len(list(EventRecord.of(one).logins())) == len(PERSON_FIELDS) for one in told)
+    assert [one.kind for one in found] == [one.kind for one in told]
+    assert "zelda" not in "".join(one.model_dump_json() for one in found).lower()
+
+
+THEIRS = "I would **not** cache the `context` here, since the caller may free it at any time.\nWhy not?"
+QUOTING = [
+    (1, "> I would not cache the context here,\n> since the caller may\n\nFair.", "> […]\n\nFair."),
+    (1, "Hm.\n  > > why not\r\nBecause.", "Hm.\n> […]\nBecause."),
+    (
+        1,
+        "> Ship it today\n\nYes.\n\n> since the caller may free it\n\nNo.",
+        "> Ship it today\n\nYes.\n\n> […]\n\nNo.",
+    ),
+    (2, "> since the caller may free it at any time\n\nLGTM", "> […]\n\nLGTM"),
+    (1, "> Ship it today\n\nI would not cache the context either.", None),
+]
+
+
+def quoting():
+    said = [
+        (1, "zelda", THEIRS),
+        (1, "carol", "Ship it today, please."),
+        *((n, "bob", t) for n, t, _ in QUOTING),
+    ]
+    return [
+        event("comment", number=number, actor=who, comment_id=n, text=text)
+        for n, (number, who, text) in enumerate(said, 1)
+    ]
+
+
+def test_quotations_of_them_go_while_other_peoples_words_and_every_figure_stay():
+    events = quoting()
+    register = forgetting("zelda", events[::-1])
+    found = cleaned(events, register)
+
+    assert [one.text for one in found[2:]] == [left or text for _, text, left in QUOTING]
+    anonymous = register.anonymous_for("zelda")
+    assert unordered(rows_of(found, NO_RULES)) == renamed(rows_of(events, NO_RULES), "zelda", anonymous)
+    assert cleaned(found, forgetting("zelda", found, register=register)) == found
+
+
+def test_quotations_that_an_earlier_release_left_go_with_the_next_forget():
+    earlier = read_register(forgetting("zelda").model_dump_json().replace('"version":2', '"version":1'))
+    stored = cleaned(quoting(), earlier)
+    assert "caller" in stored[2].text
+
+    found = cleaned(stored, forgetting("zelda", stored, register=earlier))
+
+    assert found[2].text == "> […]\n\nFair."
 
 
 def test_another_programs_ids_lose_the_login():
@@ -174,10 +260,10 @@ def test_a_feeds_notes_lose_the_login_and_stay_readable():
 
 
 def test_with_nobody_forgotten_events_are_not_looked_at():
-    events = [("key", "id", None, None, b"no JSON")]
-    assert cleaned(events, NOBODY) is events
+    events = [object()]
+    assert Scrubber(NOBODY, NO_RULES).events(events) is events
 
 
 def test_a_later_releases_register_is_refused_rather_than_ignored():
     with pytest.raises(RevtideError, match="later revtide"):
-        read_register('{"version": 2, "key": "00"}')
+        read_register('{"version": 3, "key": "00"}')

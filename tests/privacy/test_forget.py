@@ -60,9 +60,9 @@ def test_the_person_is_gone_and_stays_gone_while_the_settings_still_name_them(ru
     assert traces(runner, "zelda", "quux") == []
     assert write(runner) == [others]
 
-    assert write(runner, events + story(999, "Zelda: opened", "bob: Hello @QUUX-work"), [theirs], note) == [
-        others
-    ]
+    assert write(
+        runner, events + story(999, "Zelda: opened", "bob: Can you look, @QUUX-work?"), [theirs], note
+    ) == [others]
     again = runner.rows("pull-requests")
     assert again.pop("acme/widgets#999")["asked"] == [anonymous]
     assert again == after["pull-requests"]
@@ -78,7 +78,7 @@ def test_what_the_first_release_stored_is_cleaned_too(runner, cli, tmp_path):
     runner.configure(aliases="quux-work=zelda")
     runner.ingest_with(release(RELEASES[0]), AS_OF, mail)
     if runner.name == "kafka":
-        with pytest.raises(RevtideError, match="stop the first release's workers"):
+        with pytest.raises(RevtideError, match="stop the workers of the earlier release"):
             cli("forget", "zelda", "--yes", on=runner)
     runner.stop_workers()
 
@@ -104,6 +104,41 @@ def test_a_running_producer_cleans_what_it_writes_next(runner):
     assert len({value["id"] for _, value in runner.read("events")}) == len(STORY)
 
 
+@pytest.mark.usefixtures("no_waiting")
+def test_quotations_of_them_go_and_stay_gone_in_whatever_order_mail_comes_later(runner, cli):
+    def thread(number, words):
+        steps = (
+            f"Zelda: {words}",
+            "carol: Keep it simple",
+            f"bob: > {words}\n\nRight",
+            "dan: > Keep it simple\n\nOK",
+        )
+        return story(number, *steps)
+
+    stored, later = thread(1, "These secret words are mine"), thread(2, "And so are those secret words")
+    runner.write(stored)
+
+    assert (
+        "1 comment of other people: without the quotation" in cli("forget", "zelda", "--yes", on=runner).words
+    )
+    assert traces(runner, "secret words") == []
+
+    async def one_by_one():
+        async with open_sink(runner.settings()) as sink:
+            for one in (
+                *reversed(stored),
+                *reversed(later),
+                *later,
+                *story(1, "erin: > These secret words\n\nHm"),
+            ):
+                await sink.write([one])
+
+    complete(one_by_one())
+    assert traces(runner, "secret words") == []
+    texts = [row["text"] for row in cli("export", "events", "--format", "jsonl", on=runner).rows]
+    assert texts.count("> […]\n\nRight") == texts.count("> Keep it simple\n\nOK") == 2
+
+
 def test_without_yes_it_says_what_it_would_do_and_changes_nothing(embedded, cli):
     embedded.write([*STORY, *story(2, "zeldas: The Legend of Zelda", repo="zelda/game")])
     stored = embedded.db.read_bytes()
@@ -119,11 +154,15 @@ def test_without_yes_it_says_what_it_would_do_and_changes_nothing(embedded, cli)
     assert embedded.db.read_bytes() == stored
 
 
-def test_a_second_run_and_a_mistyped_login_are_told_apart(embedded, cli):
+def test_a_login_that_nothing_names_is_registered_but_exits_1_and_a_repeat_exits_0(embedded, cli):
+    embedded.write(STORY[:1])
+    first, again = (embedded.run("forget", "zelda", "--yes", check=False) for _ in range(2))
     embedded.write(STORY)
-    cli("forget", "zelda", "--yes")
-    assert "they were forgotten before" in cli("forget", "zelda").words
-    assert "check the spelling" in cli("forget", "zelad").words
+
+    assert (first.returncode, again.returncode) == (1, 0)
+    assert "check the spelling" in first.stdout
+    assert "they were forgotten before" in again.stdout
+    assert traces(embedded, "zelda") == []
     with pytest.raises(RevtideError, match="is not a GitHub login"):
         cli("forget", "Zelda Smith")
 

@@ -1,15 +1,18 @@
 """What only Kafka brings: steps that are not one transaction, other writers, and the broker's own files."""
 
 import json
-from contextlib import closing
+import os
+from contextlib import closing, suppress
+from pathlib import Path
 
 import pytest
+from aiokafka.record import MemoryRecords
 
-from revtide.kafka import forgetting, screen
+from revtide.kafka import forgetting
 from revtide.kafka.connection import open_admin
 from revtide.kafka.coordination import TERMS
 from revtide.kafka.topic_settings import own_settings
-from revtide.model.events import pack
+from revtide.model.rejected import Rejected
 from revtide.runners import forget_person, open_sink
 from revtide.support.errors import UnavailableError
 from tests.privacy.traces import renamed, rows_of, the_anonymous_login, traces, unordered
@@ -64,7 +67,7 @@ def test_a_worker_that_ends_its_recomputation_just_then_does_not_undo_the_rebuil
 
     async def overwritten(job, register):
         await job.write_notes({TERMS: done})
-        await clean(job, register)
+        return await clean(job, register)
 
     monkeypatch.setattr(forgetting._Job, "clean", overwritten)
     cli("forget", "zelda", "--yes", on=kafka)
@@ -78,7 +81,11 @@ def test_a_worker_that_ends_its_recomputation_just_then_does_not_undo_the_rebuil
 def test_a_second_run_cleans_what_another_program_wrote_and_keeps_its_other_records(kafka, cli):
     kafka.write(EVENTS[:1])
     cli("forget", "zelda", "--yes", on=kafka)
-    foreign = [(b"zelda", pack(EVENTS[1])[4], 0), (None, b"Zelda was here", 0), (b"odd", b"no event", 0)]
+    foreign = [
+        (b"zelda", EVENTS[1].model_dump_json().encode(), 0),
+        (None, b"Zelda was here", 0),
+        (b"odd", b"no event", 0),
+    ]
     produce(kafka.address, kafka.topic("events"), foreign)
 
     cli("forget", "zelda", "--yes", on=kafka)
@@ -107,25 +114,79 @@ def test_a_write_that_was_overtaken_by_forget_is_not_acknowledged(kafka):
     assert kafka.ask(lambda reader: reader.cursors("feed")) == {}
 
 
+@pytest.mark.usefixtures("no_waiting")
+def test_this_machines_replica_is_wiped_and_the_others_are_named(kafka, cli):
+    kafka.write(EVENTS)
+    cli("export", "events", on=kafka)
+    replicas = list(Path(os.environ["XDG_CACHE_HOME"]).rglob("*.db"))
+    (own,) = [path for path in replicas if b"zelda" in path.read_bytes() and kafka.prefix in str(path)]
+
+    said = cli("forget", "zelda", "--yes", on=kafka).words
+
+    assert not own.exists()
+    assert "is wiped. Those of other users and other machines are beyond" in said
+
+
+def on_disk(folder, kafka):
+    """The topic and the record, for each one in the broker's files that holds the login."""
+    found = []
+    for file in folder.rglob(f"{kafka.prefix}.*/*.log*"):
+        topic = file.parent.name.removeprefix(f"{kafka.prefix}.").partition(".v1")[0]
+        with suppress(FileNotFoundError):  # The broker is deleting it.
+            batches = MemoryRecords(file.read_bytes())
+            while batches.has_next():
+                found += [(topic, one) for one in batches.next_batch()]
+    return [
+        (topic, one)
+        for topic, one in found
+        if b"zelda" in repr((one.key, one.value, one.headers)).lower().encode()
+    ]
+
+
 @pytest.mark.kafka
-def test_the_old_events_leave_the_brokers_disk(tmp_path, cli, monkeypatch):
-    monkeypatch.setattr(screen, "TRUSTED_SECONDS", 1.2)
-    at_once = ("log.retention.check.interval.ms", "log.segment.delete.delay.ms", "log.initial.task.delay.ms")
+@pytest.mark.usefixtures("no_waiting")
+def test_the_person_leaves_the_brokers_files_of_every_topic_but_for_the_keys_of_deletions(tmp_path, cli):
+    at_once = (
+        *("log.retention.check.interval.ms", "log.segment.delete.delay.ms", "log.initial.task.delay.ms"),
+        "log.cleaner.backoff.ms",
+    )
     with (
         started_broker(tmp_path / "broker", properties=dict.fromkeys(at_once, 200)) as broker,
-        closing(KafkaRunner(tmp_path / "kafka", broker.address, 1)) as kafka,
+        closing(KafkaRunner(tmp_path / "kafka", broker.address, 2)) as kafka,
     ):
 
-        def on_disk():
-            files = (tmp_path / "broker").rglob(f"{kafka.topic('events')}-0/*.log*")
-            try:
-                return b"".join(file.read_bytes() for file in files)
-            except FileNotFoundError:  # The broker is deleting it.
-                return on_disk()
+        async def write():
+            async with open_sink(kafka.settings()) as sink:
+                await sink.write(waiting, [Rejected(b"From Zelda", "a file", "odd")], {"feed": '"for zelda"'})
 
-        kafka.write(EVENTS[:1])
-        produce(kafka.address, kafka.topic("events"), [(None, pack(EVENTS[1])[4], 0)])  # Not compressed.
-        assert b"Zelda" in on_disk()
-        cli("forget", "zelda", "--yes", on=kafka)
-        eventually(lambda: b"Zelda" not in on_disk())
-        assert len(kafka.read("events")) == 2
+        def topics_with_values():
+            return {
+                topic for topic, record in on_disk(tmp_path / "broker", kafka) if record.value is not None
+            }
+
+        waiting = [
+            *story(1, "Zelda: opened", "bob: Why?"),
+            *story(2, "bob: opened", "Zelda: Why?", "bob: So"),
+        ]
+        kafka.configure(people="zelda", overloaded_awaiting=0)
+        complete(write())
+        kafka.catch_up(AS_OF)
+        public = {
+            "events",
+            "rejected",
+            "pull-requests",
+            "reviewers",
+            "repositories",
+            "history",
+            "alerts",
+            "queue",
+        }
+        assert topics_with_values() > {*public, "private.notes", "private.reviewers-changelog"}
+
+        cli("forget", "zelda", "--yes", "--wait", on=kafka)
+        kafka.stop_workers()
+
+        eventually(lambda: not topics_with_values())
+        assert {topic for topic, _ in on_disk(tmp_path / "broker", kafka)} == {"reviewers", "alerts", "queue"}
+        assert len(kafka.read("events")) == len(waiting)
+        assert kafka.read("rejected") == []

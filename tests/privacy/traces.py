@@ -29,7 +29,7 @@ def _in_file(path):
         if store.execute("PRAGMA freelist_count").fetchone()[0]:
             yield from (("a page", block) for block in _frames_in(path.read_bytes()))
         for (table,) in store.execute("SELECT name FROM sqlite_schema WHERE type = 'table'").fetchall():
-            for value in (value for row in store.execute(f"SELECT * FROM {table}") for value in row):
+            for value in (value for row in store.execute(f'SELECT * FROM "{table}"') for value in row):
                 raw = value if isinstance(value, bytes) else str(value).encode()
                 yield table, bytes(zstd.decompress(raw)) if raw.startswith(_FRAME) else raw
 
@@ -64,8 +64,9 @@ def renamed(rows, login, anonymous):
 
 
 def unordered(value):
+    """Also without the ids of events, which change where they held the login."""
     if isinstance(value, dict):
-        return {key: unordered(one) for key, one in value.items()}
+        return {key: unordered(one) for key, one in value.items() if key != "turn"}
     return sorted(map(unordered, value), key=repr) if isinstance(value, list) else value
 
 

@@ -1,6 +1,5 @@
 """``revtide forget``"""
 
-import re
 from collections.abc import Iterator
 from typing import Annotated
 
@@ -9,11 +8,11 @@ import typer
 from revtide.cli.options import RULES, STORE, with_settings
 from revtide.cli.output import print_lines
 from revtide.cli.running import run
-from revtide.model.events import LOGIN_PATTERN
 from revtide.model.selection import Selection
+from revtide.model.setting_types import login_of
 from revtide.privacy.plan import Plan
 from revtide.privacy.register import is_anonymous
-from revtide.runners import forget_person
+from revtide.runners import forget_person, wipe_replica
 from revtide.settings import Settings
 from revtide.support.errors import RevtideError
 from revtide.support.text import counted, listed
@@ -30,7 +29,7 @@ def forget(
     """Erase a person. Their events stay under an anonymous login, so no total changes.
 
     Without --yes it only shows what it would do. It cannot be undone.
-    --verbose lists every place where the same letters stay.
+    --verbose lists every place where the same letters stay. It exits 1 if nothing names the login.
 
     \b
     Examples:
@@ -38,9 +37,10 @@ def forget(
       revtide forget jdoe --yes
       revtide forget jdoe --yes --wait --broker localhost:9092
     """
-    login = Selection(key=typed).key or ""
-    if not re.fullmatch(LOGIN_PATTERN, login):
-        raise RevtideError(f"{typed!r} is not a GitHub login")
+    try:
+        login = login_of(Selection(key=typed).key or "")
+    except ValueError:
+        raise RevtideError(f"{typed!r} is not a GitHub login") from None
     if is_anonymous(login):
         raise RevtideError(f"{login} is an anonymous login already")
     plan, afterwards = run(forget_person(settings, login, for_real=settings.yes))
@@ -56,12 +56,27 @@ def forget(
             names = [place for place, _ in places.most_common()]
             print_lines([f"  {kind}: {listed(names, most=len(names) if settings.verbose else 3)}"])
     if settings.yes:
-        print_lines(["", "Mail that is read from now on is cleaned in the same way.", *afterwards])
+        print_lines(
+            ["", "The login is registered, so whatever is read from now on is cleaned too.", *afterwards]
+        )
+        if settings.broker:
+            print_lines([_replicas(settings)])
         print_lines(
             ["Settings files, backups, exports, subscribers' copies and the list's archive are unchanged."]
         )
     else:
         print_lines(["", "Nothing was changed. Add --yes to do it. That cannot be undone."])
+    if not (changes or plan.was_forgotten):
+        raise typer.Exit(1)
+
+
+def _replicas(settings: Settings) -> str:
+    folder = wipe_replica(settings)
+    own = f"Your replica in {folder} is wiped." if folder else "You have no replica on this machine."
+    return (
+        f"{own} Those of other users and other machines are beyond this command's reach. Each wipes itself"
+        " when it next reads the topics; delete any that is no longer in use."
+    )
 
 
 def _changes(plan: Plan) -> Iterator[str]:
@@ -69,6 +84,8 @@ def _changes(plan: Plan) -> Iterator[str]:
         yield f"{counted(plan.own_events, 'event')} of theirs: under an anonymous login, without text"
     if plan.mentioning_events:
         yield f"{counted(plan.mentioning_events, 'event')} of other people: without the mention"
+    if plan.quoting_events:
+        yield f"{counted(plan.quoting_events, 'comment')} of other people: without the quotation"
     if plan.other_events:
         yield f"{counted(plan.other_events, 'other record')}: without the login in ids and Message-IDs"
     if plan.rejected:

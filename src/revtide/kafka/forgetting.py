@@ -22,17 +22,15 @@ from revtide.kafka.progress import Progress, open_progress
 from revtide.kafka.removal import closing_segments, hasten_compaction, remove_records
 from revtide.kafka.sink import KafkaSink
 from revtide.kafka.tail import Tail
-from revtide.model.events import Packed
+from revtide.model.records import EventRecord, decode_event
 from revtide.model.rejected import reassemble
 from revtide.model.rules import Rules
 from revtide.privacy.plan import Plan
 from revtide.privacy.register import Register
-from revtide.privacy.rules import cleaned_rules
-from revtide.privacy.scrubber import Scrubber
+from revtide.privacy.scrubber import Scrubber, cleaned_rules
 from revtide.runners import Forgetting
 from revtide.settings import Settings
 from revtide.stages.recipe import Recipe
-from revtide.stages.topics import ROW_TOPICS
 from revtide.store.log import digest_of
 from revtide.support.errors import RevtideError
 from revtide.support.progress import progress as progress_bar
@@ -40,10 +38,9 @@ from revtide.support.progress import progress as progress_bar
 _RECORDS_AT_ONCE = 10_000
 _RACED = "another `revtide forget` ran at the same time: run this one again"
 _LAST_COPIES = (
-    "The old events can no longer be read. The broker deletes their files within about six minutes,"
-    " unless its own settings differ.",
-    "Old rules and rows leave its files when it next compacts them, which it is now asked to do daily."
-    " The last copy is the login as the key of a deleted row, which tells subscribers to drop that row."
+    "The old events can no longer be read. The broker deletes their files, and then those of the old rows,"
+    " within about six minutes, unless its own settings differ. Old rules go within a day.",
+    "The last copy is the login as the key of a deleted row, which tells subscribers to drop that row."
     " It goes at the first compaction after the topic's delete.retention.ms, which revtide sets to 30 days.",
 )
 _NOT_ALLOWED = (
@@ -59,14 +56,12 @@ async def forget(settings: Settings, login: str, *, for_real: bool) -> Forgettin
         plan, register = await job.plan(login)
         if not for_real:
             return Forgetting(plan)
-        layout = progress.layout
-        compacted = [*map(layout.public, ROW_TOPICS), layout.notes]
+        layout = progress.stored_layout
+        compacted = [*map(layout.public, layout.row_topics), layout.notes]
         is_bounded = await hasten_compaction(progress.admin, settings, compacted)
         await job.announce(register)
-        logs = [layout.public("events"), layout.public("rejected")]
-        async with closing_segments(progress.admin, settings, logs) as will_close:
-            await asyncio.sleep(screen.TRUSTED_SECONDS)
-            await job.clean(register)
+        await asyncio.sleep(screen.TRUSTED_SECONDS)
+        will_close = await job.clean(register)
         await job.finish(register)
         if settings.wait:
             await progress.settle()
@@ -97,14 +92,13 @@ class _Job:
         await self._notes.refresh()
         self._planned_from, own = self._notes.values.get(FORGOTTEN), self._settings.rules()
         plan = Plan(login, self._notes.register, self._stored_rules(), own)
-        async for record in self._read(self._events, "Looking through the events"):
+        async for record in self._read(self._events, "Looking for what they wrote"):
+            plan.learn(record.value or b"")
+        async for record in self._read(self._events, "Looking for what names them"):
             source = TopicPartition(record.topic, record.partition)
             self._looked_up_to[source] = record.offset + 1
             if plan.see_event(record.value or b""):
                 self._to_copy.add(source)
-        if plan.threads:
-            async for record in self._read(self._events, "Looking at their order"):
-                plan.see_again([record.value or b""])
         for one in reassemble([record.value async for record in self._read(self._rejected) if record.value]):
             plan.see_rejected(one)
         plan.see_cursors(self._notes.starting(CURSOR))
@@ -118,7 +112,9 @@ class _Job:
         notes: dict[str, bytes | None] = {FORGETTING: b"true", FORGOTTEN: register.model_dump_json().encode()}
         if terms := self._notes.terms:
             if workers and terms.recipe is None:
-                raise RevtideError("stop the first release's workers, which would go on publishing the login")
+                raise RevtideError(
+                    "stop the workers of the earlier release, which would go on publishing the login"
+                )
             notes[TERMS] = self._call_for_rebuild(terms, register)
         await self.write_notes(notes)
 
@@ -131,13 +127,14 @@ class _Job:
         await self.write_notes({FORGETTING: None})
 
     def _call_for_rebuild(self, terms: Terms, register: Register) -> bytes:
-        recipe = Recipe.current(cleaned_rules(self._stored_rules(), register))
+        recipe = Recipe.current(cleaned_rules(self._stored_rules(), register), terms.wanted.own_stages)
         published = terms.model_copy(update={"rules": cleaned_rules(terms.rules, register)})
         pending = published.pending("rebuild", recipe, republish=True)
         self._called_for_at = pending.called_for_at
         return pending.as_note()
 
-    async def clean(self, register: Register) -> None:
+    async def clean(self, register: Register) -> bool:
+        """Whether the broker's files will lose what is removed."""
         await self._notes.refresh()
         if self._notes.register.model_dump() != register.model_dump():
             raise RevtideError(_RACED)
@@ -149,9 +146,13 @@ class _Job:
         async for record in self._read(self._events, start=self._looked_up_to):
             if _cleaned(record, scrubber) is not record:
                 self._to_copy.add(TopicPartition(record.topic, record.partition))
-        for source in sorted(self._to_copy):
-            await self._copy_events(source, scrubber)
-        await self._copy_rejected(scrubber)
+        topics = [self._layout.public("events"), self._layout.public("rejected"), self._layout.notes]
+        async with closing_segments(self._progress.admin, self._settings, topics) as will_close:
+            await self.write_notes({FORGETTING: b"true"})  # Any note closes the file with the old rules.
+            for source in sorted(self._to_copy):
+                await self._copy_events(source, scrubber)
+            await self._copy_rejected(scrubber)
+        return will_close
 
     async def write_notes(self, notes: dict[str, bytes | None]) -> None:
         outbox = self.sink.outbox()
@@ -171,18 +172,18 @@ class _Job:
         async for record in self._read([source], f"Cleaning partition {source.partition}", end=ends):
             if (cleaned := _cleaned(record, scrubber)) is None:
                 continue
-            digest = digest_of(cleaned[4] if isinstance(cleaned, tuple) else record.value or b"")
+            digest = digest_of(cleaned.json() if isinstance(cleaned, EventRecord) else record.value or b"")
             if digest in seen:
                 continue
             seen.add(digest)
-            if isinstance(cleaned, tuple):
+            if isinstance(cleaned, EventRecord):
                 outbox.add_events([cleaned])
             else:
                 _add_as_it_is(outbox, record)
             if len(seen) % _RECORDS_AT_ONCE == 0:
                 await self.sink.send(outbox)
         await self.sink.send(outbox)
-        await remove_records(self._progress.admin, self._settings, ends)
+        await self._remove(ends, left_empty=[] if seen else [source])
 
     async def _copy_rejected(self, scrubber: Scrubber) -> None:
         ends = await self._progress.tail.ends(self._rejected)
@@ -199,8 +200,19 @@ class _Job:
         outbox = self.sink.outbox()
         for record in {record.value: record for record in records if record.key not in gone}.values():
             _add_as_it_is(outbox, record)
+        left_empty = {(record.topic, record.partition) for record in records} - outbox.records.keys()
         await self.sink.send(outbox)
-        await remove_records(self._progress.admin, self._settings, ends)
+        await self._remove(ends, [TopicPartition(*place) for place in left_empty])
+
+    async def _remove(self, ends: dict[TopicPartition, int], left_empty: Collection[TopicPartition]) -> None:
+        """A partition that got no copy needs some record to close its file: a deletion, which goes too."""
+        outbox = self.sink.outbox()
+        for source in left_empty:
+            outbox.records[source].append((b"forgotten", None, None))
+        await self.sink.send(outbox)
+        now = await self._progress.tail.ends(left_empty)
+        alone = {source: end for source, end in now.items() if end == ends[source] + 1}
+        await remove_records(self._progress.admin, self._settings, ends | alone)
 
     async def _read(
         self,
@@ -220,12 +232,13 @@ class _Job:
                     done(len(records))
 
 
-def _cleaned(record: ConsumerRecord, scrubber: Scrubber) -> ConsumerRecord | Packed | None:
+def _cleaned(record: ConsumerRecord, scrubber: Scrubber) -> ConsumerRecord | EventRecord | None:
     """The record itself if it can stay, and None if it is no event and must go."""
     try:
-        return scrubber.stored(record.value or b"") or record
+        event = decode_event(record.value or b"")
     except ValidationError:
         return None if scrubber.is_named_in(record.value or b"") else record
+    return record if (cleaned := scrubber.event(event)) is event else cleaned
 
 
 def _add_as_it_is(outbox: Outbox, record: ConsumerRecord) -> None:

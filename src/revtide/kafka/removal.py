@@ -38,15 +38,20 @@ async def remove_records(admin: Admin, settings: Settings, before: Mapping[Topic
 
 @asynccontextmanager
 async def closing_segments(admin: Admin, settings: Settings, topics: Collection[str]) -> AsyncIterator[bool]:
-    """Meanwhile, a record that comes over a second after others starts a new file. False if that is refused.
+    """Meanwhile, the next record of each partition starts a new file. False if the broker refuses that.
 
-    A broker deletes only whole files. Removed records would stay for ever in one that also holds later ones.
+    A broker deletes or compacts only whole files, and never a partition's last. So each partition whose
+    records are to leave the disk must get a new record inside this block.
     """
+    if not topics:
+        yield True
+        return
     async with answering(settings):
         found = await own_settings(admin, topics)
         brief = {topic: own | {_SEGMENT: _BRIEF_SEGMENT} for topic, own in found.items()}
         is_allowed = not await _refusal(admin, brief)
     try:
+        await asyncio.sleep(int(_BRIEF_SEGMENT) / 1000 + 0.1)
         yield is_allowed
     finally:
         for own in found.values():

@@ -1,24 +1,23 @@
 """Works out what forgetting one person takes, from a look at everything that is stored."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 
 from pydantic import ValidationError
 
-from revtide.model.events import Event
+from revtide.model.events import MAX_TEXT
+from revtide.model.records import EventRecord, decode_event
 from revtide.model.rejected import Rejected
 from revtide.model.rules import Rules
-from revtide.privacy.hidden_text import texts_in
-from revtide.privacy.ids import EventId
-from revtide.privacy.ordering import starts_that_keep_order
+from revtide.privacy.ids import EventId, starts_that_keep_order
 from revtide.privacy.register import Register, is_anonymous, new_anonymous_login
-from revtide.privacy.rules import cleaned_rules
-from revtide.privacy.scrubber import Scrubber
+from revtide.privacy.scrubber import Scrubber, cleaned_rules
+from revtide.privacy.texts import Writings, texts_in
 from revtide.stages.decoding import Copies, FactReader
 
 
 class Plan:
-    """Let it ``see`` everything, then the events of ``threads`` again, and then ``finish``."""
+    """Let it ``learn`` from every event, then ``see`` everything, and then ``finish``."""
 
     def __init__(self, login: str, register: Register, stored: Rules, own: Rules) -> None:
         """``stored`` are the rules of the results. The user's ``own`` only add aliases."""
@@ -32,37 +31,57 @@ class Plan:
         anonymous = min(names - plain) if names - plain else new_anonymous_login(is_bot=is_bot)
         self._register = register.with_person(plain, anonymous)
         self._before, self._after = Scrubber(register, stored), Scrubber(self._register, stored)
-        self.own_events = self.mentioning_events = self.other_events = self.rejected = self.cursors = 0
+        self.own_events = self.mentioning_events = self.quoting_events = self.other_events = 0
+        self.rejected = self.cursors = 0
         self.rules: list[str] = []
         """The names of the stored rules that change."""
         self.matches: dict[str, Counter[str]] = defaultdict(Counter)
         """What will still hold the letters of a login: by kind of place, how often in each."""
         self._replaced: dict[str, dict[str, str]] = defaultdict(dict)
         self._reader, self._copies = FactReader(stored), Copies()
+        self._writings, self._quotations = Writings(), set[str]()
+        self._left_quotations = register.version == 1
+
+    def learn(self, value: bytes) -> None:
+        """Notes what they wrote, and which ids change."""
+        try:
+            event = decode_event(value)
+        except ValidationError:
+            return
+        key, new_id = self._rules.renamed_id(event.key), self._after.id_of(event)
+        if new_id != event.id == self._before.id_of(event):
+            self._replaced[key][EventId.of(event.id).token] = EventId.of(new_id).token
+        if self._register.anonymous_for(event.actor) or (self._left_quotations and is_anonymous(event.actor)):
+            self._writings.add(key, event.text or "")
+            if (event.reading and not event.text) or len(event.text or "") == MAX_TEXT:
+                self._writings.unknown_on.add(key)
 
     def see_event(self, value: bytes) -> bool:
         """Whether this record must change or go."""
         try:
-            event = Event.model_validate_json(value)
+            event = decode_event(value)
         except ValidationError:
             if is_named := self._after.is_named_in(value):
                 self.other_events += 1
             else:
                 self._note("records that are no events", "the events topic", *texts_in(value))
             return is_named
-        cleaned = self._after.event(event)
+        unquoted = self._after.event(event, lambda _key, _quotation: False)
+        cleaned = self._after.event(event, self._quotes_them) if ">" in (event.text or "") else unquoted
         if self._holds_login(value.decode(errors="replace")):
             for kind, place, text in _fields(cleaned):
                 self._note(kind, place, text)
         if cleaned.actor != event.actor:
             self.own_events += 1
-        elif (cleaned.text, cleaned.title, cleaned.reading) != (event.text, event.title, event.reading):
+        elif cleaned.text != unquoted.text:
+            self.quoting_events += 1
+        elif (cleaned.text, cleaned.title, *cleaned.logins()) != (event.text, event.title, *event.logins()):
             self.mentioning_events += 1
         elif cleaned is not event:
             self.other_events += 1
-        if cleaned.id != event.id == self._before.event(event).id:
-            tokens = self._replaced[self._rules.renamed_id(event.key)]
-            tokens[EventId.of(event.id).token] = EventId.of(cleaned.id).token
+        if self._rules.renamed_id(event.key) in self._replaced:
+            for key, facts in self._reader.gather([self._before.event(event)]).items():
+                self._copies.setdefault(key, []).extend(facts)
         return cleaned is not event
 
     def see_rejected(self, one: Rejected) -> bool:
@@ -79,17 +98,6 @@ class Plan:
             self.cursors += text != cursors[name]
             self._note("the positions of sources and subscribers", name, name, text)
 
-    @property
-    def threads(self) -> set[str]:
-        """The stored keys under which an id changes."""
-        return {name for key in self._replaced for name in self._names_of(key)}
-
-    def see_again(self, values: Iterable[bytes]) -> None:
-        """Events of other threads may be among them."""
-        found = self._reader.decode(self._before.records(list(values)), lambda _position, _error: None)
-        for key in found.keys() & self._replaced.keys():
-            self._copies.setdefault(key, []).extend(found[key])
-
     def finish(self, own: Rules) -> Register:
         """The register with this person in it."""
         starts = {
@@ -101,20 +109,23 @@ class Plan:
             starts |= {
                 (key, token): start for token, start in starts_that_keep_order(copies, self._replaced[key])
             }
-        register = self._register.with_places({
+        places = {
             EventId(name, "", token).entry_in(self._register): start
             for (key, token), start in starts.items()
-            for name in self._names_of(key)
-        })  # fmt: skip
+            for name in self._rules.names_of(key)
+        }
+        register = self._register.with_traces(places, self._quotations)
         rules = cleaned_rules(self._rules, register)
         self.rules = rules.differences(self._rules)
         for name, value in rules.model_dump().items():
             self._note("rules", name, str(value))
         return register
 
-    def _names_of(self, key: str) -> list[str]:
-        repo, _, number = key.partition("#")
-        return [key, *(f"{old}#{number}" for old, new in self._rules.renamed_repos.items() if new == repo)]
+    def _quotes_them(self, key: str, quotation: str) -> bool:
+        entry = self._register.quotation_entry(key, quotation)
+        if self._writings.are_quoted_in(self._rules.renamed_id(key), quotation):
+            self._quotations.add(entry)
+        return entry in self._quotations or entry in self._register.quotations
 
     def _holds_login(self, text: str) -> bool:
         text = text.lower()
@@ -132,10 +143,10 @@ def _same_person(login: str, aliases: list[tuple[str, str]]) -> set[str]:
     return names
 
 
-def _fields(event: Event) -> Iterator[tuple[str, str, str | None]]:
+def _fields(event: EventRecord) -> Iterator[tuple[str, str, str | None]]:
     """Each kind of place in an event, what to call this one, and its text."""
     yield "the names of repositories", event.repo, event.repo
-    for login in (event.actor, *(event.reading.mentions if event.reading else ())):
+    for login in set(event.logins()):
         if not is_anonymous(login):
             yield "other logins", login.lower(), login
     yield "titles", event.key, event.title

@@ -18,7 +18,8 @@ _ANONYMOUS = re.compile(r"anonymous_[0-9a-f]{10}(\[bot\])?")
 class Register(BaseModel, frozen=True):
     """A stored format. It can tell whether a given login was forgotten, and cannot list any."""
 
-    version: Literal[1] = 1
+    version: Literal[1, 2] = 2
+    """Under 1, quotations of the forgotten were left in place."""
     key: str
     logins: dict[str, str] = {}
     """The anonymous login, by the hash of each forgotten one."""
@@ -26,7 +27,9 @@ class Register(BaseModel, frozen=True):
     """The same by the hash of its words, which finds it amid any punctuation."""
     most_words: int = 0
     places: dict[str, str] = {}
-    """By the hash of an event's key and old token, how the new token starts. See ``ordering``."""
+    """By the hash of an event's key and old token, how the new token starts. See ``ids``."""
+    quotations: frozenset[str] = frozenset()
+    """The hashes of the stored quotations of them, so that a `forget` that was cut short still knows them."""
 
     def hashed(self, text: str) -> str:
         return hashlib.blake2b(
@@ -39,8 +42,12 @@ class Register(BaseModel, frozen=True):
         return lru_cache(2**15)(lambda login: self.logins.get(self.hashed(login.lower())))
 
     def is_key_of_theirs(self, key: str) -> bool:
-        """Of a row: a reviewer's login, or an alert's ``rule:login``."""
-        return self.anonymous_for(key.rpartition(":")[2]) is not None
+        """Of a row of any topic, such as ``login``, ``rule:login`` or ``login:owner/repo#N``."""
+        return any(map(self.anonymous_for, re.split(r"[:@\s]", key)))
+
+    def quotation_entry(self, key: str, quotation: str) -> str:
+        """Its name among the ``quotations``."""
+        return self.hashed(f"{key}\n{quotation}")
 
     def is_named_in(self, text: str) -> bool:
         """Whether a forgotten login stands in it, other than inside a longer word."""
@@ -67,10 +74,12 @@ class Register(BaseModel, frozen=True):
             spellings=self.spellings | {self.hashed(" ".join(words)): anonymous for words in spelled},
             most_words=max([self.most_words, *map(len, spelled)]),
             places=self.places,
+            quotations=self.quotations,
         )
 
-    def with_places(self, places: Mapping[str, str]) -> "Register":
-        return Register(**self.model_dump() | {"places": {**places, **self.places}})
+    def with_traces(self, places: Mapping[str, str], quotations: Collection[str]) -> "Register":
+        more = {"places": {**places, **self.places}, "quotations": {*quotations, *self.quotations}}
+        return Register(**self.model_dump() | more)
 
     @cached_property
     def _spelled(self) -> Callable[[str], str | None]:

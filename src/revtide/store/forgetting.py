@@ -8,10 +8,11 @@ from functools import partial
 from revtide.model.rules import Rules
 from revtide.privacy.plan import Plan
 from revtide.privacy.register import Register
-from revtide.privacy.rules import cleaned_rules
-from revtide.privacy.scrubber import Scrubber
+from revtide.privacy.scrubber import Scrubber, cleaned_rules
 from revtide.runners import Forgetting
 from revtide.settings import Settings
+from revtide.stages.recipe import described
+from revtide.store import event_view
 from revtide.store.database import StoreThread, create_store, no_store, open_store, snapshot, writing
 from revtide.store.log import FORGOTTEN, Log
 from revtide.store.position import position_of, store_position
@@ -37,7 +38,7 @@ def _forget(settings: Settings, login: str, thread: StoreThread, *, for_real: bo
     if not (store := open_store(settings.db)):
         raise no_store(settings.db)
     with closing(store), snapshot(store):
-        _stored_rules(Log(store), settings)  # It refuses a later release's store before anything is done.
+        _stored_rules(Log(store), settings)  # It refuses a store that it cannot compute again.
         if not for_real:
             return _plan(Log(store), settings, login, thread)[0]
     with closing(create_store(settings.db, keep_waiting)) as store:
@@ -55,14 +56,21 @@ def _forget(settings: Settings, login: str, thread: StoreThread, *, for_real: bo
 def _stored_rules(log: Log, settings: Settings) -> Rules:
     if not (position := position_of(log.connection)):
         return settings.rules()
-    position.recipe.refuse_if_newer(f"the store {settings.db}")
+    where = f"the store {settings.db}"
+    position.recipe.refuse_if_newer(where)
+    position.recipe.refuse_writer_with(described(settings.stages), where, settings.command("rebuild"))
     return position.recipe.rules_today
 
 
 def _plan(log: Log, settings: Settings, login: str, thread: StoreThread) -> tuple[Plan, Register, list[int]]:
     """With the new register, and the numbers of the blocks that change."""
     plan, blocks = Plan(login, log.register(), _stored_rules(log, settings), settings.rules()), []
-    with progress("Looking through the events", log.end()) as done:
+    with progress("Looking through the events", 2 * log.end()) as done:
+        for _, values in log.blocks():
+            thread.check()
+            for value in values:
+                plan.learn(value)
+            done(len(values))
         for seq, values in log.blocks():
             thread.check()
             must_change = list(map(plan.see_event, values))
@@ -71,8 +79,6 @@ def _plan(log: Log, settings: Settings, login: str, thread: StoreThread) -> tupl
     for one in log.kept():
         plan.see_rejected(one)
     plan.see_cursors({name: text for name, text in log.cursors("").items() if name != FORGOTTEN})
-    for key in plan.threads:
-        plan.see_again(value for _, value in log.events_of([key]))
     return plan, plan.finish(settings.rules()), blocks
 
 
@@ -100,6 +106,7 @@ def _compute_again(
     store.executemany("DELETE FROM rows WHERE seq = ?", theirs)
     # A number that a subscriber has passed must not be given out again.
     store.execute("UPDATE rows SET seq = ? WHERE seq = (SELECT max(seq) FROM rows)", [last])
+    event_view.catch_up(store, thread.check)
 
 
 def _wipe(store: sqlite3.Connection, thread: StoreThread) -> None:
