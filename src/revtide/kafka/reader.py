@@ -25,7 +25,7 @@ from revtide.kafka.progress import Progress, existing_layout, from_coordinator, 
 from revtide.kafka.tail import Tail, partitions_of
 from revtide.model.change import Change
 from revtide.model.events import Event
-from revtide.privacy.rules import cleaned_rules
+from revtide.privacy.scrubber import cleaned_rules
 from revtide.runners import LOGS, Batch, RunnerStatus, no_topic
 from revtide.settings import Settings
 from revtide.stages.topics import TOPICS, Topic, topic_name

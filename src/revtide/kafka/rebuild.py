@@ -3,7 +3,7 @@
 from revtide.kafka.coordination import TERMS, Terms
 from revtide.kafka.progress import Progress, open_progress
 from revtide.kafka.sink import write_notes
-from revtide.privacy.rules import cleaned_rules
+from revtide.privacy.scrubber import cleaned_rules
 from revtide.settings import Settings
 from revtide.stages.recipe import Recipe, described
 from revtide.support.errors import RevtideError

@@ -29,7 +29,7 @@ from revtide.kafka.lease import Lease
 from revtide.kafka.outbox import Envelopes, Outbox, new_producer
 from revtide.kafka.private_records import MARKER, Marker, part_key, rejection_of
 from revtide.kafka.progress import Progress
-from revtide.kafka.removal import remove_records
+from revtide.kafka.removal import closing_segments, remove_records
 from revtide.kafka.tail import Tail
 from revtide.model.change import Change
 from revtide.privacy.scrubber import Scrubber
@@ -97,7 +97,9 @@ class _Recomputation:
         await published.read(self._tail)
         await self._read_events()
         self._outbox.add_note(DAY, time_note(day))
-        await self._publish(published, day)
+        sent_whole = {source.topic for source in published.outdated}
+        async with closing_segments(self._progress.admin, self._settings, sent_whole):
+            await self._publish(published, day)
         await self._write_changelogs(day)
         await remove_records(self._progress.admin, self._settings, published.outdated)
         async with answering(self._settings):

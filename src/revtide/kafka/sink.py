@@ -27,7 +27,7 @@ from revtide.kafka.tail import Tail
 from revtide.model.events import Event, Packed
 from revtide.model.rejected import Rejected, reassemble
 from revtide.model.rules import Rules
-from revtide.privacy.rules import cleaned_rules
+from revtide.privacy.scrubber import cleaned_rules
 from revtide.settings import Settings
 from revtide.stages.recipe import Recipe
 from revtide.support.errors import RevtideError

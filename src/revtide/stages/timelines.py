@@ -111,4 +111,4 @@ class Timeline:
 
 def _shown_rank(copy: _Copy) -> tuple[object, ...]:
     fact, event = copy
-    return text_rank(fact), event.text is None, event.url is None, event.json()
+    return text_rank(fact), -len(event.text or ""), event.text is None, event.url is None, event.json()

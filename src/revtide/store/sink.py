@@ -12,8 +12,7 @@ from revtide.model.events import Event, Packed
 from revtide.model.rejected import Rejected
 from revtide.model.rules import Rules
 from revtide.privacy.register import Register
-from revtide.privacy.rules import cleaned_rules
-from revtide.privacy.scrubber import Scrubber
+from revtide.privacy.scrubber import Scrubber, cleaned_rules
 from revtide.settings import Settings
 from revtide.settings.store import AsOf
 from revtide.stages.recipe import Recipe, described

@@ -14,7 +14,7 @@ from revtide.model.change import Change
 from revtide.model.rules import Rules
 from revtide.model.selection import Scope
 from revtide.privacy.register import NOBODY
-from revtide.privacy.rules import cleaned_rules
+from revtide.privacy.scrubber import cleaned_rules
 from revtide.settings import Settings
 from revtide.settings.store import AsOf
 from revtide.store.columns import schemas_of

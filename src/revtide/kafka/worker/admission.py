@@ -21,7 +21,7 @@ from revtide.kafka.tail import Tail
 from revtide.kafka.topic_settings import fence_topics
 from revtide.kafka.worker.shard import StartAgain
 from revtide.privacy.register import Register
-from revtide.privacy.rules import cleaned_rules
+from revtide.privacy.scrubber import cleaned_rules
 from revtide.settings import Settings
 from revtide.stages.recipe import Recipe, described
 from revtide.support import clock
