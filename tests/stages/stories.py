@@ -6,7 +6,12 @@ Each is also given to the oracle, so that the worked figures hold the oracle to 
 from datetime import timedelta
 from itertools import count
 
+from msgspec.structs import replace
+
+from revtide.model.kinds import SPEECH
+from revtide.model.records import EventRecord
 from revtide.model.rules import Rules
+from revtide.stages.decoding import FactReader
 from revtide.stages.pipeline import aggregate
 from tests.support.oracle import assert_same_rows, expected_rows
 from tests.support.traffic import AS_OF, NOON, event
@@ -45,8 +50,25 @@ def said(actor, text="A remark", **when):
     return did(actor, "comment", text=text, comment_id=next(_ids), **when)
 
 
+def conversation(*turns):
+    """Each is "login: text", "login kind" or "login kind: text", an hour after the one before."""
+    events = []
+    for hour, turn in enumerate(turns):
+        login, _, rest = turn.partition(" ")
+        kind, _, text = ("comment", "", rest) if ":" in login else rest.partition(": ")
+        numbered = {"comment_id": next(_ids)} if kind in SPEECH else {}
+        events.append(did(login.rstrip(":"), kind, hours=hour, text=text or None, **numbered))
+    return events
+
+
 def removal(comment, **when):
     return did("admin", "comment_removed", comment_id=comment.id.rpartition("/")[2], **when)
+
+
+def without_texts(events):
+    """As a store keeps them with ``drop_text``."""
+    read, records = FactReader(Rules()).reading_of, map(EventRecord.of, events)
+    return [replace(one, text=None, reading=read(one)).public() for one in records]
 
 
 OPENED = did("Ann", "opened", hours=-2)

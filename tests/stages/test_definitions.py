@@ -75,7 +75,7 @@ def test_the_clock_alone_raises_and_clears_alerts(later, raised):
 
 def test_a_stalled_alert_says_whose_turn_it_is():
     alert = rows(OPENED, REVIEW, later=14)["alerts"][f"stalled:{KEY}"]
-    assert alert.message == f"{KEY} has been idle since 2024-06-30, waiting on its author."
+    assert alert.message == f"{KEY} has been idle since 2024-06-30, and is waiting on its author."
     assert (alert.since, alert.url) == (date(2024, 6, 30), "https://github.com/acme/widgets/pull/1")
 
 

@@ -4,8 +4,8 @@ import re
 import pytest
 
 from revtide.model.endorsements import ENDORSEMENT_PHRASES
-from revtide.model.events import LOGIN_PATTERN
-from revtide.stages.prose import MAX_MENTIONS, ProseReader
+from revtide.model.events import LOGIN_PATTERN, MAX_MENTIONS
+from revtide.stages.prose import ProseReader, digest_of
 
 read = ProseReader(ENDORSEMENT_PHRASES).read
 
@@ -15,6 +15,7 @@ ENDORSING = [
     "The patch looks good.", "LGTM, can you rebase?", "I did not run it, but LGTM", "LGTM once CI passes",
     "> Is it ready?\n\nLGTM", "> Is it ready?\r\nLGTM\r\n", "```\nx = 1\n```\nLGTM",
     "Concept ACK.\n\nACK 0a1b", "I withdraw my NACK. ACK 0a1b2c3", "ACK (no ACK/NACK yet)",
+    "/lgtm", "/approve", "Nice work.\n/lgtm\n/approve", "Approved.", "Good to go", "Lightly tested ACK",
 ]  # fmt: skip
 NOT_ENDORSING = [
     "", "Not LGTM yet", "This isn't LGTM", "This isn’t LGTM", "NACK", "Concept ACK", "Approach ACK 0a1b2c3",
@@ -26,17 +27,19 @@ NOT_ENDORSING = [
     "+1 to renaming it", "@@ -1,4 +1,4 @@", "Looks good, but the test fails", "The font looks good",
     "ACK ```\nthis\n``` too?", "LGTM\n\nOn second thoughts, NACK",
     "This doesn't look good", "Roll it back", "https://example.org/?q=lgtm", "@lgtm",
+    "Pas de LGTM", "Noch kein LGTM", "还不能 LGTM", "Far from LGTM", "/lgtm cancel", "Please approve",
+    "ACK on the idea", "> Rename it?\n\n+1", "I agree (+1)", "Approved by whom", "LGTM. Sorry, I must NACK",
 ]  # fmt: skip
 
 
 @pytest.mark.parametrize("text", ENDORSING)
 def test_approval_is_read(text):
-    assert read(text)[0] is True
+    assert read(text).endorses is True
 
 
 @pytest.mark.parametrize("text", NOT_ENDORSING)
 def test_a_phrase_that_is_denied_promised_quoted_or_about_something_else_is_no_approval(text):
-    assert read(text)[0] is False
+    assert read(text).endorses is False
 
 
 @pytest.mark.parametrize(
@@ -53,19 +56,65 @@ def test_a_phrase_that_is_denied_promised_quoted_or_about_something_else_is_no_a
     ],
 )
 def test_mentions_are_read_from_prose_alone(text, logins):
-    assert read(text)[1] == logins
+    assert read(text).mentions == logins
+
+
+TONES = {
+    "objects": [
+        "Concept NACK", "-1", "/lgtm cancel", "/hold", "I withdraw my approval", "Wait, this leaks",
+        "Hold on", "Actually this breaks the build", "Please don’t merge yet", "The tests are failing now",
+        "Not ready", "I have to retract that", "On second thought, no",
+    ],
+    "remark": [
+        "Thanks", "Thank you for the quick work!", "Will merge tomorrow", "Concept ACK",
+        "Strong concept ACK.", "cc @bob @carol", "@bob", "Nice, thanks! 🎉", "I'll take a look next week",
+        "Approach ACK, cc @bob", "@maud could you merge this?", "Any objections?",
+        "> Ready?\n\nMerging once CI is green",
+    ],
+    "asks": [
+        "Why?", "Thanks, but please add a test", "Needs rebase", "Concept ACK. Could you split it",
+        "Rename this.",
+    ],
+    "plain": [
+        "Concept ACK, but the lock is held too long", "Thanks. The cache is never cleared.",
+        "This will break", "/hold cancel", "Let's wait for CI", "-1.5 is the limit",
+    ],
+}  # fmt: skip
+
+
+@pytest.mark.parametrize(("tone", "text"), [(tone, text) for tone, texts in TONES.items() for text in texts])
+def test_the_tone_is_read(tone, text):
+    assert (read(text).tone, read(text, "inline_comment").tone) == (tone, "plain")
+
+
+def test_a_report_of_a_change_is_told_from_thanks_and_promises():
+    changes = ["Rebased", "I've pushed a fix", "All comments addressed", "@bob done!", "Should be fixed now"]
+    others = [
+        "Thanks",
+        "Will fix it tomorrow",
+        "That will be addressed later",
+        "> Fixed",
+        "Why was it removed?",
+    ]
+    assert [text for text in changes + others if read(text).reports_change] == changes
+
+
+def test_a_digest_outlasts_markup_and_the_erasing_of_a_login():
+    same = ["Use `foo()`, @bob", "use foo(),\n   @anonymous-1a2b", "Use **foo**"]
+    assert len({digest_of(text) for text in same}) == 1
+    assert digest_of("Use bar") != digest_of("Use foo")
 
 
 def test_the_phrases_are_a_setting():
     own = ProseReader(["R+", "Passt  so", "👍", "(y)"]).read
-    assert [own(text)[0] for text in ("r+", "Danke, passt so!", "👍", "(y)")] == [True] * 4
-    assert [own(text)[0] for text in ("LGTM", "not r+", "> passt so")] == [False] * 3
-    assert ProseReader([]).read("LGTM @ann") == (False, ("ann",))
+    assert [own(text).endorses for text in ("r+", "Danke, passt so!", "👍", "(y)")] == [True] * 4
+    assert [own(text).endorses for text in ("LGTM", "not r+", "> passt so")] == [False] * 3
+    assert not ProseReader([]).read("LGTM @ann").endorses
 
 
 def test_the_first_mentions_in_alphabetical_order_are_kept():
     logins = [f"u{number:03}" for number in range(MAX_MENTIONS + 9)]
-    assert read(" ".join(f"@{login}" for login in reversed(logins)))[1] == tuple(logins[:MAX_MENTIONS])
+    assert read(" ".join(f"@{login}" for login in reversed(logins))).mentions == tuple(logins[:MAX_MENTIONS])
 
 
 def test_any_text_gives_a_valid_reading_and_none_once_it_is_quoted():
@@ -73,5 +122,6 @@ def test_any_text_gives_a_valid_reading_and_none_once_it_is_quoted():
     pieces = [*ENDORSING, *NOT_ENDORSING, *'@`"~\n-İ_ ', "@Ann", "@é", "<code>"]
     for _ in range(500):
         text = "".join(chance.choices(pieces, k=8))
-        assert all(re.fullmatch(LOGIN_PATTERN, login) for login in read(text)[1])
-        assert read("> " + text.replace("\n", "\n> ")) == (False, ())
+        assert all(re.fullmatch(LOGIN_PATTERN, login) for login in read(text).mentions)
+        quoted = read("> " + text.replace("\n", "\n> "))
+        assert (quoted.endorses, quoted.reports_change, quoted.mentions) == (False, False, ())

@@ -6,19 +6,19 @@ from itertools import permutations
 import pytest
 
 from revtide.model.events import Reading
-from revtide.model.rules import Rules
-from revtide.stages.decoding import FactReader
-from tests.stages.stories import KEY, OPENED, REPO, did, pull_request, removal, rows, said
+from tests.stages.stories import (
+    KEY,
+    OPENED,
+    REPO,
+    conversation,
+    did,
+    pull_request,
+    removal,
+    rows,
+    said,
+    without_texts,
+)
 from tests.support.traffic import event
-
-
-def conversation(*turns):
-    """Each is "login: text" or "login verdict", an hour after the one before."""
-    events = []
-    for hour, turn in enumerate(turns):
-        login, _, rest = turn.partition(" ")
-        events.append(said(login[:-1], rest, hours=hour) if ":" in login else did(login, rest, hours=hour))
-    return events
 
 
 @pytest.mark.parametrize(
@@ -33,10 +33,32 @@ def conversation(*turns):
         (["bob approved", "ann: Thanks", "ci[bot]: Built"], "merge", ["bob"], 1),
         (["bob: LGTM", "carol: One thing"], "author", ["bob"], 1),
         (["bob: LGTM", "carol: One thing", "ann: Done"], "review", ["bob"], 1),
-        (["bob: LGTM", "bob: Wait"], "author", [], 1),
+        (["bob: LGTM", "bob: Wait, this leaks"], "author", [], 1),
         (["bob approved", "bob changes_requested"], "author", [], 1),
         (["carol: +1", "bob: ACK 3f2a9c1", "maud merged"], None, ["bob", "carol"], 1),
         (["bob: Not LGTM yet"], "author", [], 1),
+        (["bob: Pas de LGTM pour le moment."], "author", [], 1),
+        (["bob approved", "bob: Thanks", "bob reviewed: Will merge tomorrow"], "merge", ["bob"], 1),
+        (["bob approved", "bob: It took us two years", "maud: Thanks, merging soon"], "merge", ["bob"], 1),
+        (["bob approved", "bob: @maud could you merge this?"], "merge", ["bob"], 1),
+        (["bob approved", "bob: Could you rebase?"], "author", ["bob"], 1),
+        (["bob approved", "bob inline_comment: Thanks"], "author", [], 1),
+        (["bob: /lgtm"], "merge", ["bob"], 1),
+        (["bob: /approve", "bob: /approve cancel"], "author", [], 1),
+        (["bob inline_comment: +1", "carol inline_comment: Looks good"], "author", [], 1),
+        (["bob: Concept ACK", "carol: cc @dave"], "review", [], 0),
+        (["bob: Why?", "carol: Concept ACK"], "author", [], 1),
+        (["bob: ping @ann"], "author", [], 1),
+        (["bob reviewed"], "review", [], 0),
+        (["bob reviewed: Why?", "ann reviewed: Because"], "review", [], 1),
+        (["bob reviewed: LGTM"], "merge", ["bob"], 1),
+        (["bob: Why?", "ann pushed"], "review", [], 1),
+        (["bob: Why?", "maud pushed"], "author", [], 1),
+        (["bob: Why?", "ann converted_to_draft", "ann ready_for_review"], "review", [], 1),
+        (["bob changes_requested", "carol approved"], "author", ["carol"], 1),
+        (["bob changes_requested", "ann pushed", "carol approved"], "review", ["carol"], 2),
+        (["bob changes_requested", "ann pushed", "bob: LGTM"], "merge", ["bob"], 2),
+        (["ghost changes_requested", "ann pushed", "carol approved"], "merge", ["carol"], 2),
     ],
 )
 def test_what_it_needs_after_a_conversation(turns, needs, endorsed_by, rounds):
@@ -56,6 +78,51 @@ def test_a_review_that_comes_as_several_events_in_one_second_is_one_word(kinds_a
     for order in permutations(kinds_and_texts):
         review = [did("bob", kind, text=text, comment_id=n) for n, (kind, text) in enumerate(order)]
         assert pull_request(OPENED, *review).endorsed_by == ["bob"] * endorses
+
+
+@pytest.mark.parametrize(
+    ("turn", "is_stale"),
+    [
+        ("ann: Rebased, mind re-acking?", True),
+        ("ann inline_comment: Good catch, fixed", True),
+        ("ann pushed", True),
+        ("ann: Thanks!", False),
+        ("ann: Can this be merged? The rest will be addressed in a follow-up", False),
+        ("maud pushed", False),
+    ],
+)
+def test_the_authors_change_makes_an_endorsement_stale_until_it_is_renewed(turn, is_stale):
+    row = pull_request(OPENED, *conversation("bob: LGTM", turn))
+    assert (row.needs, row.stale_endorsers) == (("review", ["bob"]) if is_stale else ("merge", []))
+    assert row.endorsed_by == ["bob"]
+    assert pull_request(OPENED, *conversation("bob: LGTM", turn, "bob: re-ACK")).needs == "merge"
+
+
+@pytest.mark.parametrize("verdict", ["approved", "changes_requested"])
+def test_a_dismissed_verdict_neither_endorses_nor_blocks(verdict):
+    story = OPENED, did("bob", verdict, comment_id=7), did("maud", "review_dismissed", hours=1, comment_id=7)
+    row = pull_request(*story)
+    assert (row.needs, row.endorsed_by, getattr(row, verdict)) == ("review", [], 1)
+    assert pull_request(*story, did("carol", "approved", hours=2)).needs == "merge"
+
+
+def test_a_reviews_summary_is_a_response_and_no_comment():
+    row = pull_request(OPENED, *conversation("bob reviewed: Why?"))
+    assert (row.comments, row.reviewed_by, row.first_response_kind) == (0, ["bob"], "reviewed")
+
+
+@pytest.mark.parametrize(
+    ("turns", "needs", "words"),
+    [
+        (["bob: LGTM"], "merge", "needs a merge"),
+        (["bob: Why?"], "author", "is waiting on its author"),
+        (["bob: Why?", "ann: Because"], "review", "needs another review"),
+        ([], "first_review", "needs a first review"),
+    ],
+)
+def test_an_alert_is_worded_by_what_the_pull_request_needs(turns, needs, words):
+    alert = rows(OPENED, *conversation(*turns), later=20)["alerts"][f"stalled:{KEY}"]
+    assert (alert.needs, alert.message) == (needs, f"{KEY} has been idle since 2024-06-30, and {words}.")
 
 
 def test_a_verdict_alone_makes_a_reviewer():
@@ -80,6 +147,7 @@ def test_the_phrases_are_a_setting():
         (["ann: @bob?", "bob: Yes", "ann: And now, @bob?"], ["bob"]),
         (["bob: I, @bob, will look"], []),
         (["ci[bot]: @bob is on duty", "ann: @release-bot build"], []),
+        (["ann: Thanks @bob. @ghost, could you look?"], []),
     ],
 )
 def test_a_mention_stands_until_that_person_acts(turns, asked):
@@ -118,6 +186,12 @@ def test_between_copies_the_reading_of_the_longer_text_wins(texts, endorses):
         assert pull_request(OPENED, *copies).endorsed_by == ["bob"] * endorses
 
 
+def test_a_reading_that_has_only_its_first_three_fields_still_endorses_and_asks():
+    reading = Reading(endorses=True, mentions=["carol"], length=13)
+    row = pull_request(OPENED, did("bob", "comment", comment_id=1, reading=reading))
+    assert (row.needs, row.asked) == ("merge", ["carol"])
+
+
 def test_an_edit_changes_no_reading():
     edit = did("bob", "comment_edited", hours=1, comment_id=1, text="LGTM, cc @carol")
     row = pull_request(OPENED, did("bob", "comment", comment_id=1, text="Why?"), edit)
@@ -126,9 +200,8 @@ def test_an_edit_changes_no_reading():
 
 def test_a_reading_stands_for_a_text_that_was_dropped():
     whole = said("bob", "LGTM. @Carol?")
-    reading = FactReader(Rules()).reading_of(whole)
-    assert reading == Reading(endorses=True, mentions=["carol"], length=13)
-    dropped = whole.model_copy(update={"text": None, "reading": reading})
+    (dropped,) = without_texts([whole])
+    assert (dropped.text, dropped.reading.endorses, dropped.reading.mentions) == (None, True, ["carol"])
     assert rows(OPENED, dropped, whole.model_copy(update={"text": "LG"})) == rows(OPENED, whole)
 
 

@@ -7,13 +7,15 @@ from collections import Counter
 import pytest
 from pydantic import ValidationError
 
-from revtide.model.events import Event
+from revtide.model.events import LOGIN_PATTERN, Event, Reading, Status
+from revtide.model.kinds import PERSON_FIELDS
+from revtide.model.records import EventRecord, decode_event
 from revtide.model.rules import Rules
 from revtide.stages.decoding import FactReader
 from revtide.stages.topics import ROW_MODELS
 from tests.stages.running import Run
-from tests.stages.stories import did
-from tests.support.traffic import AS_OF, traffic
+from tests.stages.stories import did, without_texts
+from tests.support.traffic import AS_OF, traffic, witnessed_traffic
 
 ANY_FIELD = (None, True, 0, 1, -1, 1.0, 1.5, "", " ", "1", "true", "x\n", "\x00", "é", "\ud800", [], {})
 AWKWARD = {
@@ -40,6 +42,12 @@ AWKWARD = {
                    {"format": "G5", "list": "l" * 321}, {"format": "G5", "message_id": "m" * 1001}),
     "reading": ({"endorses": True, "mentions": ["Bob", "bob"], "length": 9}, {"endorses": True},
                 {"endorses": False, "mentions": ["not a login"], "length": 9}),
+    "reviewer": ("Bob", "bob\n", "a b"),
+    "review_id": (7, 0, 2**63 - 1, 2**63),
+    "actor_is_bot": (False, "yes"),
+    "edited_at": ("2024-06-30T12:00:00Z", "2024-06-30T12:00:00", "2024-06-30T12:00:00.5+02:00"),
+    "status": ({"state": "open", "requested": ["Bob"], "author": "Ann"}, {"state": "new"}, {"draft": "yes"},
+               {"requested": ["a b"]}, {"requested": ["bob"] * 101}),
     "a_later_field": ("anything",),
 }  # fmt: skip
 
@@ -78,8 +86,26 @@ def test_the_quick_decoder_takes_and_refuses_just_what_the_event_model_does(seed
     assert min(outcomes[True], outcomes[False]) > 1000
 
 
+def test_a_record_writes_the_bytes_that_its_event_would():
+    events = traffic(2, 200) + witnessed_traffic(2, 20)
+    for one in events + without_texts(events):
+        assert decode_event(value := one.model_dump_json().encode()).json() == value
+
+
+def test_every_field_that_can_hold_a_login_is_listed_as_naming_a_person():
+    def logins_in(model, within=""):
+        schema = model.model_json_schema()["properties"]
+        return [within + name for name, its in schema.items() if json.dumps(LOGIN_PATTERN) in json.dumps(its)]
+
+    found = logins_in(Event) + logins_in(Status, "status.") + logins_in(Reading, "reading.")
+    assert sorted(found) == sorted(PERSON_FIELDS)
+    status = Status(requested=["Cy"], author="Dee")
+    record = EventRecord.of(did("Ann", "review_requested", reviewer="Bob", status=status))
+    assert sorted(record.with_logins(str.upper).logins()) == ["ANN", "BOB", "CY", "DEE"]
+
+
 def test_the_events_that_revtide_writes_need_no_pydantic(monkeypatch):
-    events = [one for one in traffic(1, 300) if not one.reading and (one.path or "").isascii()]
+    events = [one for one in traffic(1, 300) + witnessed_traffic(1, 20) if (one.path or "").isascii()]
     values, reader = [one.model_dump_json().encode() for one in events], FactReader(Rules())
     monkeypatch.setattr(Event, "model_validate_json", None)
     assert reader.decode(values) == reader.gather(events)

@@ -1,32 +1,132 @@
-"""The oracle's reading of a text, as docs/metrics.md words it under "How a text is read"."""
+"""The oracle's reading of a text, as docs/metrics.md words it under "How a text is read".
+
+The lists of phrases are taken from that page itself.
+"""
 
 import re
+import string
 from functools import lru_cache
 from itertools import islice, takewhile
+from pathlib import Path
+from typing import NamedTuple
+
+from tests.support.oracle_asking import asked
+
+_MANUAL = (Path(__file__).parents[2] / "docs/metrics.md").read_text(encoding="utf-8")
+LISTS = {
+    name: re.findall("`(.+?)`", phrases)
+    for name, phrases in re.findall(r"(?m)^\| ([A-Z][a-z ]+) \| (`.*`) \|$", _MANUAL)
+}
+_OPENING = 249
 
 _ANNOTATIONS = """deprecated inject nonnull nullable override param return returns since suppresswarnings
     throws visiblefortesting"""
-_NAMES_A_THING = """concept conceptual approach a an the my your his her their our one another any each last
-    previous earlier to for of you non un"""
-_MAKES_IT_A_SUBJECT = "is was are has means message messages timeout mode"
-_HARMLESS = """this it that the these your all everything code patch change changes pr branch diff fix overall
-    otherwise now also still so and ok thanks i think am i'm lgtm"""
-_HEDGES = """not no never cannot cant dont wont without nor almost nearly partial will would can could should
-    may might must please need needs if when once until unless before whether retract retracting withdraw
-    withdrawing"""
+_MAKES_IT_A_SUBJECT = "is was are has means message messages timeout mode cancel"
+_DISCUSSES_A_VETO = "a any earlier her his my no not previous the their your"
 
 _BLOCKS = {"~~~": "~~~", "<!--": "-->", "<pre": "</pre>", "<code": "</code>", "<blockquote": "</blockquote>"}
 _SPANS = {"``": "``", "`": "`", "~~": "~~", '"': '"', "“": "”"}
 _MAY_START_SOMETHING = re.compile(r'(?m)^[ \t>]|[`~<"“]|://')
 _CLAUSE_END = re.compile(r"[\n,;:!?()—–]|\.(?![^\W_])| -+ |\bbut\b")
+_BREAK = re.compile(r"[\n.,;:!?()—–]")
+
+
+class Read(NamedTuple):
+    tone: str = "plain"
+    reports_change: bool = False
+    mentions: tuple = ()
+    asks: tuple = ()
 
 
 @lru_cache(2**15)
-def read(text, phrases):
-    """Whether the text endorses, and the sorted logins that it mentions."""
-    prose = _prose(text.lower())
-    endorses = any(_is_meant(prose, phrase) for phrase in phrases) and not _is_meant(prose, "nack")
-    return endorses, tuple(sorted(set(_mentions(prose)))[:50])
+def read(text, phrases, kind="comment"):
+    prose = _prose(text.lower().replace("’", "'"))
+    mentions = tuple(sorted(set(_mentions(prose)))[:50])
+    asks = asked("\n" + prose, mentions, LISTS) if mentions else ()
+    if not text or kind not in ("comment", "inline_comment", "reviewed", "approved", "changes_requested"):
+        return Read(mentions=mentions, asks=asks)
+    opening = prose[:_OPENING]
+    changed = _starts_a_clause(opening, "Changes") or any(
+        one in opening for one in LISTS["Changes that count anywhere"]
+    )
+    return Read("plain" if kind == "inline_comment" else _tone(text, prose, phrases), changed, mentions, asks)
+
+
+def likeness(text):
+    """Equal for texts that are alike."""
+    start = text[:600]
+    for found in reversed(list(_mention_places(start.lower())) if "@" in start else []):
+        start = start.lower()[: found.start()] + start.lower()[found.end() :]
+    return (
+        "".join(one for one in start if one not in string.punctuation + string.whitespace)
+        .encode()[:120]
+        .lower()
+    )
+
+
+def _tone(text, prose, phrases):
+    opening, quotes = prose[:_OPENING], any(line.startswith(">") for line in text.split("\n"))
+    if _has_veto(prose):
+        return "objects"
+    if any(_is_meant(prose, phrase) for phrase in phrases if not (quotes and phrase.startswith("+"))):
+        return "endorses"
+    if _starts_a_clause(opening, "Objections"):
+        return "objects"
+    if prose == opening and all(map(_is_courteous, _BREAK.split(_without_calls(prose)))):
+        return "remark"
+    return (
+        "asks" if _starts_a_clause(opening, "Requests") or "?" in opening or "please" in opening else "plain"
+    )
+
+
+def _starts_a_clause(opening, name):
+    for start in [0, *(found.end() for found in _BREAK.finditer(opening))]:
+        rest = re.sub(r"^(@[\w-]+ +){0,5}", "", opening[start:].lstrip(" *").removeprefix("- "))
+        for _ in range(6):
+            rest = next(
+                (rest[len(one) + 1 :] for one in LISTS["Fillers"] if rest.startswith(one + " ")), rest
+            )
+        endings = [rest[len(one) :] for one in LISTS[name] if rest.startswith(one)]
+        if any(not re.match(r"[\w']|[.,]\d| cancel", ending) for ending in endings):
+            return True
+    return False
+
+
+def _without_calls(prose):
+    def is_call(sentence):
+        return "@" in sentence and set(re.findall(r"\w+", sentence)) & set(LISTS["Calling words"])
+
+    return re.sub(r"@[\w-]+", "", "".join(one for one in re.split(r"([\n.!?])", prose) if not is_call(one)))
+
+
+def _is_courteous(clause):
+    rest = re.sub(r"^\W+", "", clause)
+    promises = [f"{promise} {deed}" for promise in LISTS["Promises"] for deed in LISTS["Promised deeds"]]
+    for _ in range(4):
+        if any(
+            re.match(rf"{one}\b(?!.*\b(but|please)\b)", rest)
+            for one in LISTS["Courtesies"] + promises
+            if rest.startswith(one)
+        ):
+            return True
+        if not rest or any(
+            re.fullmatch(rf"{one}( \w+)?\W*", rest) for one in LISTS["Praise"] if rest.startswith(one)
+        ):
+            return bool(rest) or not re.search(r"\w", clause)
+        word, _, rest = rest.partition(" ")
+        if word not in LISTS["Lead words"]:
+            return False
+    return False
+
+
+def _has_veto(prose):
+    for start, end in _places(prose, "nack"):
+        before = re.split(r"[^\w ]", prose[:start])[-1].removesuffix("concept ").split(" ")
+        if prose[end : end + 1] != "?" and not (
+            before[-1] == "" and before[-2:-1] and before[-2] in _DISCUSSES_A_VETO.split()
+        ):
+            return True
+    return False
 
 
 def _prose(text):
@@ -66,25 +166,29 @@ def _around(prose, start, end):
     return prose[start - 1] if start else " ", *prose[end : end + 2].ljust(2)
 
 
-def _mentions(prose):
+def _mention_places(prose):
     for found in re.finditer(r"@([a-z0-9]+(?:-[a-z0-9]+)*)", prose):
-        login, (before, after, next_but_one) = found[1], _around(prose, *found.span())
+        before, after, next_but_one = _around(prose, *found.span())
         if _is_wordy(before) or before in "@{\\" or _is_wordy(after) or after in "@(":
             continue
-        if after in "./" and _is_wordy(next_but_one):
-            continue
-        if len(login) <= 39 and login not in _ANNOTATIONS.split():
-            yield login
+        if not (after in "./" and _is_wordy(next_but_one)):
+            yield found
+
+
+def _mentions(prose):
+    logins = (found[1] for found in _mention_places(prose))
+    return [login for login in logins if len(login) <= 39 and login not in _ANNOTATIONS.split()]
+
+
+def _places(prose, phrase):
+    spans = (one.span() for one in re.finditer(re.escape(phrase), prose)) if phrase in prose else ()
+    return islice((span for span in spans if _stands_alone(*_around(prose, *span))), 20)
 
 
 def _is_meant(prose, phrase):
-    if phrase not in prose:
-        return False
-    places = (one.span() for one in re.finditer(re.escape(phrase), prose))
     return any(
         _is_meant_here(prose[max(start - 80, 0) : start], phrase, prose[end : end + 80])
-        for start, end in islice(places, 20)
-        if _stands_alone(*_around(prose, start, end))
+        for start, end in _places(prose, phrase)
     )
 
 
@@ -93,41 +197,40 @@ def _stands_alone(before, after, next_but_one):
         _is_wordy(before)
         or before in "@/+="
         or _is_wordy(after)
-        or after in "'’="
+        or after in "'="
         or (after in "-./" and _is_wordy(next_but_one))
         or (after == "," and next_but_one.isdigit())
     )
 
 
 def _words(text):
-    return re.findall(r"[\w']+", text.replace("’", "'"))
+    return re.findall(r"\w+(?:'\w+)?", text)
 
 
 def _is_meant_here(before, phrase, after):
-    lead_in = _words(re.sub(r"@[\w-]+", "", _CLAUSE_END.split(before)[-1]))
-    end = _CLAUSE_END.search(after)
+    words = _words(re.sub(r"@[\w-]+", " ", _CLAUSE_END.split(before)[-1]))
+    lead_in = [word for word in words if not re.fullmatch("[0-9a-f]{7,40}", word)]
+    within, end = LISTS["Harmless only within"], _CLAUSE_END.search(after)
     following = re.match(r"(?: +\w+)*", after)[0].split()
-    if end and end[0] == "?":
+    if not set(lead_in) <= {*LISTS["Harmless words"], *within} or (lead_in and lead_in[-1] in within):
         return False
-    if lead_in and lead_in[-1] in _NAMES_A_THING.split():
+    if (end and end[0] == "?") or (following and following[0] in _MAKES_IT_A_SUBJECT.split()):
         return False
-    if following and following[0] in _MAKES_IT_A_SUBJECT.split():
+    if re.match(r"((on|for) )?(the )?(concept|approach|idea)\b", " ".join(following)):
         return False
-    if not phrase.startswith(("+", "look")):
-        return not any(word in _HEDGES.split() or word.endswith(("n't", "'ll", "'d")) for word in lead_in)
-    sentence = _words("".join(takewhile(lambda character: character not in "\n.!?", after)))
-    return (
-        set(lead_in) <= set(_HARMLESS.split())
-        and not _is_about_something_else(following)
-        and not {"but", "however", "though", "except"} & set(sentence)
-    )
+    if phrase.startswith("+") and before.endswith("("):
+        return False
+    if not phrase.startswith(("+", "look", "good", "approv")):
+        return True
+    sentence = re.findall(r"\w+", "".join(takewhile(lambda character: character not in "\n.!?", after)))
+    return not (_is_about_something_else(following) or {"but", "however", "though", "except"} & set(sentence))
 
 
 def _is_about_something_else(words):
     first, *rest = [*words, "", "", ""]
     if (first, rest[0]) == ("so", "far"):
         rest = rest[1:]
-    elif not (first.isdigit() or first in ("to", "for", "on", "in", "at", "with", "about")):
+    elif not (first.isdigit() or first in ("to", "for", "on", "in", "at", "with", "about", "by")):
         return False
     is_the_whole = rest[0] in ("this", "the") and rest[1] in ("pr", "patch", "change")
-    return not (is_the_whole or rest[0] in ("me", "merge", "merging"))
+    return not (is_the_whole or rest[0] in ("me", "merge", "merging", "general"))

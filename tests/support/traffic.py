@@ -4,10 +4,13 @@ import random
 from datetime import UTC, date, datetime, timedelta
 
 from revtide.model.events import (
+    API_FORMAT,
     GITHUB_FORMAT,
+    WEBHOOK_FORMAT,
     Event,
     Provenance,
     Reading,
+    Status,
     comment_token,
     event_id,
     moment_token,
@@ -51,7 +54,7 @@ def event(kind, *, repo="acme/widgets", number=1, actor="alice", time=NOON, comm
     elif kind in COMMENTS:
         token = text_token(actor, fields.get("path"), day, fields.get("text") or str(time))
     else:
-        token = moment_token(actor, time)
+        token = moment_token(fields.get("reviewer") or actor, time)
     fields.setdefault("id", event_id(repo, number, kind, token))
     instant = time if isinstance(time, datetime) else None
     return Event(kind=kind, repo=repo, number=number, actor=actor, time=instant, day=day, **fields)
@@ -66,6 +69,14 @@ def traffic(seed, count, *, as_of=AS_OF, repos=REPOS, people=PEOPLE, per_pull_re
         told = story.tell(rng.randint(0, 2 * per_pull_request))
         events += told + [_copy(rng, one) for one in told if rng.random() < 0.2]
     del events[count:]
+    rng.shuffle(events)
+    return events
+
+
+def witnessed_traffic(seed, pull_requests, *, as_of=AS_OF):
+    """Events of every kind in random order. Each happening is told by some of five sources."""
+    rng = random.Random(seed)
+    events = [one for number in range(pull_requests) for one in _Witnessed(rng, number + 1, as_of).tell()]
     rng.shuffle(events)
     return events
 
@@ -174,6 +185,88 @@ class _Story:
         """A list that passes a mail on stamps it anew, which gives an opening or a close another id."""
         kept = original.model_dump(exclude={"id", "time", "day"})
         return event(**kept, time=original.time + timedelta(seconds=self.rng.choice((2, 90))))
+
+
+class _Witnessed:
+    """What happens on one pull request, often within seconds."""
+
+    SOURCES = (
+        Provenance(format="gitbox", list="dev.example.org"),
+        Provenance(format="gitbox", list="issues.example.org", parser=1),
+        Provenance(format=GITHUB_FORMAT, parser=1),
+        Provenance(format=WEBHOOK_FORMAT, parser=1),
+        Provenance(format=API_FORMAT, parser=1),
+    )
+    KINDS = (
+        *("comment",) * 8, *("inline_comment",) * 5,
+        *("approved", "changes_requested", "reviewed", "pushed") * 2,
+        *("closed", "reopened", "reopened", "review_requested") * 2, "review_request_removed",
+        "review_dismissed", "comment_removed", "converted_to_draft", "ready_for_review", "ready_for_review",
+        "status",
+    )  # fmt: skip
+    TEXTS = (
+        "LGTM", "LGTM", "/lgtm cancel", "Thanks!", "Rebased", "Why?", "A nit", "A nit", "Concept ACK", "NACK",
+        "cc @alice", "@bob please look", None,
+    )  # fmt: skip
+
+    def __init__(self, rng, number, as_of):
+        self.rng, self.number, self.people = rng, number, (*PEOPLE[:3], "ghost", BOTS[0])
+        self.author, self.sources = rng.choice(self.people), rng.sample(self.SOURCES, rng.randint(1, 4))
+        self.now = datetime(as_of.year, as_of.month, as_of.day, tzinfo=UTC) - timedelta(
+            days=rng.choice(_AGES)
+        )
+        self.title, self.numbered = rng.choice((*_TITLES, "[WIP] Add tests")), {"comment": [1], "review": [1]}
+
+    def tell(self):
+        rng = self.rng
+        kinds = ["opened"] * (rng.random() < 0.85) + rng.choices(self.KINDS, k=rng.randint(1, 12))
+        return [one for kind in kinds + ["merged"] * (rng.random() < 0.2) for one in self._happen(kind)]
+
+    def _happen(self, kind):
+        rng, fields = self.rng, {"number": self.number, "title": self.title}
+        self.now += timedelta(seconds=rng.choice((0, 1, 3, 3, 60, 290, 3600, 86400, 4 * 86400)))
+        is_own = kind in ("opened", "status") or rng.random() < (0.8 if kind == "pushed" else 0.3)
+        fields["actor"] = self.author if is_own else rng.choice(self.people)
+        series = self.numbered["comment" if "comment" in kind else "review"]
+        if kind in (*COMMENTS, "approved", "changes_requested", "reviewed"):
+            series.append(len(series) + 100 * (kind in COMMENTS) + 1)
+            fields |= {"comment_id": series[-1], "text": rng.choice(self.TEXTS)}
+        elif kind in ("comment_removed", "review_dismissed"):
+            fields["comment_id"] = rng.choice(series[-2:])
+        elif kind.startswith("review_request"):
+            fields["reviewer"] = rng.choice(self.people)
+        if kind == "inline_comment":
+            fields["path"] = rng.choice(("a.py", "b.py"))
+        return [self._report(kind, source, dict(fields)) for source in self.sources if rng.random() < 0.8]
+
+    def _report(self, kind, source, fields):
+        rng, time = self.rng, self.now
+        if source.format in (API_FORMAT, WEBHOOK_FORMAT):
+            time += timedelta(seconds=rng.choice((0, 0, 1)))
+            if kind == "inline_comment" and rng.random() < 0.5:
+                fields["review_id"] = self.numbered["review"][-1] + rng.choice((0, 1))
+            if kind in COMMENTS and rng.random() < 0.15:
+                fields |= {
+                    "text": rng.choice(self.TEXTS),
+                    "edited_at": time + timedelta(hours=rng.randint(1, 2)),
+                }
+            kind = "reviewed" if kind == "approved" and rng.random() < 0.2 else kind
+        else:
+            time += timedelta(seconds=rng.choice((1, 5, 40, 400)))
+            if kind == "inline_comment" and rng.random() < 0.5:
+                fields["comment_id"] = f"{fields['comment_id']}.{rng.randint(1, 2)}"
+            kind = "opened" if kind == "reopened" and rng.random() < 0.3 else kind
+        if kind == "status" or (source.format == WEBHOOK_FORMAT and rng.random() < 0.3):
+            fields["status"] = self._status(random.Random(f"{self.number}{kind}"))
+        return event(kind, time=time, provenance=source, **fields)
+
+    def _status(self, rng):
+        return Status(
+            state=rng.choice((None, "open", "open", "open", "closed", "merged")),
+            draft=rng.choice((None, False, False, True)),
+            requested=rng.choice((None, rng.sample(self.people, 2))),
+            author=rng.choice((None, self.author)),
+        )
 
 
 def _shouted(login):

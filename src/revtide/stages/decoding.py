@@ -119,12 +119,6 @@ class FactReader:
         return self._aliases.get(login.lower(), login.lower())
 
 
-def moment_of(event: Event) -> tuple[int, int]:
-    """Its day and its time, as a fact holds them."""
-    day, time = event.day, event.time
-    return day.toordinal() if day else UNDATED, int(time.timestamp()) if time else NO_TIME
-
-
 @lru_cache(2**12)
 def _source(provenance_format: str, list_id: str | None) -> int:
     return crc32((list_id or "").lower().encode()) & ~WITNESSES | WITNESS_BITS[witness_of(provenance_format)]

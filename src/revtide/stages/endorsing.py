@@ -12,7 +12,8 @@ _REACH = 80
 """How many characters on each side of a phrase can change its meaning."""
 
 _ON_ITS_OWN = r"(?<![\w@/+=])(?:{})(?![\w'=]|[-./]\w|,\d)"
-_VETO = re.compile(_ON_ITS_OWN.format("nack"))
+_VETO = re.compile(_ON_ITS_OWN.format("nack") + r"(?!\?)")
+_VETO_DISCUSSED = re.compile(r"\b(?:a|any|earlier|her|his|my|no|not|previous|the|their|your) (?:concept )?$")
 _CLAUSE_END = re.compile(r"[\n,;:!?()—–]|\.(?!\w)| -+ |\bbut\b")
 _WORD = re.compile(r"@[\w-]+|\b[0-9a-f]{7,40}\b|(\w+(?:'\w+)?)")
 """Mentions and the hashes of commits are no words."""
@@ -67,7 +68,8 @@ class Endorsements:
 
 
 def has_veto(prose: str) -> bool:
-    return "nack" in prose and _means_any(_VETO.finditer(prose))
+    starts = (place.start() for place in islice(_VETO.finditer(prose), _MOST_PHRASES))
+    return not all(_VETO_DISCUSSED.search(prose, max(start - _REACH, 0), start) for start in starts)
 
 
 def _around(clue: str, phrases: Iterable[str]) -> re.Pattern[str]:
@@ -89,8 +91,6 @@ def _is_meant(found: re.Match[str]) -> bool:
     if prose[start - 1] != "\n":
         before = _CLAUSE_END.split(prose[max(start - _REACH, 0) : start])[-1]
         lead_in = [word for word in _WORD.findall(before) if word]
-        if phrase == "nack":  # Whatever is vetoed, the code is too.
-            lead_in = [word for word in lead_in if word not in ("concept", "approach")]
         if lead_in and (lead_in[-1] in _HARMLESS_WITHIN or not _HARMLESS.issuperset(lead_in)):
             return False
     after = prose[end : end + _REACH]

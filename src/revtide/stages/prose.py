@@ -132,7 +132,7 @@ class ProseReader:
         return ReadingRecord(tone == "endorses", mentions, len(text), tone, changed, asks, digest, form)
 
     def _tone(self, text: str, prose: str, objects: bool, requests: bool) -> Tone:
-        if has_veto(prose):
+        if "nack" in prose and has_veto(prose):
             return "objects"
         if self._endorses(prose, text):
             return "endorses"

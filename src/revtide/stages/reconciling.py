@@ -209,7 +209,7 @@ def _kind_of_moment(fact: Fact) -> Hashable:
 
 def _may_be_one_moment(earlier: Fact, later: Fact) -> bool:
     """The ASF's mail reports a reopening as an opening, but nobody reports an opening as a reopening."""
-    return (earlier.kind, later.kind) != ("opened", "reopened")
+    return (earlier.kind, later.kind) != ("opened", "reopened") or earlier.time == later.time
 
 
 def _words_of_comment(fact: Fact) -> Hashable:
