@@ -9,13 +9,12 @@ import pytest
 from revtide.model.rules import Rules
 from revtide.stages import volumes
 from revtide.stages.decoding import FactReader
-from revtide.stages.merging import distinct
 from revtide.stages.pipeline import aggregate
 from revtide.stages.pull_request_state import PullRequestState
 from tests.stages.running import RULES, Run
-from tests.stages.stories import KEY, OPENED, did, removal, said
+from tests.stages.stories import KEY, OPENED, did, removal, said, without_texts
 from tests.support.oracle import assert_same_rows, expected_rows
-from tests.support.traffic import AS_OF, NOON, PEOPLE, event, shuffled, traffic
+from tests.support.traffic import AS_OF, PEOPLE, event, shuffled, traffic, witnessed_traffic
 
 
 def pieces(rng, events):
@@ -25,11 +24,6 @@ def pieces(rng, events):
 
 def in_time_order(events):
     return sorted(events, key=lambda one: (str(one.day or ""), str(one.time or "")))
-
-
-def without_texts(events):
-    reading_of = FactReader(RULES).reading_of
-    return [one.model_copy(update={"text": None, "reading": reading_of(one)}) for one in events]
 
 
 @pytest.fixture(params=["short", "long"])
@@ -108,21 +102,18 @@ def test_late_mail_reaches_a_period_that_a_later_removal_had_already_set_apart(t
     assert_same_rows(run.rows, expected_rows([*events, late], AS_OF, RULES))
 
 
-@pytest.mark.parametrize("seed", range(3))
-def test_merged_events_give_the_same_rows_as_their_copies(seed):
-    events = traffic(seed, 400)
-    merged = distinct(events)
-    assert len(merged) < len(events)
-    assert sorted(merged, key=lambda one: one.id) == sorted(
-        distinct(shuffled(seed, events)), key=lambda one: one.id
-    )
-    # Between texts of one length, the one that is shown need not be the one whose reading counts.
-    bare = without_texts(events)
-    assert aggregate(distinct(bare), AS_OF, RULES) == aggregate(events, AS_OF, RULES)
+@pytest.mark.parametrize("seed", range(4))
+def test_several_witnesses_give_the_recomputed_rows_in_any_order_and_on_any_day(seed, threads):
+    rng, events, run = random.Random(seed), witnessed_traffic(seed, 40), Run()
+    for piece in pieces(rng, shuffled(seed, events)):
+        run.step(piece, AS_OF - timedelta(days=10))
+    for day in (AS_OF - timedelta(days=10), AS_OF, AS_OF + timedelta(days=30)):
+        run.step([], day)
+        assert_same_rows(run.rows, expected_rows(events, day, RULES))
 
 
 def test_events_that_keep_only_a_reading_give_the_same_rows_as_their_texts():
-    events = traffic(4, 400)
+    events = traffic(4, 400) + witnessed_traffic(4, 30)
     assert aggregate(without_texts(events), AS_OF, RULES) == aggregate(events, AS_OF, RULES)
 
 
@@ -174,9 +165,3 @@ def test_a_replay_still_withdraws_from_whom_the_losing_copy_named():
     run.step([winner], AS_OF)
     run.step([winner], AS_OF)
     assert ("reviewers", "zoe", KEY, None) in run.handoffs
-
-
-def test_a_copy_that_names_an_issue_adds_nothing_to_the_pull_requests_copy():
-    on_pull_request = event("comment", comment_id=1)
-    on_issue = event("comment", comment_id=1, target="issue", time=NOON - timedelta(days=9))
-    assert distinct([on_issue, on_pull_request]) == distinct([on_pull_request, on_issue]) == [on_pull_request]

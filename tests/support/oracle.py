@@ -11,8 +11,9 @@ from datetime import date, timedelta
 from tests.support.oracle_facts import facts_by_number, is_bot
 from tests.support.oracle_findings import findings, in_effect
 from tests.support.oracle_pull import COMMENTS, Pull, pull_as_of
+from tests.support.oracle_queue import queue_rows
 
-UNCHECKED = {"alerts": ("message", "url"), "findings": ("evidence",)}
+UNCHECKED = {"alerts": ("message", "url"), "findings": ("evidence",), "queue": ("why",)}
 """In any other topic, ``as_of``."""
 
 GHOST = "ghost"
@@ -49,6 +50,8 @@ def expected_rows(events, as_of, rules, *, with_history=True):
         history = [row for repo in by_repo for row in _eventful(_history(repo, facts, as_of))]
         rows["history"] = {f"{row['repo']}@{row['period']}": row for row in history}
     rows["alerts"] = {f"{alert['rule']}:{alert['subject']}": alert for alert in alerts}
+    queue = [row for its in by_repo.values() for row in queue_rows(its, rules)]
+    rows["queue"] = {f"{row['login']}:{row['repo']}#{row['number']}": row for row in queue}
     rows["findings"] = {f"{one['kind']}:{one['subject']}": one for one in found}
     return {topic: {key: row | {"key": key} for key, row in its.items()} for topic, its in rows.items()}
 
@@ -124,10 +127,11 @@ def _pull_request(pull: Pull, windows, rules):
         "endorsed_by": [login for login in reviewed_by if pull.endorses(login)][:100],
         "asked": [login for login, _ in asked],
         "asked_on": {login: _day(mention) for login, mention in asked},
-        "draft": False,
-        "requested": None,
+        "stale_endorsers": [login for login in sorted(pull.endorsements)[:100] if pull.is_stale(login)],
+        "draft": pull.draft,
+        "requested": pull.requested,
         "first_response_kind": pull.first_response and pull.first_response.kind,
-        "witnesses": [],
+        "witnesses": pull.witnesses,
         "waiting_on": pull.waiting_on,
         "idle_days": pull.idle_days,
         "windows": {
@@ -160,7 +164,7 @@ def _reviewer(login, pulls, windows, rules):
         **_first_and_last_day(comments + verdicts),
         "repos": {repo: repos[repo] for repo in _largest(sizes, 2500)},
         "top_files": _files(comments, 20),
-        "witnesses": [],
+        "witnesses": _witnesses(pulls),
     }
 
 
@@ -197,10 +201,14 @@ def _repository(repo, pulls, windows, rules):
         **_backlog(pulls),
         "unanswered": sum(pull.unanswered for pull in pulls),
         "dormant": sum(pull.is_dormant(rules) for pull in pulls),
-        "witnesses": [],
+        "witnesses": _witnesses(pulls),
         "merges_unreported": 100 * states["merged"] < 5 * (states["merged"] + states["closed"]),
         "windows": {name: _flow(pulls, days) | _reviewing(pulls, days) for name, days in windows.items()},
     }
+
+
+def _witnesses(pulls_or_facts):
+    return sorted({witness for one in pulls_or_facts for witness in one.witnesses})
 
 
 def _backlog(pulls):
@@ -215,7 +223,8 @@ def _history(repo, facts, as_of):
     """Each period is read afresh on its last day. Only a pull request with no event in it is not."""
     facts = {number: its for (name, number), its in facts.items() if name == repo}
     numbers_on = _grouped((one.day, number) for number, its in facts.items() for one in its)
-    dated = [one.day for its in facts.values() for one in its if one.day and one.kind != "comment_removed"]
+    events = [one for its in facts.values() for one in its if one.kind not in ("comment_removed", "status")]
+    dated = [one.day for one in events if one.day]
     for unit in ("month", "week"):
         pulls = {}
         for name, days in _periods(min(dated, default=date.max), as_of, unit):
@@ -228,7 +237,9 @@ def _history(repo, facts, as_of):
                 "unit": unit,
                 "first_day": str(days[0]),
                 "last_day": str(days[-1]),
-                "witnesses": [],
+                "witnesses": _witnesses(
+                    one for one in events if (one.day or date.min) <= min(days[-1], as_of)
+                ),
                 **_backlog([pull for pull in pulls.values() if pull]),
                 **_period_figures([pulls[number] for number in active if pulls[number]], set(days)),
             }
@@ -269,7 +280,7 @@ def _period_figures(pulls, days):
 def _times(pulls, days):
     """To each first response and to each merge."""
     responses = [(pull, pull.first_response) for pull in pulls if pull.first_response]
-    merges = [(pull, pull.ending) for pull in pulls if pull.state == "merged"]
+    merges = [(pull, pull.ending) for pull in pulls if pull.state == "merged" and pull.ending]
     return [
         [pull.seconds_until(one) for pull, one in ends if one.day in days] for ends in (responses, merges)
     ]
@@ -322,7 +333,9 @@ def _reviewing(pulls, days, people=100):
 
 
 def _alerting(pulls, rules):
-    return [pull for pull in pulls if pull.quiet_days is not None and not pull.is_dormant(rules)]
+    return [
+        pull for pull in pulls if pull.quiet_days is not None and not (pull.draft or pull.is_dormant(rules))
+    ]
 
 
 def _pull_request_alerts(pulls, as_of, rules):
@@ -335,7 +348,7 @@ def _pull_request_alerts(pulls, as_of, rules):
             "needs": pull.needs,
             "dominates": [],
         }
-        opened = pull.opening and pull.opening.day
+        opened = pull.ready_since and pull.ready_since.day
         if pull.unanswered and opened and (as_of - opened).days >= rules.unanswered_days:
             yield {"rule": "unanswered", "since": str(opened), **about}
         if pull.quiet_days >= rules.stalled_days:
