@@ -23,6 +23,7 @@ from tools.kafka_broker import CACHE, BrokerError
 
 SECTIONS = (
     "worker", "embedded", "asking", "export", "streams", "past", "thread", "hot", "latency", "disk", "scale",
+    "github", "webhook",
 )  # fmt: skip
 ON_REQUEST = ("ten-million",)
 RUNNERS = ("embedded", "kafka")

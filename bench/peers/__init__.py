@@ -18,6 +18,10 @@ def relay():
     return [sys.executable, HERE / "relay.py"]
 
 
+def downloader():
+    return [sys.executable, HERE / "downloader.py"]
+
+
 def kafka_streams():
     """Compiled here, so that compiling is not timed."""
     jars, classes = fetch_jars(HERE / "pom.xml"), CACHE / "bench" / "classes"

@@ -30,10 +30,13 @@ async def measure(run, release):
     comments = _comments(
         reviewers, WARM_UP + run.options.latency_mails, run.options.seed, traffic.end_of(corpus.as_of)
     )
-    delays = {
-        "revtide": await _through_revtide(store, corpus.as_of, comments),
-        "relay": await _through_relay(run, comments),
-    }
+    ours = await _through_revtide(store, corpus.as_of, comments)
+    for figure in figures(ours, await through_relay(run, comments)):
+        yield figure
+
+
+def figures(through_revtide, through_the_relay):
+    delays = {"revtide": through_revtide, "relay": through_the_relay}
     for name, seconds in delays.items():
         own, slow = name == "revtide", seconds[math.ceil(0.99 * len(seconds)) - 1]
         yield Figure(f"{name}: median", 1000 * statistics.median(seconds), "ms", own=own)
@@ -71,7 +74,7 @@ async def _through_revtide(store, as_of, comments):
         for _ in range(CONNECTIONS):
             idle.put(stack.enter_context(lmtp_connection(port, feed)))
         threads, loop = stack.enter_context(ThreadPoolExecutor(CONNECTIONS)), asyncio.get_running_loop()
-        return await _delays(
+        return await delays_to(
             store.cluster,
             store.topic("reviewers"),
             comments,
@@ -80,7 +83,7 @@ async def _through_revtide(store, as_of, comments):
         )
 
 
-async def _through_relay(run, comments):
+async def through_relay(run, comments):
     cluster, name = run.cluster, run.folder().name
     topics = [f"{name}.{hop}" for hop in ("first", "second", "third")]
     await cluster.create(topics)
@@ -91,10 +94,10 @@ async def _through_relay(run, comments):
             return producer.send_and_wait(topics[0], value, login.encode())
 
         with Program(*peers.relay(), cluster.address, *topics) as relay:
-            return await _delays(cluster, topics[-1], comments, send, [relay])
+            return await delays_to(cluster, topics[-1], comments, send, [relay])
 
 
-async def _delays(cluster, topic, comments, send, programs):
+async def delays_to(cluster, topic, comments, send, programs):
     """Sorted seconds for the comments after the warm-up, which must have arrived before they are sent."""
     async with cluster.consumer([topic]) as consumer:
         for part in (comments[:WARM_UP], comments[WARM_UP:]):
@@ -114,14 +117,14 @@ async def _send_steadily(comments, send):
 
 
 async def _watch(consumer, comments, programs):
-    """When a row first counted each comment."""
+    """When a row first counted each comment. A row of the queue counts as one."""
     awaited, seen, news = {}, {}, time.perf_counter()
     for login, total, _ in comments:
         awaited.setdefault(login, []).append(total)
     while len(seen) < len(comments):
         fetched, now = await consumer.getmany(timeout_ms=500), time.perf_counter()
         for record in (record for records in fetched.values() for record in records if record.value):
-            login, total, news = record.key.decode(), json.loads(record.value)["review_comments"], now
+            login, total, news = record.key.decode(), json.loads(record.value).get("review_comments", 1), now
             if (totals := awaited.get(login)) and total > totals[-1]:
                 raise BenchError(f"{login} has {total} review comments, but was sent only {totals[-1]}")
             while totals and totals[0] <= total:
