@@ -11,7 +11,7 @@ from tests.stages.running import Run
 
 DIGESTS = {
     2: "bc101d4be9a5a530",
-    3: "bc101d4be9a5a530",
+    3: "bb3b3010e447b057",
 }
 """For each version, what it makes of the fixed history. Never change the line of a released version."""
 
@@ -24,10 +24,10 @@ def test_the_same_version_gives_the_same_rows_stored_parts_and_default_rules():
     """Two releases that differed only in a default would each compute the other's results again."""
     run, digest = Run(RULES), hashlib.sha256(Rules().model_dump_json().encode())
     run.step(map(Event.model_validate_json, FIXED_HISTORY.read_bytes().splitlines()), date(2024, 6, 30))
-    for topic in ("pull-requests", "reviewers", "repositories", "history", "alerts"):
+    for topic in ("pull-requests", "reviewers", "repositories", "history", "alerts", "queue"):
         assert run.published[topic]
         digest.update(repr(sorted(run.published[topic].items())).encode())
-    for stage in ("pull-requests", "repositories", "reviewers", "history"):
+    for stage in ("pull-requests", "findings", "repositories", "reviewers", "history", "queue"):
         digest.update(repr([part for part in run.parts if part[0] == stage]).encode())
 
     found = digest.hexdigest()[:16]
