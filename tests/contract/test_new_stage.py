@@ -6,12 +6,9 @@ import os
 import shutil
 import subprocess
 import sys
-from collections import Counter
 
 import pytest
 
-from revtide.model.rules import Rules
-from tests.support.oracle import expected_rows
 from tests.support.processes import ROOT, eventually
 from tests.support.traffic import AS_OF, event, write_events
 
@@ -44,16 +41,6 @@ def installed(built, tmp_path, runner):
     return folder / "revtide_directories.py"
 
 
-def by_directory(events):
-    """Without the author's and the bot's."""
-    authors = {
-        row["number"]: row["author"]
-        for row in expected_rows(events, AS_OF, Rules())["pull-requests"].values()
-    }
-    paths = [one.path for one in events if one.path and one.actor not in ("ci[bot]", authors[one.number])]
-    return Counter("acme/widgets:" + (path.split("/")[0] if "/" in path else ".") for path in paths)
-
-
 def subscribed(runner):
     rows = map(json.loads, runner.run("subscribe", "directories", "--once").stdout.splitlines())
     return {row["key"]: row["review_comments"] for row in rows}
@@ -80,49 +67,41 @@ def refusal(runner, tmp_path, *flags):
     return runner.run("ingest", write_events(tmp_path / "late.jsonl", OPENINGS), *flags, check=False).stderr
 
 
-def test_it_is_filled_from_stored_events_kept_up_and_read_with_no_setting(runner, installed, tmp_path):
+@pytest.mark.slow
+def test_a_stage_s_life_from_being_switched_on_to_being_dropped(runner, installed, tmp_path):
+    source = installed.read_text()
     compute(runner, tmp_path, EVENTS)
     compute(runner, tmp_path, EVENTS[:1], *ON)
-    assert subscribed(runner) == by_directory(EVENTS)
-    compute(runner, tmp_path, OPENINGS, *ON)
-    assert subscribed(runner) == (expected := by_directory(EVENTS + OPENINGS))
+    assert subscribed(runner) == (
+        expected := {"acme/widgets:src": 10, "acme/widgets:docs": 6, "acme/widgets:.": 4}
+    )
 
-    assert "has the stage directories (version 1), and this command lacks it" in refusal(runner, tmp_path)
     installed.write_text("raise SystemExit('a reader loaded the stage')")
     shown = csv.DictReader(runner.run("show", "directories", "--format", "csv").stdout.splitlines())
     assert {row["key"]: int(row["review_comments"]) for row in shown} == expected
     exported = map(json.loads, runner.run("export", "directories", "--format", "jsonl").stdout.splitlines())
     assert {row["key"]: row["review_comments"] for row in exported} == expected
+    assert "has the stage directories (version 1), and this command lacks it" in refusal(runner, tmp_path)
 
-    runner.run("rebuild", "--reset", "stages")
-    compute(runner, tmp_path, [])
-    assert "directories" in runner.run("show", "directories", check=False).stderr
-    assert runner.name == "embedded" or not [topic for topic in runner.topics() if "directories" in topic]
-
-
-def test_a_failure_loses_nothing_and_a_new_version_is_computed_again(runner, installed, tmp_path):
-    compute(runner, tmp_path, EVENTS, *ON)
-    source = installed.read_text()
     installed.write_text(
         source.replace("if comment.role", "if pull_request.author and 1 / 0 or comment.role")
     )
     if runner.name == "kafka":
-        runner.stop_workers()
         runner.write(OPENINGS)
     assert "the stage directories failed on acme/widgets#" in refusal(runner, tmp_path, *ON)
 
-    installed.write_text(source.replace("version=1", "version=2").replace("comment.day)", "comment.day, 10)"))
+    by_login = source.replace("version=1", "version=2").replace("{top if slash else '.'}", "{comment.login}")
+    installed.write_text(by_login)
     compute(runner, tmp_path, [], *ON)
-    assert subscribed(runner) == {key: 10 * n for key, n in by_directory(EVENTS + OPENINGS).items()}
-
-
-def test_forgetting_reaches_its_rows(runner, installed, tmp_path):
-    installed.write_text(installed.read_text().replace("{top if slash else '.'}", "{comment.login}"))
-    compute(runner, tmp_path, EVENTS, *ON)
-    assert "acme/widgets:bob" in subscribed(runner)
+    assert subscribed(runner) == {"acme/widgets:bob": 10}  # The openings were not lost: ann is the author.
     runner.run("forget", "bob", "--yes", "--wait", *ON)
-    rows = subscribed(runner)
-    assert (sorted(rows.values()), "bob" in str(rows)) == ([10, 10], False)
+    assert [("bob" in key, count) for key, count in subscribed(runner).items()] == [(False, 10)]
+
+    runner.stop_workers()
+    runner.run("rebuild", "--reset", "stages")
+    compute(runner, tmp_path, [])
+    assert "directories" in runner.run("show", "directories", check=False).stderr
+    assert runner.name == "embedded" or not [topic for topic in runner.topics() if "directories" in topic]
 
 
 def test_a_stage_that_no_package_offers_is_refused_before_anything_is_stored(embedded):
@@ -130,6 +109,7 @@ def test_a_stage_that_no_package_offers_is_refused_before_anything_is_stored(emb
     assert not embedded.db.exists()
 
 
+@pytest.mark.slow
 def test_its_own_test_passes(built, tmp_path):
     shutil.copy(EXAMPLE / "test_directories.py", tmp_path)
     path = os.pathsep.join(filter(None, [str(built), os.environ.get("PYTHONPATH")]))

@@ -27,11 +27,6 @@ RUNNER = Path(kafka.__file__).parent
 CALLS = [
     (Sender._sender_routine, "self._send_produce_req(node_id, node_batches)"),
     (BatchBuilder.__init__, "compression_type"),
-    (
-        BatchBuilder.append,
-        "self._builder.append(\n            self._relative_offset,",
-    ),
-    (BatchBuilder.record_count, "return self._relative_offset"),
     (GroupCoordinator._do_heartbeat, "await self._send_req(request)"),
     (CoordinatorGroupRebalance._send_sync_group_request, "self._coordinator._send_req(request)"),
     (GroupCoordinator.close, "self._maybe_leave_group()"),
@@ -42,16 +37,14 @@ CALLS = [
     (Consumer._wait_next_records, "await self._getmany("),
     (Consumer._wait_next_records, "await self.sleep(1)"),
     (Consumer.getmany, "self._to_message"),
-    (Consumer._commit, "self._thread.commit(offsets)"),
     (App._on_partitions_revoked, "await T(self.on_partitions_revoked.send)(revoked)"),
-    (TableManager.on_start, "await self._update_channels()\n            await self.recovery.start()"),
+    (TableManager.on_start, "await self.sleep(1.0)"),
     (Recovery._add, "table.persisted_offset(tp)"),
     (Recovery._slurp_changelogs.fun, "await table.on_changelog_event(event)"),
     (App.transport.fget, "self._transport = self._new_transport()"),
     (Service.crash, "self._crash(reason)"),
-    (Service._crash, "self._crashed.set()"),
+    (Service._wait_stopped, "self._crashed.wait()"),
     (Consumer.__mro__[1].__init__, "self._thread = self._new_consumer_thread()"),
-    (AIOKafkaConsumerThread._ensure_consumer, "return self._consumer"),
     (AIOKafkaConsumer.assignment, "self._subscription.assigned_partitions()"),
     (Fetcher._fetch_requests_routine, "self._subscriptions.subscription.assignment"),
     (AIOKafkaConsumer.start, "await self._client.bootstrap()"),
@@ -63,7 +56,6 @@ CALLS = [
     (AIOKafkaClient._get_conn, "async with self._get_conn_lock:"),
     (AIOKafkaClient._get_conn, "self._conns[conn_id] = "),
     (AIOKafkaClient._md_synchronizer, "await self._metadata_update(self.cluster, topics)"),
-    (AIOKafkaClient.set_topics, "self._topics = set(topics)"),
     (AIOKafkaAdminClient.describe_topics, "await self._get_cluster_metadata(topics=topics)"),
     (AIOKafkaAdminClient.create_topics, "await self._send_to_controller("),
     (
@@ -77,6 +69,25 @@ CALLS = [
     (_DefaultRecordBatchPy._maybe_uncompress, "self._buffer = bytearray(uncompressed)"),
     (_DefaultRecordBatchPy.__iter__, "self._maybe_uncompress()"),
 ]
+
+REASONS = {
+    "Faust spends 200 µs on a message, several times what an event costs, so a fetch is one message": (
+        "_new_transport _new_consumer_thread _fetch_records _to_message"
+    ),
+    "Faust fetches without bound while the agents are busy": "_getmany",
+    "Faust's consumer lacks the lease's timeouts and the login": "_create_worker_consumer",
+    "Records that Faust drops around a rebalance must show as a gap": "_subscription",
+    "A frozen worker would write over its successor": "_coordinator _send_req _sender _send_produce_req",
+    "A worker that stops would hold its partitions for a whole session": "_maybe_leave_group",
+    "A header key that is not UTF-8 stops the consumer for good": "_buffer _maybe_uncompress",
+    "Closing an idempotent producer hangs while the broker is away": "_closed _message_accumulator",
+    "One frozen broker of three holds up every question for 40 seconds": (
+        "_client _bootstrap_servers _conns _get_conn _metadata_update"
+    ),
+    "Asking about a topic can create it with the wrong settings": "_get_cluster_metadata",
+    "Under KRaft the controller that is named may be down": "_send_to_controller",
+    "There is no call for a topic's id or a group's rights, and one hides a failure": "_send_request",
+}
 
 
 @pytest.mark.parametrize(("caller", "call"), CALLS, ids=lambda value: getattr(value, "__qualname__", ""))
@@ -99,11 +110,11 @@ def foreign_private_names(file):
     return {name for name in names if re.fullmatch(r"_[a-z]\w*", name)} - {"_replace", "_asdict", "_exit"}
 
 
-def test_every_private_name_in_use_is_in_the_hooks_and_is_watched_here():
+def test_every_private_name_in_use_is_in_the_hooks_has_a_reason_and_is_watched_here():
     watched = {name for caller, call in CALLS for name in re.findall(r"\w+", f"{caller.__name__} {call}")}
     used = {file: foreign_private_names(file) for file in RUNNER.rglob("*.py")}
     assert {file.parent.name for file, names in used.items() if names} == {"hooks"}
-    assert set().union(*used.values()) - watched == set()
+    assert set().union(*used.values()) == set(" ".join(REASONS.values()).split()) <= watched
 
 
 def test_the_compression_level_reaches_the_batches():

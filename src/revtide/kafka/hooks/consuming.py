@@ -56,13 +56,16 @@ class _Thread(driver.AIOKafkaConsumerThread):
         self.wiring: Wiring = cast(App, self.app).wiring
         self.positions: dict[TP, int] = {}
         self.assigned: Any = None
+        self.client: Any = None
+        """aiokafka's consumer, once the thread has started."""
 
     def _create_worker_consumer(self, transport: Any) -> AIOKafkaConsumer:
-        return self.wiring.new_consumer(self.app.assignor)
+        self.client = self.wiring.new_consumer(self.app.assignor)
+        return self.client
 
     async def on_start(self) -> None:
         await super().on_start()
-        consumer = self._ensure_consumer()
+        consumer = self.client
         on_each_heartbeat(consumer, self.wiring.now, self.wiring.vouched)
         seek = consumer.seek
 
@@ -79,21 +82,21 @@ class _Thread(driver.AIOKafkaConsumerThread):
         async def seek_all() -> dict[TP, int]:
             committed = await self.committed()
             for source, offset in committed.items():
-                self._ensure_consumer().seek(TopicPartition(*source), offset)
+                self.client.seek(TopicPartition(*source), offset)
             return committed
 
         return cast(dict[TP, int], await self.call_thread(seek_all))
 
     async def committed(self) -> dict[TP, int]:
         """Of the agents' partitions."""
-        consumer, changelogs = self._ensure_consumer(), self.app.tables.changelog_topics
+        consumer, changelogs = self.client, self.app.tables.changelog_topics
         sources = [source for source in consumer.assignment() if source.topic not in changelogs]
         found = await consumer._coordinator.fetch_committed_offsets(sources)
         return {TP(*source): max(found[source].offset, 0) if source in found else 0 for source in sources}
 
     def current_assignment(self) -> Any:
         """The noted positions hold for one assignment, and are forgotten with it."""
-        subscription = self._ensure_consumer()._subscription.subscription
+        subscription = self.client._subscription.subscription
         assignment = subscription.assignment if subscription else None
         if assignment is not self.assigned:
             self.assigned, self.positions = assignment, {}
@@ -127,7 +130,8 @@ class _Consumer(driver.Consumer):
 
     def _new_consumer_thread(self) -> _Thread:
         """Its loop is of the main one's kind, which is uvloop's where that exists."""
-        return _Thread(self, loop=self.loop, thread_loop=type(self.loop)(), beacon=self.beacon)
+        self.thread = _Thread(self, loop=self.loop, thread_loop=type(self.loop)(), beacon=self.beacon)
+        return self.thread
 
     async def _getmany(self, active_partitions: set[TP] | None, timeout: float) -> Any:
         await cast(App, self.app).wiring.room()
@@ -154,10 +158,8 @@ class _Transport(driver.Transport):
 class _Tables(TableManager):
     logger = FAUST_LOGGER
 
-    async def on_start(self) -> None:
-        """Without Faust's pause for tables that are declared late."""
-        await self._update_channels()
-        await self.recovery.start()
+    async def sleep(self, n: Any) -> None:
+        """Faust's only pause here is a second at each start, for tables that are declared late."""
 
 
 class _Boot(BootStrategy):
@@ -177,19 +179,19 @@ class App(faust.App):
 
     async def commit_offsets(self, offsets: Mapping[TP, int]) -> bool:
         """False if the group has moved on. Whoever has the partitions next then repeats some work."""
-        return bool(await cast(_Consumer, self.consumer)._commit(offsets))
+        return bool(await cast(_Consumer, self.consumer).thread.commit(offsets))
 
     async def committed_offsets(self) -> dict[TP, int]:
-        thread = cast(_Thread, cast(_Consumer, self.consumer)._thread)
+        thread = cast(_Consumer, self.consumer).thread
         return cast(dict[TP, int], await thread.call_thread(thread.committed))
 
     async def leave_group(self) -> None:
         """So that others take over at once. Faust's orderly stop can take longer than a supervisor waits."""
-        thread = cast(_Thread, cast(_Consumer, self.consumer)._thread)
-        await thread.call_thread(thread._ensure_consumer()._coordinator._maybe_leave_group)
+        thread = cast(_Consumer, self.consumer).thread
+        await thread.call_thread(thread.client._coordinator._maybe_leave_group)
 
     async def failure(self) -> BaseException | None:
-        await self._crashed.wait()
+        await self.wait()
         return self.crash_reason
 
 

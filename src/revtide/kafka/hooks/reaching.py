@@ -61,6 +61,7 @@ class _Client(AIOKafkaClient):  # type: ignore[misc]
     probe: Callable[[str], Awaitable[object]]
     connecting: dict[tuple[object, int], asyncio.Lock]
     last_answered: object = None
+    known_topics: frozenset[str] = frozenset()
 
     async def bootstrap(self) -> None:
         async def answered(address: str) -> str:
@@ -101,7 +102,8 @@ class _Client(AIOKafkaClient):  # type: ignore[misc]
 
     def set_topics(self, topics: Collection[str]) -> Any:
         """Keeps those that it knew, which saves asking for them again."""
-        return super().set_topics({*self._topics, *topics})
+        self.known_topics = self.known_topics.union(topics)
+        return super().set_topics(self.known_topics)
 
     async def _metadata_update(self, cluster_metadata: Any, topics: Collection[str] | None) -> bool:
         try:
