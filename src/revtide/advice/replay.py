@@ -61,11 +61,15 @@ class FadingCounts:
             faded = self._faded(time)
             self.counts = {person: count * faded for person, count in self.counts.items()}
             self._since, self._total = time, self._total * faded
-        amount = 1 / self._faded(time)
+        amount = self.amount(time)
         self.counts[login] = self.counts.get(login, 0) + amount
         self._total += amount
         if len(self.counts) > 2 * _MOST_PEOPLE:
             self.counts = dict(nlargest(_MOST_PEOPLE, self.counts.items(), key=itemgetter(1)))
+
+    def amount(self, time: int) -> float:
+        """What one more at that time adds to a count."""
+        return 1 / self._faded(time)
 
     def scale(self, time: int) -> float:
         """What turns a count into a share. One is added to the total, so little evidence weighs little."""
@@ -117,17 +121,22 @@ class Replay:
             together = list(same_second)
             for act in together:
                 if act.opens and act.time >= ranks_from:
-                    best = self._best(act.subject, list(self._evidence(act.subject, act.time)), act.time)
+                    evidence = list(self._evidence(act.subject, act.time))
+                    best = self._best(act.subject, evidence, act.time, self._first_places.counts)
                     self.rankings[act] = [person for _, person, _ in best]
             for act in together:
                 self._learn(act)
 
-    def rank(self, subject: Subject, time: int) -> list[Ranked]:
-        """At a time no earlier than the last act."""
+    def rank(self, number: int, subject: Subject, time: int) -> list[Ranked]:
+        """At a time no earlier than the last act. Its own first place at its opening is nobody's load."""
+        first_places = dict(self._first_places.counts)
+        for opening, ranking in self.rankings.items():
+            if opening.number == number and ranking and ranking[0] in first_places:
+                first_places[ranking[0]] -= self._first_places.amount(opening.time)
         evidence = list(self._evidence(subject, time))
         return [
             Ranked(person, -score, _reasons(person, evidence, load))
-            for score, person, load in self._best(subject, evidence, time)
+            for score, person, load in self._best(subject, evidence, time, first_places)
         ]
 
     def _learn(self, act: Act) -> None:
@@ -168,7 +177,9 @@ class Replay:
     def _peers(self, author: str | None) -> str:
         return _NEWCOMERS if author and self._openings[author] < _NEWCOMER_OPENINGS else _REGULARS
 
-    def _best(self, subject: Subject, evidence: list[_Evidence], time: int) -> list[tuple[float, str, float]]:
+    def _best(
+        self, subject: Subject, evidence: list[_Evidence], time: int, first_places: Mapping[str, float]
+    ) -> list[tuple[float, str, float]]:
         """The negated score, the login and the load of each."""
         sums: dict[str, float] = defaultdict(float)
         for _, _, counts, scale, weight in evidence:
@@ -176,7 +187,7 @@ class Replay:
             for person, count in counts.items():
                 sums[person] += count * factor
         sums.pop(subject.author or "", None)
-        load_scale, first_places = self._first_places.scale(time), self._first_places.counts
+        load_scale = self._first_places.scale(time)
         scored = []
         for person, total in sums.items():
             load = first_places.get(person, 0) * load_scale

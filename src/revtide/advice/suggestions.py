@@ -19,7 +19,7 @@ from revtide.advice.acts import (
     time_of,
 )
 from revtide.advice.replay import Replay
-from revtide.model.keys import repo_of
+from revtide.model.keys import number_of, repo_of
 from revtide.model.selection import Scope
 from revtide.stages.pull_request_state import PullRequestState
 from revtide.store import Store
@@ -96,10 +96,10 @@ class Suggester:
             history = self._history(store, repo_of(key), day)
             if is_over and start:
                 subject = subject_of(start.title, opening, descriptions, rules)
-                ranked = history.before(time_of(start)).rank(subject, time_of(start))
+                ranked = history.before(time_of(start)).rank(number_of(key), subject, time_of(start))
             else:
                 subject = subject_of(pull_request.title, opening, descriptions, rules)
-                ranked = history.today.rank(subject, last_second(day))
+                ranked = history.today.rank(number_of(key), subject, last_second(day))
         people = [
             Suggestion(login=login, score=float(f"{score:.4g}"), reasons=list(reasons))
             for login, score, reasons in ranked

@@ -14,8 +14,8 @@ _MOST_RUNS = 20
 
 _HOPES = (
     "maybe", "perhaps", "hopefully", "does", "can", "could", "would", "need", "wait for", "waiting for",
-    "waiting on", "i'd like", "would like", "like to know", "to hear", "hear from", "see what", "curious what",
-    "wonder if", "nice if", "good if", "great if", "leave it to", "leave this to",
+    "waiting on", "i'd like", "would like", "like to know", "to hear", "hear from", "see what",
+    "curious what", "wonder if", "nice if", "good if", "great if", "leave it to", "leave this to",
 )  # fmt: skip
 _THIRD_PERSON = (
     "'s", "and i", "already", "has", "had", "was", "is right", "says", "said", "wrote", "made", "found",
@@ -26,18 +26,19 @@ _CALLS = ("cc", "cc'ing", "ccing", "ping", "pinging", "paging", "ptal", "assign"
 _THANKS = ("thank", "thanks", "thx", "ty", "kudos", "catch")
 _ABILITIES = ("can", "could", "may", "might", "should", "would")
 _PREPOSITIONS = (
-    "by", "with", "from", "per", "as", "to", "of", "for", "and", "than", "like", "that", "what", "via", "about",
-    "addressed", "addresses", "see",
+    "by", "with", "from", "per", "as", "to", "of", "for", "and", "than", "like", "that", "what", "via",
+    "about", "addressed", "addresses", "see",
 )  # fmt: skip
 _GREETINGS = (",", ":", ";", "(", "hi", "hey", "hello", "dear", "also", "btw", "ok", "okay", "so", "sorry")
 _ASKING = (
-    "can you", "could you", "would you", "will you", "do you", "did you", "are you", "have you", "please", "pls",
-    "plz", "ptal", "wdyt", "kindly", "gentle ping", "friendly ping", "gentle reminder", "friendly reminder",
-    "care to", "want to review", "mind taking", "mind reviewing", "ready for review", "ready for another",
-    "ready for a", "ready for your", "you may want", "you might want", "you may be interested",
-    "you might be interested", "you should", "you could", "you still need", "you'll need", "you'll have to", "if you could",
-    "if you have time", "hope you", "need you", "if you're willing", "your thoughts", "your opinion", "your take", "appreciate your",
-    "hear your", "need your", "let me know what", "let me know whether", "needs rebase", "needs a rebase",
+    "can you", "could you", "would you", "will you", "do you", "did you", "are you", "have you", "please",
+    "pls", "plz", "ptal", "wdyt", "kindly", "gentle ping", "friendly ping", "gentle reminder",
+    "friendly reminder", "care to", "want to review", "mind taking", "mind reviewing", "ready for review",
+    "ready for another", "ready for a", "ready for your", "you may want", "you might want",
+    "you may be interested", "you might be interested", "you should", "you could", "you still need",
+    "you'll need", "you'll have to", "if you could", "if you have time", "hope you", "need you",
+    "if you're willing", "your thoughts", "your opinion", "your take", "appreciate your", "hear your",
+    "need your", "let me know what", "let me know whether", "needs rebase", "needs a rebase",
 )  # fmt: skip
 
 _TOKEN = re.compile(r"@?[a-z0-9][a-z0-9-]*+(?:'(?!s\b)[a-z]++)?|'s\b|[,;:!(\n]|\.(?!\w)|\?(?![\w)])")

@@ -94,7 +94,10 @@ class Conversation:
             yield author, "yours", cause, why
         if not (pull_request.draft or pull_request.dormant):
             for login, news in self._news.items():
-                yield login, "followed", news, "you took part, and {} has added to it since"
+                deed = (
+                    "endorsed it" if _endorses(news) else "pushed" if news.kind == "pushed" else "added to it"
+                )
+                yield login, "followed", news, f"you took part, and {{}} has since {deed}"
 
     def _hear(self, fact: Fact) -> None:
         actor, pull_request = fact.actor, self._pull_request
@@ -102,7 +105,7 @@ class Conversation:
         for waiting in (self._asked, self._replied, self._news):
             waiting.pop(actor, None)
         passes_turn = pull_request.passes_turn(fact)
-        endorses = fact.kind in SPEECH and (fact.kind == "approved" or fact.tone == "endorses")
+        endorses = _endorses(fact)
         if actor == pull_request.author or fact.kind == "ready_for_review":
             self._followers.add(actor)
             if passes_turn:
@@ -138,7 +141,7 @@ class Conversation:
             self._replied.setdefault(self._endorsers.pop(), (answer, "{} changed it after you endorsed it"))
 
     def _settle_questions(self, speech: Fact) -> None:
-        """Another person answers one if they were asked too, name who asked, or are next to state something."""
+        """Another answers one if they were asked too, name who asked, or are next to state something."""
         is_statement = (
             speech.text_length and speech.tone in ("plain", "objects") and not speech.reports_change
         )
@@ -152,3 +155,7 @@ class Conversation:
         }
         self._passed_over |= here
         self._asked = {login: question for login, question in self._asked.items() if question not in answered}
+
+
+def _endorses(fact: Fact) -> bool:
+    return fact.kind == "approved" or fact.tone == "endorses"
