@@ -11,6 +11,7 @@ import pytest
 
 from revtide.questions import activity
 from revtide.runners import follow_store
+from revtide.support.errors import UnavailableError
 from tests.support.processes import PATIENCE, eventually
 from tests.support.traffic import AS_OF, event
 from tests.web.serving import serving
@@ -21,6 +22,7 @@ class Replica:
 
     def __init__(self):
         self.source, self.lacks, self.problem = None, set(), None
+        self.failures = []
 
     @contextmanager
     def follow(self, settings):
@@ -29,6 +31,8 @@ class Replica:
 
     @contextmanager
     def snapshot(self):
+        if self.failures:
+            raise UnavailableError(self.failures.pop())
         with self.source.snapshot() as store:
             yield replace(store, loaded=set(store.loaded) - self.lacks)
 
@@ -73,6 +77,14 @@ def test_outage_is_reported_while_the_lists_answer_from_what_is_known(embedded, 
         assert logins(api) == ["bob"]
         replica.problem = None
         eventually(lambda: api.ask("/healthz").status == 200)
+
+
+def test_passing_failure_is_tried_again_though_the_store_does_not_change(embedded, replica, monkeypatch):
+    monkeypatch.setattr("revtide.web.following._RETRY_SECONDS", 0.01)
+    replica.failures = ["the store is locked"]
+    with serving(embedded.settings()) as api:
+        eventually(lambda: api.ask("/healthz").status == 200)
+    assert not replica.failures
 
 
 def test_slow_question_holds_up_no_other_request(embedded, monkeypatch):
@@ -138,6 +150,8 @@ def test_store_rebuilt_under_other_rules_is_served_under_them(embedded):
         eventually(lambda: api.get("status")["windows"] == ["3d"])
         [row] = api.items("reviewers", sort="windows.3d.review_comments")
         assert row["review_comments"] == len(api.items("reviewers/bob/events")) == 2
+        assert api.get("reviewers/bob2") == row
+        assert api.items("pull-requests", reviewer="@Bob2") == api.items("pull-requests")
 
 
 def test_store_that_appears_and_is_then_replaced_is_followed(embedded):

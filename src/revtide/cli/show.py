@@ -15,7 +15,7 @@ from revtide.cli.output import chosen_format, print_rows
 from revtide.cli.terminal import say
 from revtide.model.selection import Selection
 from revtide.questions.history import combined_history, combined_repository
-from revtide.questions.lists import Wanted, row_of, rows_of
+from revtide.questions.lists import Wanted, present_key, row_of, rows_of
 from revtide.runners import open_store
 from revtide.settings import Settings
 from revtide.stages.periods import UNITS
@@ -87,7 +87,7 @@ def _needs(settings: Settings, topic: str, style: str) -> list[str]:
 
 
 def _wanted(store: Store, settings: Settings, topic: str, typed: str | None) -> Wanted:
-    key, where = Selection(key=typed).key, dict[str, object]()
+    key, where = present_key(typed, store.rules), dict[str, object]()
     if topic == "reviewers" and not settings.bots:
         where["is_bot"] = False
     if topic == "pull-requests" and settings.dormant:
@@ -95,7 +95,7 @@ def _wanted(store: Store, settings: Settings, topic: str, typed: str | None) -> 
     if topic == "history" and not re.search(r"(^|@)\d{4}-w?\d\d$", key or ""):
         where["unit"] = settings.every
     scope = settings.scope().renamed(store.rules.renamed_repos)
-    return Wanted(scope, where, key=key and store.rules.aliases.get(key, key), narrow=True)
+    return Wanted(scope, where, key=key, narrow=True)
 
 
 def _values(store: Store, settings: Settings, topic: str, wanted: Wanted) -> list[bytes]:

@@ -66,6 +66,13 @@ class Found(NamedTuple):
     """The sum of the wanted amounts, on all pages."""
 
 
+def present_key(typed: str | None, rules: Rules) -> str | None:
+    """A key or a login as the rows spell it today. ``owner/repo/N`` stands for ``owner/repo#N``."""
+    key = Selection(key=typed and re.sub(r"^([^/]+/[^/#:]+)/([0-9]+)$", r"\1#\2", typed)).key or ""
+    name, *rest = re.split("([@#])", key, maxsplit=1)
+    return rules.renamed_repos.get(name, rules.aliases.get(name, name)) + "".join(rest) or None
+
+
 def usual_window(rules: Rules) -> str:
     return "30d" if "30d" in rules.windows else rules.windows[-1]
 

@@ -9,7 +9,7 @@ from pydantic import ValidationError
 
 from revtide.model.records import EventRecord, decode_event
 from revtide.model.selection import Scope
-from revtide.questions.periods import keys_of
+from revtide.questions.periods import Days, keys_of
 from revtide.stages.decoding import FactReader
 from revtide.stages.timelines import Happening, Timeline
 from revtide.store import Query, Store
@@ -28,7 +28,9 @@ def timeline_of_person(
 ) -> list[Happening]:
     """The first so many. It reads only the pull requests that can hold one of them."""
     sign = -1 if descending else 1
-    soonest = {key: -last if descending else first for key, first, last in store.acted_on(login, scope)}
+    so_far = Days().until(store.as_of)
+    spans = [one for one in store.acted_on(login, scope) if so_far.meet(*one[1:])]
+    soonest = {key: -last if descending else first for key, first, last in spans}
     keys = list(soonest)
     if path:
         keys = keys_of(store, "pull-requests", Query(keys=keys, where={"files": path}))

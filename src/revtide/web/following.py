@@ -23,6 +23,7 @@ from revtide.support.waiting import in_thread
 log = logging.getLogger(__name__)
 
 _WAIT_SECONDS = 60
+_RETRY_SECONDS = 1
 _QUESTIONS_AT_ONCE = 8
 """Each runs on a thread that competes with the event loop. They must not fill FastAPI's pool of 40, since
 snapshots can wait for one another, and one that is open needs a thread to finish."""
@@ -143,12 +144,14 @@ class Following:
                 self.outline = await in_thread(self._read_outline)
                 mark, problem = now, self.source.problem
             except UnavailableError as error:
-                mark, problem = now, str(error)
+                problem = str(error)
             if problem and not self.problem:
                 log.warning("%s; trying again", problem)
             self._failing_since = (self._failing_since or datetime.now(UTC)) if problem else None
             self.problem = problem
             self.announce()
+            if mark != now:
+                await asyncio.sleep(_RETRY_SECONDS)
 
     def _read_outline(self) -> Outline:
         with self.source.snapshot() as store:

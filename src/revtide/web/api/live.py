@@ -16,10 +16,11 @@ from fastapi.responses import StreamingResponse
 
 from revtide.model.change import Change
 from revtide.model.selection import Selection
+from revtide.questions.lists import present_key
 from revtide.stages.topics import ROW_TOPICS
 from revtide.support.errors import UnavailableError
 from revtide.web.access import STILL_ALLOWED
-from revtide.web.api.parameters import Followed, InScope, key_of, one_of
+from revtide.web.api.parameters import Followed, InScope, one_of
 from revtide.web.api.warnings import WarningRoute
 from revtide.web.following import Following, Status
 
@@ -59,7 +60,10 @@ async def stream_rows(
     known = dict.fromkeys([*ROW_TOPICS, *following.outline.rows])
     topics = {one_of("topic", name, known) for name in names}
     return _respond(
-        request, RowStream(following, topics, Selection(scope, key_of(key)), last_event_id).frames()
+        request,
+        RowStream(
+            following, topics, Selection(scope, present_key(key, following.outline.rules)), last_event_id
+        ).frames(),
     )
 
 

@@ -1,7 +1,6 @@
 """What the routes share: their common parameters, a snapshot of the store, and the shape of a page."""
 
 import json
-import re
 from collections.abc import AsyncIterator, Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Annotated, Any, Generic, Literal, TypeVar
@@ -10,8 +9,9 @@ from urllib.parse import quote, urlencode
 from fastapi import Depends, HTTPException, Query, Request, Response
 from pydantic import BaseModel, Field
 
-from revtide.model.selection import Scope, Selection
-from revtide.questions.lists import row_of, usual_window
+from revtide.model.rules import Rules
+from revtide.model.selection import Scope
+from revtide.questions.lists import present_key, row_of, usual_window
 from revtide.settings import Settings
 from revtide.store import Store
 from revtide.support.errors import RevtideError, UnavailableError
@@ -138,9 +138,8 @@ InScope = Annotated[Scope, Depends(_scope)]
 Paging = Annotated[_Paging, Depends(_paging)]
 
 
-def key_of(typed: str | None) -> str | None:
-    """A login or a key as the store spells it. ``owner/repo/N`` stands for ``owner/repo#N``."""
-    return Selection(key=typed and re.sub(r"^([^/]+/[^/#]+)/([0-9]+)$", r"\1#\2", typed)).key or None
+def key_of(typed: str) -> str | None:
+    return present_key(typed, Rules())
 
 
 def one_of(parameter: str, value: str, choices: Collection[str]) -> str:
@@ -154,8 +153,9 @@ def window_of(store: Store, typed: str | None) -> str:
     return one_of("window", typed or usual_window(store.rules), store.rules.spans)
 
 
-def find(store: Store, topic: str, typed: str) -> bytes:
-    key = key_of(typed) or ""
+def find(store: Store, topic: str, typed: str) -> tuple[str, bytes]:
+    """A row's present key, and its JSON."""
+    key = present_key(typed, store.rules) or ""
     if (value := row_of(store, topic, key)) is None:
         raise HTTPException(404, f"there is no {key!r} among the {topic}")
-    return value
+    return key, value

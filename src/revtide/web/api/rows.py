@@ -17,6 +17,7 @@ from revtide.questions.lists import (
     awaiting_of,
     never_reviewed,
     order_by,
+    present_key,
     rows_of,
     search_terms,
     sorts_of,
@@ -38,7 +39,6 @@ from revtide.web.api.parameters import (
     Stored,
     Window,
     find,
-    key_of,
     one_of,
     wait_for_events,
     window_of,
@@ -86,7 +86,7 @@ class _Browsing:
             wanted,
             scope=self.scope,
             where={name: value for name, value in fields.items() if value is not None},
-            key=key_of(self.key),
+            key=present_key(self.key, self.store.rules),
             search=self.q,
             order=order_by(topic, sort, self.order == "desc" if self.order else None),
             named_first=not self.sort,
@@ -170,20 +170,22 @@ def list_pull_requests(
     as_it_stood: Annotated[date | None, Query(description="Read the period as of this later day.")] = None,
 ) -> Response:
     """Most recently active first."""
-    store, scope, login = browsing.store, browsing.scope, key_of(reviewer)
+    store, scope, login = browsing.store, browsing.scope, present_key(reviewer, store.rules)
     if (figure == "file" and not path) or (figure == "response" and not login):
         raise HTTPException(422, f"figure: {figure!r} needs {'path' if figure == 'file' else 'reviewer'}")
     among = [never_reviewed(store, scope)] if unanswered else []
-    among += [awaiting_of(store, scope, key_of(awaiting) or "")] if awaiting else []
+    among += [awaiting_of(store, scope, present_key(awaiting, store.rules) or "")] if awaiting else []
     among += [periods.without_opening(store, scope)] if without_opening else []
     wanted = Wanted(among=among)
     if period or window or figure:
         behind = Behind(figure, browsing.days(period, window), login, path, as_it_stood)
         wanted = replace(wanted, amounts=behind.pull_requests(store, scope))
+    logins = {"author": author, "requested": requested, "ended_by": ended_by}
+    logins["reviewed_by"] = None if figure in PERSONAL else reviewer
     return browsing.page(
         "pull-requests", wanted, adds_up=figure not in TIMES, state=state, waiting_on=waiting_on, needs=needs,
-        dormant=dormant, draft=draft, author=key_of(author), requested=key_of(requested), files=path or None,
-        ended_by=key_of(ended_by), reviewed_by=None if figure in PERSONAL else login,
+        dormant=dormant, draft=draft, files=path or None,
+        **{name: present_key(typed, store.rules) for name, typed in logins.items()},
     )  # fmt: skip
 
 
@@ -200,13 +202,13 @@ def list_alerts(
     subject: Annotated[str | None, Query(max_length=300, description="A PR's key, or a login.")] = None,
 ) -> Response:
     """Longest wait first."""
-    return browsing.page("alerts", rule=rule, subject=key_of(subject))
+    return browsing.page("alerts", rule=rule, subject=present_key(subject, browsing.store.rules))
 
 
 @router.get("/people", response_model=Page[Person])
 def list_people(store: Stored, paging: Paging, q: Search = "") -> Response:
     """Reviewers, and authors who never reviewed. An exact match comes first, then the busiest."""
-    return paging.page_of(people(store, search_terms(key_of(q) or "")))
+    return paging.page_of(people(store, search_terms(present_key(q, store.rules) or "")))
 
 
 @router.get("/projects")
@@ -219,7 +221,7 @@ async def get_projects(request: Request) -> Projects:
 @router.get("/reviewers/{login}", response_model=Reviewer, responses=NOT_FOUND)
 def get_reviewer(store: Stored, scope: InScope, login: str, narrow: Narrow = False) -> Response:
     """A person or a bot. Someone who has only opened pull requests has zeros."""
-    value = find(store, "reviewers", login)
+    _, value = find(store, "reviewers", login)
     if narrow:
         whole = Reviewer.model_validate_json(value)
         if (row := narrowed(whole, scope)) is None:
@@ -235,7 +237,7 @@ def list_rows(browsing: Browsing, topic: str) -> Response:
 
 def get_row(store: Stored, topic: str, key: str) -> Response:
     """One row of a stage of your own."""
-    return Response(find(store, _known(store, topic), key), media_type="application/json")
+    return Response(find(store, _known(store, topic), key)[1], media_type="application/json")
 
 
 def other_routes() -> APIRouter:

@@ -9,6 +9,7 @@ from revtide.model.events import Event, Witness
 from revtide.model.rows import History, Unit
 from revtide.questions.activity import Activity, activity
 from revtide.questions.history import combined_history, hiding_merges
+from revtide.questions.lists import present_key
 from revtide.questions.timelines import as_json, timeline_of_person, timeline_of_pull_request
 from revtide.stages.pull_request_state import Role
 from revtide.web.api.parameters import (
@@ -22,7 +23,6 @@ from revtide.web.api.parameters import (
     Stored,
     Window,
     find,
-    key_of,
     window_of,
 )
 from revtide.web.api.warnings import WarningRoute
@@ -53,8 +53,8 @@ def list_pull_request_events(
     store: Stored, paging: Paging, key: str, path: File = None, order: Order = "asc"
 ) -> Response:
     """Each event once, up to the as-of day, less removed comments."""
-    find(store, "pull-requests", key)
-    found = timeline_of_pull_request(store, key_of(key) or "", path or None, order == "desc")
+    key, _ = find(store, "pull-requests", key)
+    found = timeline_of_pull_request(store, key, path or None, order == "desc")
     return paging.page(map(as_json, found[paging.offset : paging.end]), len(found))
 
 
@@ -63,10 +63,8 @@ def list_reviewer_events(
     store: Stored, scope: InScope, paging: Paging, login: str, path: File = None, order: Order = "desc"
 ) -> Response:
     """What they did on pull requests, newest first."""
-    find(store, "reviewers", login)
-    found = timeline_of_person(
-        store, scope, key_of(login) or "", path or None, order == "desc", paging.end + 1
-    )
+    login, _ = find(store, "reviewers", login)
+    found = timeline_of_person(store, scope, login, path or None, order == "desc", paging.end + 1)
     return paging.page(
         map(as_json, found[paging.offset : paging.end]), None, has_more=len(found) > paging.end
     )
@@ -75,7 +73,7 @@ def list_reviewer_events(
 @router.get("/activity")
 def get_activity(store: Stored, scope: InScope, window: Window = None, reviewer: Login = None) -> Activity:
     """A window, by default 30d, and the one before it, in steps. `reviewer` narrows the comments."""
-    return activity(store, scope, window_of(store, window), key_of(reviewer))
+    return activity(store, scope, window_of(store, window), present_key(reviewer, store.rules))
 
 
 @router.get("/combined-history", response_model=CombinedHistory)
