@@ -383,7 +383,7 @@ def test_stage_of_ones_own_is_listed_shown_and_streamed_with_none_of_its_code(em
         assert next(frames).data == rows[1]
     assert cli("show", "labels", "acme/gears", "--format", "jsonl").rows == [rows[1]]
     table = cli("show", "labels").words
-    assert re.match(r"Labels, as of 2024-06-30 Repo Uses ─+ acme/gears 1,201 .* Name a key", table)
+    assert re.match(r"Labels, as of 2024-06-30 Repo Uses ─+ acme/gears 1,201 .* Name a whole key", table)
 
 
 def test_timeline_has_pushes_drafts_and_requests_and_one_happening_once_with_its_witnesses(embedded):

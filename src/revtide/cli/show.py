@@ -23,6 +23,8 @@ from revtide.stages.topics import ROW_TOPICS
 from revtide.store import Store
 
 _SUMMARY_ROWS = 5
+_MOST_IN_FULL = 3
+"""A key that names more rows, as a login does in the queue, gets a table."""
 
 
 @with_settings(
@@ -126,7 +128,8 @@ def _print_table(store: Store, settings: Settings, topic: str, wanted: Wanted) -
         return show_tables.print_history(store, wanted, settings.every, limit)
     if wanted.key:
         rows = [json.loads(value) for value in _values(store, settings, topic, wanted)]
-        return show_tables.print_details(store, topic, wanted.scope, rows)
+        if len(rows) <= _MOST_IN_FULL or topic == "history":
+            return show_tables.print_details(store, topic, wanted.scope, rows)
     if topic == "repositories" and settings.combined:
         return show_tables.print_combined(store, wanted.scope)
     return show_tables.print_ranking(store, topic, wanted, settings.limit)

@@ -39,7 +39,7 @@ def print_ranking(store: Store, topic: str, wanted: Wanted, limit: int) -> bool:
     if not found.total:
         return False
     title, columns, rows, notes = layout(store, topic, wanted, [value for _, value in found.rows])
-    shown = f", top {limit} of {found.total:,}" if found.total > limit else ""
+    shown = f", {'top' if order else 'first'} {limit} of {found.total:,}" if found.total > limit else ""
     print_table(f"{title}{within(wanted.scope)}, as of {store.as_of}{shown}", columns, rows, notes)
     return True
 
@@ -62,7 +62,7 @@ def _plain(store: Store, topic: str, _wanted: Wanted, values: list[bytes]) -> _L
     fields = store.fields(topic)
     plain = [one for one in fields if one.is_scalar and one.name != "key"][:_PLAIN_COLUMNS]
     has_more = len({one.name for one in fields} - {"key"}) > len(plain)
-    notes = ["Name a key, or give --format jsonl, for the other fields."] * has_more
+    notes = ["Name a whole key, or give --format jsonl, for the other fields."] * has_more
     columns = [column(one.name, one.holds) for one in plain]
     return _Layout(label(topic).capitalize(), columns, list(map(json.loads, values)), notes)
 

@@ -23,7 +23,6 @@ from revtide.web.api.parameters import (
     Paging,
     Stored,
     find,
-    key_of,
     one_of,
 )
 from revtide.web.api.warnings import WarningRoute
@@ -87,8 +86,8 @@ def get_inbox(
 )
 def list_suggestions(store: Stored, paging: Paging, key: str) -> Response:
     """Whom to ask for a review, best first: as of today while it is open, and else as at its opening."""
-    find(store, "pull-requests", key)
-    return paging.page_of(_suggester.suggest(store, store.rules.renamed_id(key_of(key) or "")).people)
+    key, _ = find(store, "pull-requests", key)
+    return paging.page_of(_suggester.suggest(store, key).people)
 
 
 def _chosen(parameter: str, typed: list[str] | None, choices: Sequence[str]) -> list[Any]:

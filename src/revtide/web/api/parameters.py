@@ -9,7 +9,6 @@ from urllib.parse import quote, urlencode
 from fastapi import Depends, HTTPException, Query, Request, Response
 from pydantic import BaseModel, Field
 
-from revtide.model.rules import Rules
 from revtide.model.selection import Scope
 from revtide.questions.lists import present_key, row_of, usual_window
 from revtide.settings import Settings
@@ -136,10 +135,6 @@ WITH_EVENTS = [Depends(wait_for_events)]
 """The ``dependencies`` of a route that reads facts or events."""
 InScope = Annotated[Scope, Depends(_scope)]
 Paging = Annotated[_Paging, Depends(_paging)]
-
-
-def key_of(typed: str) -> str | None:
-    return present_key(typed, Rules())
 
 
 def one_of(parameter: str, value: str, choices: Collection[str]) -> str:

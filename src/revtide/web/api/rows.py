@@ -170,7 +170,8 @@ def list_pull_requests(
     as_it_stood: Annotated[date | None, Query(description="Read the period as of this later day.")] = None,
 ) -> Response:
     """Most recently active first."""
-    store, scope, login = browsing.store, browsing.scope, present_key(reviewer, store.rules)
+    store, scope = browsing.store, browsing.scope
+    login = present_key(reviewer, store.rules)
     if (figure == "file" and not path) or (figure == "response" and not login):
         raise HTTPException(422, f"figure: {figure!r} needs {'path' if figure == 'file' else 'reviewer'}")
     among = [never_reviewed(store, scope)] if unanswered else []
