@@ -11,6 +11,7 @@ from revtide.reports.measures import duration, number, percent
 FIGURES = Path(__file__).with_name("figures.sql").read_text()
 EVERY_ROW = ("--limit", 10_000)
 SHOWN_AS = {"Median response": duration, "Median first response": duration, "Waited": duration}
+SHOWN_AS["Median wait, where a comment or review came first"] = duration
 WORDS = {"Title", "Most comments on", "Most often", "Reviewed by", "Answered by", "Author"}
 """Columns that hold no figure."""
 
@@ -79,6 +80,11 @@ def assert_agrees(page, now, other, before=None, committers=()):
     ) == 4
     (span,) = now.rows("SELECT min(day) || ' to ' || max(day) AS dates FROM exported WHERE target != 'issue'")
     assert coverage["Dates of the mail"] == span["dates"]
+
+    for column, is_new in ((1, "true"), (2, "false")):
+        shown = {name: cell.partition(" (")[0] for name, cell in page.measures(NEWCOMERS, column).items()}
+        for derived in now.rows(f"SELECT * EXCLUDE is_new FROM welcomes WHERE is_new = {is_new}"):
+            assert shown.items() <= derived.items()
 
     expected, checked = _tables(now, other, before or other, committers), set()
     compared = {row["Reviewer"]: row["Review comments"] for row in other.people()} if other else {}

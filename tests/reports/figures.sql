@@ -72,6 +72,8 @@ WITH answered AS (
 )
 SELECT s.*, o.day AS opened_on, o.time AS opened_at, e.day AS ended_on, a.day AS answered_on,
     CASE WHEN has_response THEN seconds(o.time, a.time) END AS response,
+    CASE WHEN has_response THEN a.kind END AS response_kind,
+    NOT o.is_bot AND o.actor != 'ghost' AS by_a_person,
     CASE WHEN state = 'merged' THEN seconds(o.time, e.time) END AS to_merge,
     CASE WHEN state = 'merged' AND NOT e.is_bot THEN e.actor END AS merged_by,
     CASE WHEN e.by_another THEN merged_by END AS merger,
@@ -80,6 +82,22 @@ FROM answered s
 LEFT JOIN events o ON o.pr = s.pr AND o.position = opening
 LEFT JOIN events e ON e.pr = s.pr AND e.position = ending
 LEFT JOIN events a ON a.pr = s.pr AND a.position = answer;
+
+CREATE TABLE welcomes AS
+WITH opened AS (
+    SELECT *, row_number() OVER (
+        PARTITION BY repo, author ORDER BY opened_on, opened_at NULLS FIRST, split_part(pr, '#', 2)::INT
+    ) = 1 AS is_new
+    FROM pull_requests WHERE opened_on NOT NULL
+)
+SELECT is_new, count(*) AS "Pull requests opened",
+    count(*) FILTER (response_kind NOT IN ('merged', 'closed')) AS "First answered by a comment or review",
+    count(*) FILTER (response_kind = 'merged') AS "Merged without a word",
+    count(*) FILTER (response_kind = 'closed') AS "Closed without a word",
+    count(*) FILTER (response_kind IS NULL) AS "No response from anyone else",
+    median(response) FILTER (response_kind NOT IN ('merged', 'closed'))
+        AS "Median wait, where a comment or review came first"
+FROM opened WHERE by_a_person AND in_period(opened_on) GROUP BY is_new;
 
 CREATE TABLE merges AS
 SELECT merger AS actor, merger_organisation AS organisation FROM pull_requests

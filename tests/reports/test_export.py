@@ -5,6 +5,7 @@ import hashlib
 import io
 import json
 import os
+import re
 import signal
 import sys
 import threading
@@ -27,6 +28,8 @@ from revtide.stages.topics import ROW_TOPICS
 from revtide.store import Store
 from revtide.support.errors import RevtideError
 from tests.reports.reading import Page, at
+from tests.support.processes import ROOT
+from tests.support.stories import story
 from tests.support.traffic import AS_OF, event, shuffled, traffic
 
 TABLES = ("events", *ROW_TOPICS, "edges")
@@ -146,6 +149,23 @@ def test_arrow_table_is_the_exported_one_and_comes_inside_a_running_loop(command
 
     for name in TABLES:
         assert asyncio.run(notebook(name)).equals(parquet.read_table(f"data/{name}.parquet"))
+
+
+def test_manuals_notebook_leaves_a_quick_close_out_of_the_newcomers_wait(embedded, capsys, monkeypatch):
+    example = re.search(
+        r"### In a notebook.*?python\n(.*?)```", (ROOT / "docs/reports.md").read_text(), re.S
+    )[1]
+    embedded.write(
+        [
+            *story(1, "ann: opened", "bob: Why?", ago=3),
+            *story(2, "spam: opened", "spam: Look", "bob: closed"),
+            *story(3, "ann: opened", "ann: Ping", "ann: Ping again", "bob: Why?"),
+        ]
+    )
+    monkeypatch.chdir(embedded.folder)
+    exec(example, {})
+
+    assert capsys.readouterr().out.split()[1:5] == ["False", "0.050000", "True", "0.016667"]
 
 
 @pytest.mark.parametrize(

@@ -9,6 +9,7 @@ QUOTATION = re.compile(r"(?m)^[ \t]*>.*(?:\n[ \t]*>.*)*")
 OMITTED = "> […]"
 
 _NO_LETTERS = re.compile(r"[\W_]+")
+_LINK = re.compile(r"https?://\S+")
 _TELLING_LINE = 10
 """Letters. A shorter line could stand in anybody's comment."""
 _PIECE, _STEP, _ENOUGH_PIECES = 16, 4, 8
@@ -39,22 +40,24 @@ class Writings:
         """The pull requests on which they wrote something that is no longer stored."""
 
     def add(self, key: str, text: str) -> None:
-        words = own_words(text)
-        self._on[key] += words
+        self._on[key] += own_words(text)
+        words = own_words(_LINK.sub("", text))  # A project's links are much alike, whoever gives them.
         self._pieces.update(hash(words[at : at + _PIECE]) for at in range(0, len(words) - _PIECE, _STEP))
 
     def are_quoted_in(self, key: str, quotation: str) -> bool:
         """On their own pull requests a few words tell. Elsewhere it takes a line, or some fifty letters."""
-        here, whole = self._on.get(key, ""), letters(quotation)
-        lines = [line for line in map(letters, quotation.split("\n")) if len(line) >= _TELLING_LINE]
-        if whole and (key in self.unknown_on or any(part in here for part in (whole, *lines))):
+        here, whole, lines = self._on.get(key, ""), letters(quotation), quotation.split("\n")
+        telling = [line for line in map(letters, lines) if len(line) >= _TELLING_LINE]
+        if whole and (key in self.unknown_on or any(part in here for part in (whole, *telling))):
             return True
-        return any(map(self._has, lines))
+        return any(self._has(letters(_LINK.sub("", line))) for line in lines)
 
     def _has(self, line: str) -> bool:
+        """Whether enough pieces follow each other in it, at one of the places where they could start."""
         starts = range(len(line) - _PIECE + 1)
-        found = sum(hash(line[at : at + _PIECE]) in self._pieces for at in starts)
-        return found >= min(max(len(starts) // _STEP, 1), _ENOUGH_PIECES)
+        found = bytes(hash(line[at : at + _PIECE]) in self._pieces for at in starts)
+        run = b"\1" * min(max(len(starts) // _STEP, 1), _ENOUGH_PIECES)
+        return any(run in found[first::_STEP] for first in range(_STEP))
 
 
 def texts_in(raw: bytes, depth: int = 0) -> Iterator[str]:

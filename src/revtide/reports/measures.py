@@ -198,6 +198,7 @@ def _few(
         names = list(largest(larger - smaller if are_people else larger, many))
         others = names if are_people else largest(smaller, many)
         part, otherwise = sum(larger[name] for name in names), sum(smaller[name] for name in others)
-        if 2 * (part - otherwise) >= abs(now - then):
+        # Among many people, a few will always have changed a good deal by chance.
+        if part - otherwise >= abs(now - then) * (0.75 if are_people and many > 1 else 0.5):
             return Few(names, are_people, now > then, part, otherwise)
     return None

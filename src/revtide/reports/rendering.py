@@ -23,7 +23,7 @@ from revtide.reports.periods import name_of_months
 from revtide.stages.statistics import largest, median
 from revtide.support.text import counted, harmless, listed
 
-MAX_PADDING = 40
+MAX_PADDING = 50
 MAX_TITLE = 140
 _MARKUP = re.compile(r"[\\`*_\[\]|~$]|:(?=//)|(?<=www)\.", re.IGNORECASE)
 _WRAPPED = re.compile(r"(?<=.)\n(?![\n|<>]|\Z)")
