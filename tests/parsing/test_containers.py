@@ -229,3 +229,9 @@ def test_events_as_one_json_array_are_read_and_a_bad_one_is_rejected_alone(inden
     )
     assert "one JSON array, which is damaged or cut" in refusal(array[:-20], Unreadable)
     assert "one line" in refusal(json.dumps(items[0], indent=2), Unreadable)
+
+
+def test_an_mbox_that_has_lost_its_first_line_is_not_taken_for_one_mail_in_silence():
+    first, rest = outcomes(mbox([notification("opened"), notification("comment")]).partition(b"\n")[2])
+    assert (len(first.records), rest.place) == (1, "input")
+    assert 'put back its first "From " line' in rest.reason

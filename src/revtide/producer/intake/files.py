@@ -29,6 +29,7 @@ from revtide.producer.intake.records import (
 _HEAD_BYTES = 64 * 1024
 """More than the longest event, so that a second one shows after a first that is cut."""
 _STRAY_NULS = 8
+_MAY_BE_AN_MBOX = 'what looks like further mails; if it is an mbox, put back its first "From " line'
 _OTHER_HEADERS = rb"(?:[!-9;-~]++:[^\n]*+\n(?:[ \t][^\n]*+\n)*+)*?"
 _MAIL = re.compile(rb"\s*+(?:" + LENGTH_LINE + rb"(?:From [^\n]*+\n)?)?" + _OTHER_HEADERS + MAIL_HEADER)
 _MBOX = re.compile(rb"\s*+From [^\n]*+\n" + _OTHER_HEADERS + MAIL_HEADER)
@@ -154,7 +155,9 @@ def _read_plain(tap: Tap, place: str) -> Iterator[Found]:
     elif _EVENTS.match(head):
         yield from split_records(tap.stream, place)
     elif _MAIL.match(head):
-        yield Unparsed(read_up_to(tap.stream, MAX_MAIL_BYTES), place)
+        yield Unparsed(raw := read_up_to(tap.stream, MAX_MAIL_BYTES), place)
+        if SEPARATOR.search(raw):  # Splitting there would let a comment's text pass for further mails.
+            yield Ignored(_MAY_BE_AN_MBOX, place)
     elif _MBOX.match(head) or SEPARATOR.search(b"\n" + head):
         for offset, stretch in mbox_stretches(tap.stream):
             yield Unparsed(stretch, place, offset + mark)
