@@ -32,7 +32,7 @@ def test_a_pull_request_with_more_people_and_files_than_its_row_names_is_exact_a
     comments = [
         did(
             long_login(n % 1100),
-            "inline_comment",
+            "inline_comment" if n < 1200 else "comment",
             comment_id=n,
             path=f"{n:04}" + '"' * 396,
             title="\x01" * MAX_TITLE,

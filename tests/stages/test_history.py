@@ -44,7 +44,7 @@ def test_a_months_figures():
         "mergers": {"maud": 1}, "active_reviewers": 1, "contributor_absence_factor": 1,
         "median_first_response_seconds": HOUR, "p90_first_response_seconds": HOUR,
         "median_merge_seconds": 4 * HOUR, "p90_merge_seconds": 4 * HOUR, "first_response_seconds": [HOUR],
-        "merge_seconds": [4 * HOUR], "witnesses": [], "key": f"{REPO}@2024-05",
+        "merge_seconds": [4 * HOUR], "witnesses": ["other"], "key": f"{REPO}@2024-05",
     }  # fmt: skip
 
 

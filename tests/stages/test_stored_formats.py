@@ -6,6 +6,7 @@ import msgspec
 import pytest
 
 from revtide.model.rules import Rules
+from revtide.stages.facts import Fact
 from revtide.stages.recipe import COMPUTATION_VERSION, Recipe
 from revtide.support.errors import RevtideError
 from tests.stages.running import Run
@@ -24,28 +25,18 @@ def test_the_parts_of_each_stage_keep_their_form_and_hold_no_text():
         if not owner.startswith("!")
     }
     activity = [["unknown", None, 0, 0, None, None, None], {"bob": {DAY: 1}}, {}]
-    fact = [
-        DAY,
-        TIME,
-        1,
-        name,
-        "inline_comment",
-        "bob",
-        path,
-        "Fix the build",
-        False,
-        False,
-        30,
-        True,
-        ["carol"],
-    ]
+    (clue,), (fact,) = stored.pop(("findings", "bot:bob")), stored.pop(("pull-requests", KEY))
     assert COMPUTATION_VERSION == 3
+    assert clue == [DAY, 1281643590, 1, 1733919477, TIME // 3600]
+    assert fact[:9] == [DAY, TIME, 3, name, "inline_comment", "bob", path, "Fix the build", False]
+    assert (len(fact), "Private" in str(fact)) == (len(Fact.__struct_fields__), False)
     assert stored == {
-        ("pull-requests", KEY): [fact],
-        ("repositories", REPO): [activity, True, False, {(DAY, path): 1}],
-        ("reviewers", "bob"):
-            [True, 1, 0, 0, 0, False, True, False, False, DAY, DAY, None, {DAY: 1}, {path: 1}, None, False],
-        ("history", REPO): [activity, {}, DAY, [], [[DAY, 1]], DAY],
+        ("repositories", REPO): [activity, True, False, {(DAY, path): 1}, ["other"]],
+        ("reviewers", "bob"): [
+            True, 1, 0, 0, 0, False, True, False, False, DAY, DAY, None, {DAY: 1}, {path: 1}, None, False,
+            ["other"], False,
+        ],
+        ("history", REPO): [activity, {}, [[DAY, count, 1] for count in ("+", "#", "?", "other")], []],
     }  # fmt: skip
     assert [(owner, name) for _, owner, name, _ in run.parts if owner.startswith("!")] == [
         (f"!{REPO}", f"topic history {REPO}@{period}") for period in ("2024-06", "2024-W26")
@@ -63,7 +54,7 @@ def stored_recipe(rules, *, without=(), defaults_then=None, **fields):
 def test_a_recipe_holds_for_its_own_rules_and_names_what_the_user_changed():
     rules = Rules(extra_bots="ci", stalled_days=3)
     recipe = stored_recipe(rules)
-    assert set(recipe.model_dump()) == {"rules", "version", "stages", "chosen"}
+    assert set(recipe.model_dump()) == {"rules", "version", "stages", "chosen", "own_stages"}
     assert recipe.holds_for(rules)
     assert not recipe.holds_for(Rules(extra_bots="ci"))
     assert recipe.rules_today.differences(Rules(extra_bots="ci", windows="2d")) == ["windows", "stalled_days"]
