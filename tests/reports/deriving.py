@@ -84,7 +84,7 @@ def assert_agrees(page, now, other, before=None, committers=()):
     for column, is_new in ((1, "true"), (2, "false")):
         shown = {name: cell.partition(" (")[0] for name, cell in page.measures(NEWCOMERS, column).items()}
         for derived in now.rows(f"SELECT * EXCLUDE is_new FROM welcomes WHERE is_new = {is_new}"):
-            assert shown.items() <= derived.items()
+            assert shown.items() <= derived.items(), (shown, derived)
 
     expected, checked = _tables(now, other, before or other, committers), set()
     compared = {row["Reviewer"]: row["Review comments"] for row in other.people()} if other else {}

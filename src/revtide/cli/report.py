@@ -38,7 +38,7 @@ def report(settings: Settings) -> None:
     path = destination(settings.output, settings.db)
     as_html = choose_format(settings.format, path, FORMATS) == "html"
     question = read_question(settings, today())
-    needs = "events", "pull-requests", "history", "rejected"
+    needs = "events", "history", "rejected"
     with written_whole(path) as out, open_store(settings, needs, question.reach, present=True) as store:
         findings = find(question, store)
         out.write(render(findings, as_html=as_html).encode())

@@ -52,6 +52,22 @@ class Opening(NamedTuple):
     response_seconds: int | None
 
 
+class FirstOpenings:
+    """Finds each author's first dated pull request in each repository: those with ``author_is_new``."""
+
+    def __init__(self) -> None:
+        self._firsts: dict[tuple[str, str], tuple[int, int, int, str]] = {}
+
+    def add(self, pull_request: PullRequestState) -> None:
+        if (opening := pull_request.opening) and opening.day:
+            author = pull_request.repo, opening.actor
+            place = opening.day, opening.time, number_of(pull_request.key), pull_request.key
+            self._firsts[author] = min(place, self._firsts.get(author, place))
+
+    def __contains__(self, opening: Opening) -> bool:
+        return self._firsts[repo_of(opening.key), opening.author][-1] == opening.key
+
+
 @dataclass(slots=True)
 class Person:
     reviewed: dict[str, int] = field(default_factory=dict)
@@ -167,6 +183,7 @@ class Figures:
         """By pull request."""
         self.ended_by: Counter[str] = Counter()
         self.openings: list[Opening] = []
+        self.first_openings = FirstOpenings()
         self.reviews_by_day: Counter[int] = Counter()
         self.openings_by_day: Counter[int] = Counter()
         self.bot_comments = self.untimed_responses = self.dormant = 0
@@ -180,6 +197,7 @@ class Figures:
     def add(self, pull_request: PullRequestState) -> None:
         self.tally.include(pull_request)
         self.repositories[pull_request.repo].include(pull_request)
+        self.first_openings.add(pull_request)
         if pull_request.number_reused:
             self.reused.append(Cited.of(pull_request, pull_request.first_day))
         if pull_request.waiting_on == "reviewer":

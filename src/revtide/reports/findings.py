@@ -16,7 +16,6 @@ from revtide.reports.coverage import Coverage, Extent, event_days, reaches_over
 from revtide.reports.figures import Careers, Figures
 from revtide.reports.periods import Period, month_of, name_of_months
 from revtide.reports.question import Question
-from revtide.reports.tables import first_pull_requests
 from revtide.stages.facts import Fact
 from revtide.stages.history import filled
 from revtide.stages.pull_request_state import PullRequestState
@@ -62,7 +61,6 @@ class Findings:
     before: Figures
     """An earlier period of the same repositories, to tell who has left. Usually it is ``other``."""
     trend: list[Month]
-    first_pull_requests: set[str]
     careers: Careers | None
     lists: list[str]
     rejections: Counter[str]
@@ -157,8 +155,9 @@ def find(question: Question, store: Store) -> Findings:
     samples = store.events(sorted(set(now.one_for_each_source.values())))
     sources = (decode_event(value).provenance for _, values in samples for value in values)
     lists = sorted({source.list for source in sources if source and source.list})
-    trend, firsts = _trend(store, now), first_pull_requests(store, now.scope)
-    return Findings(now, other, before, trend, firsts, careers, lists, store.rejections(), question.limit)
+    return Findings(
+        now, other, before, _trend(store, now), careers, lists, store.rejections(), question.limit
+    )
 
 
 def _sides(question: Question, store: Store) -> tuple[Figures, Figures, Figures]:

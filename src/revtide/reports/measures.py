@@ -1,7 +1,7 @@
 """The figures that a report sets side by side, and how each is written."""
 
 from collections import Counter
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
 from revtide.model.kinds import SPEECH
@@ -121,10 +121,10 @@ def concentration(figures: Figures) -> dict[str, Measure]:
     }
 
 
-def welcome(figures: Figures, firsts: Collection[str], *, to_newcomers: bool) -> dict[str, str]:
+def welcome(figures: Figures, *, to_newcomers: bool) -> dict[str, str]:
     """How people's pull requests of the period were first answered. A quick close is no quick answer."""
     by_people = (one for one in figures.openings if figures.rules.is_person(one.author))
-    opened = [one for one in by_people if (one.key in firsts) == to_newcomers]
+    opened = [one for one in by_people if (one in figures.first_openings) == to_newcomers]
     kinds = Counter("speech" if one.response_kind in SPEECH else one.response_kind for one in opened)
     waits = [one.response_seconds for one in opened if one.response_kind in SPEECH]
 

@@ -62,13 +62,6 @@ def topics_behind(name: str, scope: Scope) -> list[str]:
     return [name, "pull-requests"] if name == "history" else [name]
 
 
-def first_pull_requests(store: Store, scope: Scope) -> set[str]:
-    """Those whose author had opened no other in that repository: the ones with ``author_is_new``."""
-    place = "row_number() OVER (PARTITION BY repo, author ORDER BY opened_day, opened_at, number)"
-    dated = Query(scope, sql="opened_day NOT NULL")
-    return {key for key, nth in store.values("pull-requests", ["key", place], dated) if nth == 1}
-
-
 class Tables:
     """Everything ends on the day that the aggregates have reached, so that the tables agree."""
 
@@ -110,9 +103,13 @@ class Tables:
         return (msgspec.json.decode(value) for _, value in self.store.select(topic, Query(self.scope)))
 
     def _with_newcomers(self, rows: Iterable[Record]) -> Iterator[Record]:
-        firsts = first_pull_requests(self.store, self.scope)
+        place = "row_number() OVER (PARTITION BY repo, author ORDER BY opened_day, opened_at, number)"
+        places = self.store.values(
+            "pull-requests", ["key", place], Query(self.scope, sql="opened_day NOT NULL")
+        )
+        is_first = {key: nth == 1 for key, nth in places}
         for row in rows:
-            yield row | {"author_is_new": row["key"] in firsts if row["opened_day"] else None}
+            yield row | {"author_is_new": is_first.get(row["key"])}
 
     def _history(self) -> Iterator[Record]:
         """Quiet periods are filled in only up to a repository's last event: zeros beyond would be a guess."""
