@@ -11,7 +11,7 @@ from revtide.stages.topics import ROW_MODELS
 from revtide.support.errors import RevtideError
 from tests.support.oracle import expected_rows
 from tests.support.stories import story
-from tests.support.traffic import AS_OF, event, traffic
+from tests.support.traffic import AS_OF, REPOS, event, traffic
 
 TWO = [
     *story(1, "alice: opened", "bob: Why?", "carol: merged", ago=70),
@@ -60,6 +60,9 @@ def test_combined_figures_are_those_of_one_repository_with_all_the_pull_requests
     found = cli("show", topic, "--repo", "acme/*", "--combined", "--as-of", AS_OF, "--format", "jsonl").rows
     assert found
     wanted = [row | {"repo": "acme/*"} for row in expected.values() if row.get("unit") != "week"]
+    if topic == "repositories":  # Merges that one of them hides are missing from the sum too.
+        each = expected_rows(events, AS_OF, Rules())[topic]
+        wanted[0]["merges_unreported"] = any(each[repo]["merges_unreported"] for repo in REPOS[:2])
     rows = [ROW_MODELS[topic].model_validate(row) for row in wanted]
     assert found == [
         row.model_dump(mode="json") for row in (filled(rows, AS_OF) if topic == "history" else rows)

@@ -21,6 +21,7 @@ def test_tables_fit_80_columns(embedded, cli):
         [*traffic(1, 300), *(event("comment", comment_id=n, title="word " * 50, **long) for n in range(99))]
     )
     embedded.write(story(2, "carol: opened", "carol: @alice?", repo=long["repo"]))
+    embedded.write([event("comment", actor=name, actor_is_bot=True) for name in ("helper", "x" * 39, "y")])
     for command in (*(["show", topic] for topic in ROW_TOPICS), ["inbox", "alice"]):
         lines = cli(*command, "--as-of", "2024-06-30").out.splitlines()
         assert len(lines) > 4

@@ -166,3 +166,32 @@ def test_store_that_appears_and_is_then_replaced_is_followed(embedded):
         eventually(
             lambda: [one["actor"] for one in api.items("pull-requests/acme/widgets/1/events")] == ["eve"]
         )
+
+
+ROUTES = [
+    "activity?reviewer={}",
+    "combined-history?unit=week",
+    "people?q={}",
+    "inbox/{}x",
+    "attention",
+    "queue?key={}",
+    "history?q={}",
+    "history/acme/widgets@{}",
+    "reviewers/{}x/events",
+    "reviewers?figure=new_reviewers&q={}",
+    "pull-requests/acme/widgets/1/events?path={}",
+    "pull-requests?figure=file&path=a{0}&reviewer={0}&key={0}",
+    "pull-requests?period=0001-01-01..9999-12-31&as_it_stood=0001-01-01&without_opening=true&awaiting={}",
+    "pull-requests?figure=backlog_at_start&window=7d&unanswered=true&q={}",
+    "alerts?subject={}",
+    "bot-warning",
+    "{}x",
+]
+
+
+def test_no_route_fails_on_a_store_that_is_not_there_or_on_odd_text(embedded):
+    with serving(embedded.settings()) as api:
+        for odd in ("", "%00'%22", "@%23:%25%5B*", "9" * 40):
+            for route in ROUTES:
+                assert api.ask(f"/api/v1/{route.format(odd)}").status in (200, 404), route.format(odd)
+            embedded.write([event("opened"), event("comment", actor="bob", repo="acme/gears", time=None)])

@@ -42,15 +42,9 @@ def chosen_format(settings: Settings, choices: Sequence[str] = FORMATS) -> str:
     return chosen
 
 
-def print_records(
-    model: type[BaseModel], rows: Iterable[BaseModel], style: str, windows: Sequence[str] = ()
-) -> None:
+def print_records(model: type[BaseModel], rows: Iterable[BaseModel], style: str) -> None:
     """As jsonl or csv."""
-    columns = (
-        columns_of(fields_of(model.model_json_schema(mode="serialization")), windows)
-        if style == "csv"
-        else []
-    )
+    columns = columns_of(fields_of(model.model_json_schema(mode="serialization")), ())
     print_rows(columns, (row.model_dump_json().encode() for row in rows), style)
 
 
