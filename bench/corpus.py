@@ -81,7 +81,7 @@ class Corpus:
             return
         if (as_of := as_of or self.as_of) not in self._recomputed:
             with self.jsonl.open("rb") as lines:
-                expected = expected_rows(map(Event.model_validate_json, lines), as_of, Rules())
+                expected = expected_rows(list(map(Event.model_validate_json, lines)), as_of, Rules())
             self._recomputed[as_of] = {topic: expected[topic] for topic in CHECKED}
         found = {topic: {key: json.loads(row) for key, row in rows[topic].items()} for topic in CHECKED}
         if wrong := differences(found, self._recomputed[as_of]):

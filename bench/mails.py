@@ -4,6 +4,7 @@ import time
 from datetime import UTC, datetime
 from email.utils import formatdate
 
+from revtide.mail.formats.common import PARSER_VERSION
 from revtide.model.events import comment_token, event_id, moment_token
 
 _FIRST_LINES = {
@@ -98,7 +99,12 @@ def event(one):
         "url": _url(one),
         "path": one.path,
         "text": one.text,
-        "provenance": {"list": "dev.example.org", "message_id": _message_id(one), "format": "gitbox"},
+        "provenance": {
+            "list": "dev.example.org",
+            "message_id": _message_id(one),
+            "format": "gitbox",
+            "parser": PARSER_VERSION,
+        },
     }
 
 

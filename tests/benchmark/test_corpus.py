@@ -22,7 +22,8 @@ def corpus(tmp_path, monkeypatch):
 
 def test_mails_average_two_kilobytes_and_parse_to_the_json_lines(corpus):
     assert 1900 < corpus.mbox.stat().st_size / mails_in(corpus.mbox) < 2300
-    assert list(revtide.parse(corpus.mbox)) == list(revtide.parse(corpus.jsonl))
+    for from_mail, from_line in zip(revtide.parse(corpus.mbox), revtide.parse(corpus.jsonl), strict=True):
+        assert from_mail == from_line
     assert mails_in(corpus.mbox) < corpus.events == 1000
 
 
@@ -66,8 +67,8 @@ def test_start_up_is_taken_off_unless_nothing_would_be_left():
     assert (Timing(5, 1).net, Timing(1.1, 1).net) == (4, None)
 
 
-def test_a_cost_more_than_a_tenth_above_the_earlier_releases_is_a_miss():
-    now = [Figure("a", 11.5, "s"), Figure("b", 10.5, "MB"), Figure("c", 9, "times")]
+def test_a_cost_more_than_15_per_cent_above_the_earlier_releases_is_a_miss():
+    now = [Figure("a", 11.6, "s"), Figure("b", 10.5, "MB"), Figure("c", 9, "times")]
     earlier = [
         Figure("a", 10, "s"),
         Figure("b", 10, "MB"),

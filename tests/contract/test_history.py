@@ -27,7 +27,7 @@ def test_late_mail_corrects_old_periods_and_live_mail_sends_only_its_own(runner,
     runner.write([])
     runner.catch_up(AS_OF)
     years = periods_sent_for(did("ann", "opened", 1000), did("bob", "comment", 999, text="Why, @carol?"))
-    assert len(years) == 33 + 143
+    assert years == {"2021-10", "2021-W40"}
 
     assert periods_sent_for(did("bob", "comment", 0, text="LGTM")) == {"2024-06", "2024-W26"}
     row = runner.rows("pull-requests")["acme/widgets#1"]

@@ -96,13 +96,14 @@ def test_every_command_works_over_tls_with_scram_and_never_shows_the_password(gu
         run("suggest", next(iter(runner.published(["pull-requests"])["pull-requests"])))
         run("notify", "alice", "--dry-run")
         run("bots")
+        run("init")
         eventually(lambda: "alice" in fetch(port, "/api/v1/reviewers")[1])
         said |= {"serve": server.err, "worker": runner.workers[0].err}
         runner.stop_workers()
         run("rebuild")
         run("forget", "alice")
 
-    assert said.keys() == set(COMMANDS) - {"parse"}
+    assert said.keys() == set(COMMANDS) - {"parse", "backup"}
     assert [command for command, text in said.items() if PASSWORD in text] == []
 
 

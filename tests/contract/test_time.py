@@ -74,5 +74,8 @@ def test_the_embedded_store_answers_for_any_past_day(embedded):
         assert_same_rows(embedded.all_rows(day), expected_rows(events, day, Rules()))
 
 
-def test_a_kafka_reader_refuses_to_choose_the_day(kafka):
-    assert "--as-of" in kafka.refusal("show", "reviewers", "--as-of", AS_OF)
+def test_a_kafka_reader_can_choose_another_day_than_the_workers(kafka):
+    kafka.write([event("comment", time=NOON - timedelta(days=9)), event("comment", comment_id=2)])
+    (present,) = kafka.show("reviewers", as_of=AS_OF)
+    (earlier,) = kafka.show("reviewers", "--as-of", AS_OF - timedelta(days=1))
+    assert (present["review_comments"], earlier["review_comments"]) == (2, 1)

@@ -25,7 +25,7 @@ def test_importing_the_package_loads_no_library():
     code = "import sys, revtide; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     ours = {name for name in loaded if name.startswith(("revtide", "pydantic", "faust"))}
-    assert ours == {"revtide", "revtide.support", "revtide.support.moved"}
+    assert ours == {"revtide"}
 
 
 def test_every_exported_name_resolves_and_no_other_does():
@@ -99,7 +99,7 @@ async def main() -> None:
     assert_type(await anext(revtide.subscribe("alerts", deletions=True)), revtide.Alert | revtide.Deleted)
     assert_type(await anext(revtide.subscribe("history", repo=["a/b"], project="p")), revtide.History)
     assert_type(next(revtide.parse(b"")), revtide.Event)
-    revtide.subscribe("reviewer")  # type: ignore[call-overload]
+    assert_type(await anext(revtide.subscribe("queue", key="bob")), revtide.QueueRow)
     revtide.subscrbe  # type: ignore[attr-defined]
 """)
     command = [sys.executable, "-m", "mypy", "--strict", "--follow-imports=silent", tmp_path / "user.py"]
