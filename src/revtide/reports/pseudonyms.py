@@ -115,7 +115,9 @@ class Pseudonyms:
 
     def _key(self, record: Record, cleaned: Record) -> str:
         """A part that repeats a field goes the way of that field. Any other is hashed."""
-        fields = {value: cleaned[name] for name, value in record.items() if isinstance(value, str)}
+        fields = {
+            text: cleaned[name] for name, text in record.items() if isinstance(text, str) and cleaned[name]
+        }
         repo = record.get("repo")
         return ":".join(
             part
