@@ -12,7 +12,7 @@ import uuid
 from collections import Counter
 from contextlib import contextmanager, nullcontext
 from datetime import date, datetime
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -27,6 +27,7 @@ RECORD, LATE_MAIL = "github/secp256k1.jsonl.xz", "github/secp256k1-late.mbox.xz"
 REPLAY = "../peers/github_replay.py"
 TOLERANCE_SECONDS = 60
 DAYS_APART = 30
+WORDS = ("commented", "approved", "changes_requested", "dismissed")
 COUNTS = ("state", "comments", "review_comments", "author_replies")
 FIGURES = (*COUNTS, "first_response_seconds", "opened_at", "closed_at", "draft", "requested", "needs")
 
@@ -47,9 +48,6 @@ def deeds_of(record, replay):
         user = entry.get("user") if entry["event"] in ("reviewed", "commented") else entry.get("actor")
         deeds.append((replay.when(entry), 1 + (entry["event"] == "reviewed"), user, what))
     return sorted((at, place, login_of(user), what) for at, place, user, what in deeds if not is_bot(user))
-
-
-WORDS = ("commented", "approved", "changes_requested", "dismissed")
 
 
 def truth_of(record, replay):
@@ -166,11 +164,10 @@ def check_runner(checks, new_store, records, replay, polling, late_mail, deliver
         checks.same("polling on top of them counts nothing twice", rows, store.rows_after(*polling), COUNTS)
 
 
-def check_past_days(checks, records, replay, repo, last_day):
+def check_past_days(checks, records, replay, last_day):
     reader, outcomes = FactReader(Rules()), Counter()
     for record in records:
-        parts = {"pull": record["pull"], "timeline": record["events"], "comments": record["comments"]}
-        ((key, facts),) = reader.gather(records_in(read_answers("record", repo, **parts))).items()
+        ((key, facts),) = reader.gather(events_in(record)).items()
         first, last = (
             date.fromisoformat(at[:10]).toordinal()
             for at in (record["pull"]["created_at"], record["pull"]["closed_at"] or str(last_day))
@@ -197,6 +194,27 @@ def records_in(outcomes):
     return [event for outcome in outcomes if isinstance(outcome, Parsed) for event in outcome.records]
 
 
+@cache
+def load(data):
+    """The program that replays a record, and the record."""
+    module = importlib.util.spec_from_file_location("github_replay", data / REPLAY)
+    module.loader.exec_module(replay := importlib.util.module_from_spec(module))
+    return replay, replay.load(data / RECORD)
+
+
+def repo_of(record):
+    return record["pull"]["base"]["repo"]["full_name"]
+
+
+def events_in(record):
+    parts = {"pull": record["pull"], "timeline": record["events"], "comments": record["comments"]}
+    return records_in(read_answers("record", repo_of(record), **parts))
+
+
+def events_in_record(data):
+    return [event for record in load(data)[1] for event in events_in(record)]
+
+
 def write_deliveries(path, records, replay):
     """The events that a hook would store, if it got the deliveries in any order and a third of them twice."""
     delivered = [
@@ -213,13 +231,11 @@ def write_deliveries(path, records, replay):
 
 def beside_github(data: Path, broker: str | None, runners=("embedded", "Kafka")) -> list[str]:
     """Prints the results, and returns what fell short. Without a ``broker`` it starts one."""
-    module = importlib.util.spec_from_file_location("github_replay", data / REPLAY)
-    module.loader.exec_module(replay := importlib.util.module_from_spec(module))
-    records, checks = replay.load(data / RECORD), Checks()
-    repo = records[0]["pull"]["base"]["repo"]["full_name"]
+    (replay, records), checks = load(data), Checks()
+    repo = repo_of(records[0])
     day = date.fromisoformat(max(record["pull"]["updated_at"] for record in records)[:10])
     print(f"{repo} beside GitHub's record, with GitHub as a source")
-    check_past_days(checks, records, replay, repo, day)
+    check_past_days(checks, records, replay, day)
     check_examples(checks, data / "github/webhooks")
     with TemporaryDirectory() as name, replay.GitHub(records) as github:
         folder, polling = Path(name), (f"github:{repo}", "--github-url", github.url)

@@ -23,11 +23,11 @@ def test_both_read_the_same_from_any_mixture_of_phrases_mentions_and_markup():
         listed = [rng.choice(rng.choice(lists)) for _ in range(60 * (turn % 2))]
         pieces = rng.choices([*PIECES, *listed], k=rng.randint(1, 9))
         text = "".join(piece + rng.choice(("", " ", " ", " ")) for piece in pieces)
-        found = read(text)
+        found = read(text, kind := "comment" if turn % 5 else "inline_comment")
         asks = found.mentions if found.asks is None else found.asks
-        assert (found.tone, found.reports_change, found.mentions, asks) == oracle_prose.read(text, PHRASES), (
-            text
-        )
+        assert (found.tone, found.reports_change, found.mentions, asks) == oracle_prose.read(
+            text, PHRASES, kind
+        ), text
         seen.update([found.tone, ("changed", found.reports_change), ("mentions", bool(found.mentions))])
     assert len(seen) == 9
     assert min(seen.values()) > 50

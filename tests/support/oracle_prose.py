@@ -17,7 +17,7 @@ LISTS = {
     name: re.findall("`(.+?)`", phrases)
     for name, phrases in re.findall(r"(?m)^\| ([A-Z][a-z ]+) \| (`.*`) \|$", _MANUAL)
 }
-_OPENING = 249
+_OPENING = 199
 
 _ANNOTATIONS = """deprecated inject nonnull nullable override param return returns since suppresswarnings
     throws visiblefortesting"""
@@ -45,21 +45,23 @@ def read(text, phrases, kind="comment"):
     asks = asked("\n" + prose, mentions, LISTS) if mentions else ()
     if not text or kind not in ("comment", "inline_comment", "reviewed", "approved", "changes_requested"):
         return Read(mentions=mentions, asks=asks)
+    if kind == "inline_comment":
+        while text.startswith(">"):
+            text = text.partition("\n")[2].lstrip()
+        return Read("plain", _starts_a_clause(text[:80].lower().replace("’", "'"), "Changes"), mentions, asks)
     opening = prose[:_OPENING]
-    changed = _starts_a_clause(opening, "Changes") or any(
-        one in opening for one in LISTS["Changes that count anywhere"]
-    )
-    return Read("plain" if kind == "inline_comment" else _tone(text, prose, phrases), changed, mentions, asks)
+    anywhere = any(one in opening for one in LISTS["Changes that count anywhere"])
+    return Read(_tone(text, prose, phrases), anywhere or _starts_a_clause(opening, "Changes"), mentions, asks)
 
 
 def likeness(text):
     """Equal for texts that are alike."""
-    start = text[:600]
+    start = text[:300]
     for found in reversed(list(_mention_places(start.lower())) if "@" in start else []):
         start = start.lower()[: found.start()] + start.lower()[found.end() :]
     return (
         "".join(one for one in start if one not in string.punctuation + string.whitespace)
-        .encode()[:120]
+        .encode()[:100]
         .lower()
     )
 

@@ -2,16 +2,12 @@
 
 import hashlib
 from datetime import UTC, date, datetime
-from typing import TYPE_CHECKING, Annotated, Literal, Self
+from typing import Annotated, Literal, Self
 
 from pydantic import AwareDatetime, BaseModel, Field, model_validator
 
 from revtide.model.keys import key_of
-from revtide.model.kinds import KINDS
-from revtide.model.kinds import Kind as Kind
-
-if TYPE_CHECKING:
-    from revtide.model.records import EventRecord
+from revtide.model.kinds import KINDS, Kind
 
 Target = Literal["pull_request", "issue"]
 Tone = Literal["plain", "endorses", "objects", "asks", "remark"]
@@ -153,26 +149,6 @@ class Event(BaseModel):
         if path is not None and len(path) * 4 > MAX_PATH_BYTES and len(raw := path.encode()) > MAX_PATH_BYTES:
             fields["path"] = "…" + raw[3 - MAX_PATH_BYTES :].decode(errors="ignore")
         return self
-
-
-Packed = tuple[str, str, int | None, bytes | None, bytes]
-"""An event as stores take it, and cheap to pass between processes: key, id, day's ordinal, time, JSON."""
-
-
-def pack(event: "Event | EventRecord | Packed") -> Packed:
-    if isinstance(event, tuple):
-        return event
-    day = event.day
-    value = event.__pydantic_serializer__.to_json(event) if isinstance(event, Event) else event.json()
-    # Cutting the time out of the JSON is ten times as fast as formatting it again.
-    start = value.find(b',"time":"') + 9 if event.time else 0
-    return (
-        event.key,
-        event.id,
-        day.toordinal() if day else None,
-        value[start : start + 20] if start else None,
-        value,
-    )
 
 
 def event_id(repo: str, number: int, kind: Kind, token: str) -> str:

@@ -95,8 +95,8 @@ class EventRecord(msgspec.Struct, omit_defaults=True, forbid_unknown_fields=True
     status: StatusRecord | None = None
 
     @staticmethod
-    def of(event: Event) -> "EventRecord":
-        return _decode(event.model_dump_json())
+    def of(event: "Event | EventRecord") -> "EventRecord":
+        return event if isinstance(event, EventRecord) else _decode(event.model_dump_json())
 
     @property
     def key(self) -> str:

@@ -2,13 +2,12 @@
 
 from collections.abc import Callable, Iterable
 from functools import lru_cache
-from typing import overload
 from zlib import crc32
 
 from msgspec.structs import replace
 from pydantic import ValidationError
 
-from revtide.model.events import Event, Reading, witness_of
+from revtide.model.events import Event, witness_of
 from revtide.model.kinds import COMMENTS
 from revtide.model.records import EventRecord, ReadingRecord, decode_event
 from revtide.model.rules import Rules
@@ -44,8 +43,7 @@ class FactReader:
 
     def gather(self, events: Iterable[EventRecord | Event]) -> Copies:
         copies: Copies = {}
-        for one in events:
-            event = one if isinstance(one, EventRecord) else EventRecord.of(one)
+        for event in map(EventRecord.of, events):
             if event.target == "pull_request" and (found := self.fact_of(event)):
                 key, fact = found
                 if key in copies:
@@ -54,15 +52,8 @@ class FactReader:
                     copies[key] = [fact]
         return copies
 
-    @overload
-    def reading_of(self, event: EventRecord) -> ReadingRecord | None: ...
-    @overload
-    def reading_of(self, event: Event) -> Reading | None: ...
-    def reading_of(self, event: EventRecord | Event) -> ReadingRecord | Reading | None:
+    def reading_of(self, event: EventRecord) -> ReadingRecord | None:
         """What must stay of the event's text, if that is dropped, for the facts to be the same."""
-        if isinstance(event, Event):
-            record = EventRecord.of(event)
-            return replace(record, reading=self.reading_of(record)).public().reading
         return event.reading or (self._read(event.text, event.kind) if event.text else None)
 
     def fact_of(self, event: EventRecord) -> tuple[str, Fact] | None:

@@ -1,16 +1,14 @@
 """Facts: what the pull-request stage keeps of an event. Comment text stays out."""
 
 import hashlib
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from functools import lru_cache
 from typing import get_args
 
 import msgspec
 
 from revtide.model.events import Tone, Witness
-from revtide.model.kinds import COMMENTS as COMMENTS
 from revtide.model.kinds import KINDS
-from revtide.model.kinds import VERDICTS as VERDICTS
 from revtide.model.records import StatusRecord
 from revtide.stages.days import UNDATED
 from revtide.stages.encoding import pack
@@ -107,22 +105,6 @@ def names_in(values: Iterable[bytes | None]) -> set[str]:
 def witnesses_in(source: int) -> list[Witness]:
     """Sorted. The list is shared, so do not change it."""
     return sorted(name for name, bit in WITNESS_BITS.items() if source & bit)
-
-
-def merge_copies(copies: Collection[Fact]) -> dict[str, Fact]:
-    """One fact for each name."""
-    from revtide.stages.reconciling import reconcile
-
-    return {fact.name: fact for fact in reconcile(copies).facts}
-
-
-def known(one: str | None, other: str | None) -> str | None:
-    """A known value beats a missing one, and otherwise the bytewise smaller wins."""
-    return other if one is None else one if other is None else min(one, other)
-
-
-def title_rank(title: str | None, cut: bool) -> tuple[bool, bool, str]:
-    return title is None, cut, title or ""
 
 
 def first_day_of(facts: Iterable[Fact]) -> int:

@@ -10,14 +10,17 @@ from itertools import groupby
 from zlib import crc32
 
 from revtide.model.events import MAX_MENTIONS, Tone
-from revtide.model.kinds import COMMENTS, SPEECH
+from revtide.model.kinds import SPEECH
 from revtide.model.records import ReadingRecord
 from revtide.stages.asking import asked_in
 from revtide.stages.endorsing import Endorsements, has_veto
 from revtide.stages.forms import form_of
 
+_Named = tuple[tuple[str, ...], tuple[str, ...] | None]
+"""Whom a text mentions, and whom it asks, unless that is all of them."""
+
 _MAX_LOGIN = 39
-_OPENING_LENGTH = 250
+_OPENING_LENGTH, _INLINE_OPENING_LENGTH = 200, 80
 """People lead with what they want, so only this much of the prose is searched for it."""
 
 _NOT_PROSE = re.compile(
@@ -92,10 +95,13 @@ def _any_of(phrases: Iterable[str]) -> str:
     return f"(?:{'|'.join(choices)})"
 
 
-_CLAUSE_START = re.compile(
-    rf"[{_BREAKS}](?=[ *]*+(?:- )?+(?=[a-z@/-])(?:@[\w-]++ ++){{0,5}}+(?:{_any_of(_FILLERS)} ){{0,6}}+"
-    rf"(?:({_any_of(_CHANGES)})|({_any_of(_OBJECTIONS)})|({_any_of(_REQUESTS)}))(?![\w']|[.,]\d| cancel))"
-)
+def _starting_a_clause(pattern: str) -> re.Pattern[str]:
+    skipped = rf"[ *]*+(?:- )?+(?=[a-z@/-])(?:@[\w-]++ ++){{0,5}}+(?:{_any_of(_FILLERS)} ){{0,6}}+"
+    return re.compile(rf"[{_BREAKS}](?={skipped}(?:{pattern})(?![\w']|[.,]\d| cancel))")
+
+
+_CLAUSE_START = _starting_a_clause(f"({_any_of(_CHANGES)})|({_any_of(_OBJECTIONS)})|({_any_of(_REQUESTS)})")
+_CHANGE = _starting_a_clause(_any_of(_CHANGES))
 _CHANGE_ANYWHERE = re.compile(_any_of(_CHANGES_ANYWHERE))
 _CALL_OR_NAME = re.compile(rf"([\n.!?])(?=[^\n.!?]*?@)(?=[^\n.!?]*?\b{_any_of(_CALLS)}\b)[^\n.!?]++|@[\w-]++")
 _COURTESY = rf"(?:{_any_of(_COURTESIES)}|{_any_of(_PROMISES)} {_any_of(_PROMISED)})\b"
@@ -105,9 +111,9 @@ _ONLY_COURTESIES = re.compile(
     rf"(?=[^\w{_BREAKS}]*+(?:[{_BREAKS}]|$)))*+\W*+"
 )
 
+_QUOTED = re.compile(r"(?:>.*+\s*+)++")
 _NO_LETTERS = (string.punctuation + string.whitespace).encode()
-_NOBODY: tuple[str, ...] = ()
-_NONE_OF_THEM = False, False, False
+_NOBODY: _Named = (), None
 
 
 class ProseReader:
@@ -116,32 +122,38 @@ class ProseReader:
 
     def read(self, text: str, kind: str = "comment") -> ReadingRecord:
         """Of a text that is no comment or review, only the mentions matter."""
-        tone: Tone = "plain"
-        mentions, asks, changed, digest, form = _NOBODY, None, False, 0, 0
-        if kind in SPEECH or "@" in text:
-            prose = _NOT_PROSE.sub(_stand_in, "\n" + text.lower().replace("’", "'"))
-            if "@" in prose and (mentions := _mentions(prose)):
-                asks = None if (asked := asked_in(prose, mentions)) == mentions else asked
-        if kind in SPEECH:
-            starts = _CLAUSE_START.findall(prose, 0, _OPENING_LENGTH)
-            changes, objections, requests = map(any, zip(*starts, strict=True)) if starts else _NONE_OF_THEM
-            changed = changes or bool(_CHANGE_ANYWHERE.search(prose, 0, _OPENING_LENGTH))
-            if kind != "inline_comment":  # It says nothing of the whole.
-                tone = self._tone(text, prose, objections, requests)
-            digest, form = digest_of(text) if kind in COMMENTS else 0, form_of(text)
-        return ReadingRecord(tone == "endorses", mentions, len(text), tone, changed, asks, digest, form)
-
-    def _tone(self, text: str, prose: str, objects: bool, requests: bool) -> Tone:
-        if "nack" in prose and has_veto(prose):
-            return "objects"
-        if self._endorses(prose, text):
-            return "endorses"
-        if objects:
-            return "objects"
-        if len(prose) <= _OPENING_LENGTH and _is_remark(prose):
-            return "remark"
+        if kind == "inline_comment":  # It says nothing of the whole, so it has no tone.
+            mentions, asks = _named(_prose(text)) if "@" in text else _NOBODY
+            start = _QUOTED.sub("", text, 1) if text.startswith(">") else text
+            changed = bool(_CHANGE.search("\n" + start[:_INLINE_OPENING_LENGTH].lower().replace("’", "'")))
+            return ReadingRecord(
+                False, mentions, len(text), "plain", changed, asks, digest_of(text), form_of(text)
+            )
+        if kind not in SPEECH:
+            mentions, asks = _named(_prose(text)) if "@" in text else _NOBODY
+            return ReadingRecord(False, mentions, len(text), asks=asks)
+        prose = _prose(text)
+        mentions, asks = _named(prose) if "@" in prose else _NOBODY
         opening = prose[:_OPENING_LENGTH]
-        return "asks" if requests or "?" in opening or "please" in opening else "plain"
+        changed = objects = requests = False
+        for change, objection, request in _CLAUSE_START.findall(opening):
+            changed, objects, requests = changed or change, objects or objection, requests or request
+        tone: Tone
+        if "nack" in prose and has_veto(prose):
+            tone = "objects"
+        elif self._endorses(prose, text):
+            tone = "endorses"
+        elif objects:
+            tone = "objects"
+        elif len(prose) <= _OPENING_LENGTH and _is_remark(prose):
+            tone = "remark"
+        else:
+            tone = "asks" if requests or "?" in opening or "please" in opening else "plain"
+        changed = bool(changed or _CHANGE_ANYWHERE.search(opening))
+        digest = digest_of(text) if kind == "comment" else 0
+        return ReadingRecord(
+            tone == "endorses", mentions, len(text), tone, changed, asks, digest, form_of(text)
+        )
 
 
 def digest_of(text: str) -> int:
@@ -149,11 +161,15 @@ def digest_of(text: str) -> int:
 
     Mentions are left out, so that it cannot confirm a guess at a login that was erased.
     """
-    start = text[:600]
+    start = text[:300]
     letters = (
         (_MENTION.sub("", start.lower()) if "@" in start else start).encode().translate(None, _NO_LETTERS)
     )
-    return crc32(letters[:120].lower()) % 0xFFFF + 1
+    return crc32(letters[:100].lower()) % 0xFFFF + 1
+
+
+def _prose(text: str) -> str:
+    return _NOT_PROSE.sub(_stand_in, "\n" + text.lower().replace("’", "'"))
 
 
 def _is_remark(prose: str) -> bool:
@@ -164,6 +180,9 @@ def _stand_in(hidden: re.Match[str]) -> str:
     return "\n" if hidden[0][0] == "\n" else " x "
 
 
-def _mentions(prose: str) -> tuple[str, ...]:
-    logins = {login for login in _MENTION.findall(prose) if len(login) <= _MAX_LOGIN}
-    return tuple(sorted(logins - _ANNOTATIONS)[:MAX_MENTIONS])
+def _named(prose: str) -> _Named:
+    if not (found := _MENTION.findall(prose)):
+        return _NOBODY
+    mentions = tuple(sorted({one for one in found if len(one) <= _MAX_LOGIN} - _ANNOTATIONS)[:MAX_MENTIONS])
+    asks = asked_in(prose, mentions)
+    return mentions, None if asks == mentions else asks

@@ -52,8 +52,8 @@ class PullRequestState:
         "_earlier", "_first_act_of_another", "_later", "_lifecycle", "_names", "_removed", "_sources",
         "_title_is_whole", "_verdict_seen", "all_events", "asked", "author", "backlog_changes", "copies",
         "day", "draft", "ending", "events", "files", "first_review", "key", "last_act", "logins", "needs",
-        "number_reused", "opening", "postponed", "readied", "recent_files", "repo", "revisions", "rules",
-        "speakers", "state", "title", "turns",
+        "number_reused", "opening", "postponed", "readied", "recent_files", "reconciled", "repo", "revisions",
+        "rules", "speakers", "state", "title", "turns",
     )  # fmt: skip
 
     def __init__(self, key: str, copies: Collection[Fact], day: int, rules: Rules) -> None:
@@ -73,7 +73,9 @@ class PullRequestState:
         self._removed: dict[str, int] = {}
         self._earlier: dict[int, PullRequestState] = {}
         self._names: set[str] | None = None
-        facts = self._so_far(reconcile(self.copies).facts)
+        self.reconciled = reconcile(self.copies)
+        """Of the copies that it was made with."""
+        facts = self._so_far(self.reconciled.facts)
         self.all_events: list[Fact] = []
         """In order, without removals and statuses. They include an earlier pull request's of this number."""
         self._begin(facts)

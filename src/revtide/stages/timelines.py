@@ -15,7 +15,7 @@ from revtide.stages.days import as_date
 from revtide.stages.decoding import FactReader
 from revtide.stages.facts import NO_TIME, Fact, witnesses_in
 from revtide.stages.pull_request_state import PullRequestState, Role
-from revtide.stages.reconciling import reconcile, text_rank
+from revtide.stages.reconciling import Reconciled, reconcile, text_rank
 
 _Copy = tuple[Fact, EventRecord]
 
@@ -67,18 +67,20 @@ class Timeline:
         return PullRequestState(self.key, self.facts, day.toordinal(), self._rules)
 
     def happenings(self, state: PullRequestState) -> list[Happening]:
-        """Up to the state's day, in order."""
+        """Up to the day of one of its own states, in order."""
         counted = {fact.name for fact in state.events if fact.kind in COMMENTS and not state.is_hidden(fact)}
-        found = list(self._judged(self._copies["pull_request"], state, counted))
+        found = list(self._judged(self._copies["pull_request"], state.reconciled, state, counted))
         if on_issue := self._copies["issue"]:
             names = {fact.name for fact in self.facts}
-            found += self._judged([copy for copy in on_issue if copy[0].name not in names], state, set())
+            on_issue = [copy for copy in on_issue if copy[0].name not in names]
+            found += self._judged(on_issue, reconcile([fact for fact, _ in on_issue]), state, set())
             found.sort(key=lambda one: one.fact)
         return found
 
-    def _judged(self, copies: list[_Copy], state: PullRequestState, counted: set[str]) -> Iterator[Happening]:
-        facts, joined = reconcile([fact for fact, _ in copies])
-        facts = [fact for fact in facts if fact.day <= state.day]
+    def _judged(
+        self, copies: list[_Copy], reconciled: Reconciled, state: PullRequestState, counted: set[str]
+    ) -> Iterator[Happening]:
+        facts, joined = [fact for fact in reconciled.facts if fact.day <= state.day], reconciled.joined
         removed = {fact.token for fact in facts if fact.kind == "comment_removed"}
         by_name: dict[str, list[_Copy]] = defaultdict(list)
         for copy in copies:
