@@ -7,7 +7,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple, Protocol
 
 from revtide.model.change import Change
-from revtide.model.events import Event, Packed
+from revtide.model.events import Event
+from revtide.model.records import EventRecord
 from revtide.model.rejected import Rejected, reassemble
 from revtide.model.selection import Scope
 from revtide.settings import Settings
@@ -33,7 +34,7 @@ class Sink(Protocol):
 
     async def write(
         self,
-        events: Sequence[Event | Packed],
+        events: Sequence[Event | EventRecord],
         rejected: Sequence[Rejected] = (),
         cursors: Mapping[str, str] | None = None,
     ) -> None:

@@ -6,7 +6,6 @@ from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime, timedelta
 
 from revtide.health.report import PREFIX
-from revtide.model.events import Event, pack
 from revtide.producer.feeds import Feeds
 from revtide.settings import Settings
 from revtide.support.errors import UnavailableError
@@ -68,7 +67,7 @@ class WatchedSink:
             await asyncio.sleep(0.01)
         self.writing -= 1
         self.batches.append((len(events), len(rejected)))
-        self.events += [Event.model_validate_json(pack(event)[-1]) for event in events]
+        self.events += [event.public() for event in events]
         self.rejected += rejected
         self.cursors.update(cursors or {})
 

@@ -8,7 +8,6 @@ from revtide.kafka.hooks.decoding import Run, _only_batch_in
 from revtide.kafka.hooks.producing import ZSTD, filled_batch
 from revtide.kafka.worker import event_runs
 from revtide.kafka.worker.event_runs import EventRuns
-from revtide.model.events import pack
 from revtide.model.rules import Rules
 from revtide.privacy.register import NOBODY
 from revtide.support.batches import in_batches
@@ -19,7 +18,7 @@ from tests.support.traffic import AS_OF, traffic
 
 RULES = Rules(aliases="bob=carol", extra_bots="carol", endorsements="fine")
 REGISTER = NOBODY.with_person(["alice"], "anonymous_0123456789")
-VALUES = [pack(one)[4] for one in traffic(1, 300)]
+VALUES = [one.model_dump_json().encode() for one in traffic(1, 300)]
 VALUES[5:5], VALUES[150:150], VALUES[250:250] = [b"before the start"], [b"no event"], [b"by alice"]
 
 

@@ -260,8 +260,8 @@ def test_a_feeds_notes_lose_the_login_and_stay_readable():
 
 
 def test_with_nobody_forgotten_events_are_not_looked_at():
-    events = [object()]
-    assert Scrubber(NOBODY, NO_RULES).events(events) is events
+    record = EventRecord("any", "comment", "a/b", 1, "pull_request", actor=object(), text=object())
+    assert Scrubber(NOBODY, NO_RULES).events([record])[0] is record
 
 
 def test_a_later_releases_register_is_refused_rather_than_ignored():

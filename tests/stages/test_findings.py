@@ -7,9 +7,9 @@ import pytest
 
 from revtide.model.rules import Rules
 from revtide.stages import findings, volumes
-from revtide.stages.decoding import FactReader
 from revtide.stages.pipeline import aggregate
 from tests.stages.running import RULES, Run
+from tests.stages.stories import without_texts
 from tests.support.habits import BUILD_REPORT, comments, finding_traffic
 from tests.support.oracle import assert_same_rows, expected_rows
 from tests.support.traffic import AS_OF, NOON, event, traffic
@@ -80,8 +80,8 @@ def test_a_postponed_comment_is_no_evidence():
 
 
 def test_a_reading_holds_all_the_evidence_that_a_text_does():
-    reading_of, events = FactReader(RULES).reading_of, comments("maria", BUILD_REPORT)
-    bare = [one.model_copy(update={"text": None, "reading": reading_of(one)}) for one in events]
+    events = comments("maria", BUILD_REPORT)
+    bare = without_texts(events)
     assert found([type(one).model_validate_json(one.model_dump_json()) for one in bare]) == ["bot:maria"]
 
 

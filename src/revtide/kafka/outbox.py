@@ -23,9 +23,10 @@ from revtide.kafka.hooks.producing import (
 from revtide.kafka.layout import Layout
 from revtide.kafka.lease import BrokerClock, Lease, elapsed
 from revtide.model.change import Change
-from revtide.model.events import Event, Packed, pack
+from revtide.model.records import EventRecord
 from revtide.model.rejected import Rejected
 from revtide.settings import Settings
+from revtide.stages.encoding import to_json
 from revtide.stages.topics import TOPICS, Topic
 from revtide.support.errors import UnavailableError
 
@@ -75,14 +76,14 @@ class Outbox:
         self._envelopes, self._layout = envelopes, envelopes.layout
         self.records: dict[Place, list[Record]] = defaultdict(list)
 
-    def add_events(self, events: Iterable[Event | Packed]) -> None:
+    def add_events(self, events: Iterable[EventRecord]) -> None:
         topic = self._layout.public("events")
-        for key, identity, _day, instant, value in map(pack, events):
-            raw_key = key.encode()
-            headers = self._envelopes.headers("events", raw_key, identity.encode())
-            if instant:
-                headers.append(("ce_time", instant))
-            self.records[topic, self._layout.partition_of(key)].append((raw_key, value, headers))
+        for event in events:
+            raw_key = (key := event.key).encode()
+            headers = self._envelopes.headers("events", raw_key, event.id.encode())
+            if event.time:
+                headers.append(("ce_time", to_json(event.time)[1:-1]))
+            self.records[topic, self._layout.partition_of(key)].append((raw_key, event.json(), headers))
 
     def add_rejected(self, rejected: Iterable[Rejected]) -> None:
         parts = (part for one in rejected for part in one.parts())

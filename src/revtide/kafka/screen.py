@@ -14,7 +14,7 @@ from revtide.kafka.connection import open_consumer
 from revtide.kafka.coordination import DROP_TEXT, FORGOTTEN, TERMS, Notes
 from revtide.kafka.layout import Layout
 from revtide.kafka.tail import Tail
-from revtide.model.events import Event, Packed
+from revtide.model.records import EventRecord
 from revtide.model.rejected import Rejected
 from revtide.privacy.scrubber import Scrubber
 from revtide.settings import Settings
@@ -55,7 +55,7 @@ class Screen:
         return self._open[1]
 
     async def confirm(
-        self, used: Clearance, events: Sequence[Event | Packed], rejected: Sequence[Rejected]
+        self, used: Clearance, events: Sequence[EventRecord], rejected: Sequence[Rejected]
     ) -> None:
         """Call it with what was sent. A slow write may have landed after ``forget`` had looked."""
         if not (events or rejected) or time.monotonic() - used.read_at <= TRUSTED_SECONDS:

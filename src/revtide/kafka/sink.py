@@ -24,7 +24,8 @@ from revtide.kafka.outbox import Envelopes, Outbox, new_producer
 from revtide.kafka.progress import existing_layout, open_progress
 from revtide.kafka.screen import Screen
 from revtide.kafka.tail import Tail
-from revtide.model.events import Event, Packed
+from revtide.model.events import Event
+from revtide.model.records import EventRecord
 from revtide.model.rejected import Rejected, reassemble
 from revtide.model.rules import Rules
 from revtide.privacy.scrubber import cleaned_rules
@@ -49,17 +50,17 @@ class KafkaSink:
 
     async def write(
         self,
-        events: Sequence[Event | Packed],
+        events: Sequence[Event | EventRecord],
         rejected: Sequence[Rejected] = (),
         cursors: Mapping[str, str] | None = None,
     ) -> None:
         outbox, clearance = self.outbox(), await self.screen.clearance()
         scrubber = clearance.scrubber
-        events, rejected = scrubber.events(events), scrubber.rejected(rejected)
-        outbox.add_events(events)
+        records, rejected = scrubber.events(events), scrubber.rejected(rejected)
+        outbox.add_events(records)
         outbox.add_rejected(rejected)
         await self.send(outbox)
-        await self.screen.confirm(clearance, events, rejected)
+        await self.screen.confirm(clearance, records, rejected)
         for name, value in scrubber.cursors(cursors or {}).items():
             outbox.add_note(CURSOR + name, value.encode())
             if name in self._unstamped:

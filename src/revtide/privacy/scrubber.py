@@ -11,7 +11,7 @@ from functools import cached_property
 from msgspec.structs import replace
 from pydantic import ValidationError
 
-from revtide.model.events import MAX_TEXT, MAX_TITLE, Event, Packed, pack
+from revtide.model.events import MAX_TEXT, MAX_TITLE, Event
 from revtide.model.records import EventRecord, decode_event
 from revtide.model.rejected import Rejected
 from revtide.model.rules import Rules
@@ -36,22 +36,18 @@ class Scrubber:
         self._heard: dict[str, str] = {}
         """By pull request, the latest last, the words of people who are not forgotten."""
 
-    def events(self, events: Sequence[Event | Packed]) -> Sequence[Event | Packed]:
+    def events(self, events: Sequence[Event | EventRecord]) -> list[EventRecord]:
         """Of those that arrive. A quotation stays only if its words were just heard from somebody else.
 
         It may come before what it quotes, and a forgotten person's earlier words are gone, so nothing
         else can show that it is not theirs.
         """
+        records = list(map(EventRecord.of, events))
         if not (self.register.logins or self._drop_text):
-            return events
-        records = [decode_event(pack(event)[4]) for event in events]
+            return records
         if not self._drop_text:
             self._hear(records)
-        cleaned = (self.event(record, self._may_be_theirs) for record in records)
-        return [
-            old if new is record else pack(new)
-            for old, record, new in zip(events, records, cleaned, strict=True)
-        ]
+        return [self.event(record, self._may_be_theirs) for record in records]
 
     def records(self, values: list[bytes]) -> list[bytes]:
         """Of those that are stored, where any program may write. What is no event stays as it is."""

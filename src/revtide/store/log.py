@@ -12,8 +12,7 @@ from hashlib import sha256
 
 from cramjam import zstd
 
-from revtide.model.events import Event, Packed, pack
-from revtide.model.records import decode_event
+from revtide.model.records import EventRecord, decode_event
 from revtide.model.rejected import Rejected, reassemble
 from revtide.model.rules import Rules
 from revtide.privacy.register import Register, read_register
@@ -36,11 +35,11 @@ _EVENTS_PER_BLOCK = 256
 class Block:
     """Making it does the compressing, which then need not be done while the store is locked."""
 
-    def __init__(self, key: str, events: dict[bytes, Packed]) -> None:
-        """The events are by digest."""
+    def __init__(self, key: str, events: dict[bytes, tuple[int, bytes]]) -> None:
+        """By its digest, each event's day and JSON."""
         self.key, self.events = key, events
-        newest = max([day or 0 for _, _, day, _, _ in events.values()])
-        self.values = [event[-1] for event in events.values()]
+        newest = max([day for day, _ in events.values()])
+        self.values = [value for _, value in events.values()]
         self.columns = key, b"".join(events), newest or None, _compressed(self.values)
 
     def without(self, stored: Iterable[bytes]) -> "Block | None":
@@ -65,11 +64,11 @@ def _compressed(values: list[bytes]) -> bytes:
     return bytes(zstd.compress(b"\n".join(values), level=1))
 
 
-def in_blocks(events: Iterable[Event | Packed]) -> list[Block]:
-    by_key: dict[str, dict[bytes, Packed]] = {}
-    for event in map(pack, events):
-        key, _, _, _, value = event
-        by_key.setdefault(key, {})[digest_of(value)] = event
+def in_blocks(events: Iterable[EventRecord]) -> list[Block]:
+    by_key: dict[str, dict[bytes, tuple[int, bytes]]] = {}
+    for event in events:
+        value, day = event.json(), event.day.toordinal() if event.day else 0
+        by_key.setdefault(event.key, {})[digest_of(value)] = day, value
     return [
         Block(key, dict(some))
         for key, found in by_key.items()

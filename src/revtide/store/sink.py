@@ -8,7 +8,8 @@ from contextlib import asynccontextmanager, suppress
 from functools import partial
 from typing import TypeVar
 
-from revtide.model.events import Event, Packed
+from revtide.model.events import Event
+from revtide.model.records import EventRecord
 from revtide.model.rejected import Rejected
 from revtide.model.rules import Rules
 from revtide.privacy.register import Register
@@ -65,7 +66,7 @@ class EmbeddedSink:
 
     async def write(
         self,
-        events: Sequence[Event | Packed],
+        events: Sequence[Event | EventRecord],
         rejected: Sequence[Rejected] = (),
         cursors: Mapping[str, str] | None = None,
     ) -> None:

@@ -8,7 +8,8 @@ import msgspec
 
 from revtide.mail.message import Mail
 from revtide.mail.tokens import text_without_tokens
-from revtide.model.events import MAX_TEXT, Kind, event_id, moment_token
+from revtide.model.events import MAX_TEXT, event_id, moment_token
+from revtide.model.kinds import Kind
 from revtide.model.records import EventRecord, ProvenanceRecord
 
 PARSER_VERSION = 1

@@ -17,7 +17,8 @@ from revtide.mail.formats.senders import seems_notification
 from revtide.mail.formats.subjects import title_in
 from revtide.mail.limits import MAX_PIECES
 from revtide.mail.message import Mail
-from revtide.model.events import MAX_TEXT, Kind, comment_token
+from revtide.model.events import MAX_TEXT, comment_token
+from revtide.model.kinds import Kind
 from revtide.model.records import EventRecord
 
 _ACTIONS: dict[str, Kind] = {

@@ -11,7 +11,8 @@ from revtide.mail.formats.senders import GITHUB
 from revtide.mail.limits import LONGEST_PREAMBLE, MOST_TEXT_PARTS
 from revtide.mail.links import restored
 from revtide.mail.message import Mail
-from revtide.model.events import GITHUB_FORMAT, Kind, comment_token, moment_token
+from revtide.model.events import GITHUB_FORMAT, comment_token, moment_token
+from revtide.model.kinds import Kind
 from revtide.model.records import EventRecord, StatusRecord
 
 _MESSAGE_ID = re.compile(

@@ -15,7 +15,8 @@ from revtide.mail.formats.common import (
 )
 from revtide.mail.formats.subjects import title_in
 from revtide.mail.message import Mail
-from revtide.model.events import Kind, comment_token, text_token
+from revtide.model.events import comment_token, text_token
+from revtide.model.kinds import Kind
 
 _ACTIONS: dict[str, Kind] = {
     "opened a pull request": "opened",

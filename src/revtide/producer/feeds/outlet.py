@@ -13,7 +13,6 @@ from pydantic import BaseModel, ValidationError
 
 from revtide.health.monitor import FeedMonitor
 from revtide.mail.message import headers_of
-from revtide.model.events import pack
 from revtide.model.rejected import Rejected
 from revtide.producer.intake import Account, Ignored, Outcome, Parsed, Unreadable
 from revtide.runners import Sink
@@ -98,7 +97,7 @@ class Outlet:
         """As ``take``, but try only once."""
         if not self._allowed.everything:
             outcomes = [one for outcome in outcomes for one in self._allowed.screen(outcome)]
-        events = [pack(event) for one in outcomes if isinstance(one, Parsed) for event in one.records]
+        events = [event for one in outcomes if isinstance(one, Parsed) for event in one.records]
         rejected = [one for one in outcomes if isinstance(one, Rejected)]
         if events or rejected or cursor:
             position = cursor.model_dump_json() if cursor else None
