@@ -75,7 +75,8 @@ def _routes(login, pull, repo):
     """Those that the page asks for."""
     key = quote(pull)
     return [
-        "activity", "activity?window=90d", "pull-requests?period=2014-01-01..2023-12-31&figure=merged", "combined-history", "repositories", "reviewers", "pull-requests",
+        "activity", "activity?window=90d", "pull-requests?period=2014-01-01..2023-12-31&figure=merged",
+        "combined-history", "repositories", "reviewers", "pull-requests",
         "attention", f"inbox/{login}", f"reviewers/{login}", f"reviewers/{login}/events",
         f"pull-requests/{key}/events", f"pull-requests/{key}/suggestions", f"activity?repo={repo}",
         "pull-requests?q=wallet",
