@@ -10,6 +10,7 @@ from revtide.model.rejected import Rejected
 from revtide.model.rules import Rules
 from revtide.runners import open_reader, open_sink, open_store
 from revtide.store.publisher import Publisher
+from revtide.store.rows import unpacked
 from revtide.store.schema import FORMAT
 from revtide.support import clock
 from revtide.support.errors import RevtideError
@@ -49,7 +50,8 @@ def test_the_store_can_go_forward_and_back_in_place(embedded):
             stored = connection.execute("SELECT topic, key, value FROM rows WHERE value NOT NULL").fetchall()
         expected = expected_rows(events, day, Rules())
         rows = {
-            one: {key: json.loads(value) for topic, key, value in stored if topic == one} for one in expected
+            one: {key: json.loads(unpacked(value)) for topic, key, value in stored if topic == one}
+            for one in expected
         }
         assert_same_rows(rows, expected)
 

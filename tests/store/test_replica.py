@@ -10,13 +10,14 @@ from aiokafka import TopicPartition
 from aiokafka.admin import NewTopic, RecordsToDelete
 
 from revtide.kafka import replica as follower
+from revtide.model.rejected import Rejected
 from revtide.model.selection import Scope
-from revtide.runners import open_store, wipe_replica
+from revtide.runners import open_sink, open_store, wipe_replica
 from revtide.stages.pipeline import aggregate
 from revtide.store import replica
 from revtide.support.errors import RevtideError
 from tests.support.broker import administer, produce
-from tests.support.processes import eventually
+from tests.support.processes import complete, eventually
 from tests.support.traffic import AS_OF, event
 
 WORDS = "a remark that must stay off the reader's disk"
@@ -42,9 +43,9 @@ def taken(monkeypatch):
     """The topic of each record that is copied from now on."""
     found, take = [], replica.Replica.take
 
-    def counting(self, records, reader):
+    def counting(self, records, *rest):
         found.extend(topic for (topic, _), some in records.items() for _ in some)
-        take(self, records, reader)
+        take(self, records, *rest)
 
     monkeypatch.setattr(replica.Replica, "take", counting)
     return found
@@ -184,3 +185,40 @@ def test_a_reader_makes_neither_topics_nor_a_store(runner, cache):
         read(runner)
     assert not files(cache) and not files(runner.folder)
     assert runner.name == "embedded" or not runner.topics()
+
+
+def test_it_opens_and_closes_inside_a_running_event_loop(topics):
+    async def ask():
+        return read(topics)
+
+    assert complete(ask()) == ([1], 200)
+
+
+def test_rejected_input_that_was_read_since_is_not_counted(topics):
+    one, other = (Rejected(raw, "here", "unreadable") for raw in (b"one", b"other"))
+
+    async def reject():
+        async with open_sink(topics.settings()) as sink:
+            await sink.write([], [one, other])
+            await sink.resolve([one.id])
+
+    complete(reject())
+    with open_store(topics.settings(), ["rejected"]) as store:
+        assert store.rejections() == {"unreadable": 1}
+
+
+def test_a_reader_is_told_when_no_worker_keeps_up_and_never_copies_a_forgotten_login(topics, cache, caplog):
+    topics.write([event("comment", actor="zelda", number=300)])
+    topics.catch_up(AS_OF)
+    read(topics)
+    assert not caplog.text
+    topics.run("forget", "zelda", "--yes", "--wait")
+    assert not files(cache)
+    topics.stop_workers()
+    late = event("comment", actor="zelda", number=301)
+    produce(topics.address, topics.topic("events"), [(late.key.encode(), late.model_dump_json().encode(), 0)])
+    with open_store(topics.settings()) as store:
+        [(_, [value])] = store.events([late.key])
+        assert json.loads(value)["actor"].startswith("anonymous")
+    assert "the workers have not caught up" in caplog.text
+    assert not any(b"zelda" in path.read_bytes() for path in files(cache))

@@ -6,6 +6,7 @@ from collections import Counter
 from contextlib import closing
 
 from revtide.stages.topics import ROW_TOPICS
+from revtide.store.rows import unpacked
 from tests.support.broker import records
 
 
@@ -56,4 +57,5 @@ def _on_kafka(runner):
 
 def _in_store(runner):
     with closing(sqlite3.connect(runner.db)) as store:
-        return store.execute("SELECT seq, topic, key, value FROM rows ORDER BY seq").fetchall()
+        stored = store.execute("SELECT seq, topic, key, value FROM rows ORDER BY seq")
+        return [(seq, topic, key, unpacked(value)) for seq, topic, key, value in stored]

@@ -14,14 +14,17 @@ from typing import Any, TypeVar
 from aiokafka import AIOKafkaConsumer, ConsumerRecord, TopicPartition
 
 from revtide.kafka.connection import NoRightError, answering, open_admin, open_consumer, partition_counts
-from revtide.kafka.coordination import FORGETTING, FORGOTTEN, Notes
+from revtide.kafka.coordination import FORGETTING, FORGOTTEN, RESOLVED, Notes
 from revtide.kafka.hooks.reaching import Admin
 from revtide.kafka.hooks.topic_ids import topic_id
 from revtide.kafka.layout import Layout, no_topics
+from revtide.kafka.progress import Progress, existing_layout
 from revtide.kafka.reader import mention_other_rules
 from revtide.kafka.tail import Tail, partitions_of
 from revtide.kafka.topic_settings import own_settings
 from revtide.model.selection import Scope
+from revtide.privacy.register import NOBODY
+from revtide.privacy.scrubber import Scrubber
 from revtide.settings import Settings
 from revtide.stages.decoding import FactReader
 from revtide.stages.recipe import Recipe
@@ -42,6 +45,8 @@ _LONGEST_RETRY_SECONDS = 5
 _USUAL_TOMBSTONE_SECONDS = 86_400
 """How long a broker keeps a deletion unless the topic says otherwise."""
 _RECORDS_WORTH_A_SEEK = 2000
+_IN_MESSAGES = Path("that copies the topics")
+"""It follows the words "the store"."""
 
 T = TypeVar("T")
 logger = logging.getLogger(__name__)
@@ -63,6 +68,8 @@ class ReplicaSource(Source):
         self._filling: Replica | None = None
         """The same, except while a new one has yet to get its rows."""
         self._rules = settings.rules()
+        self._scrubber = Scrubber(NOBODY, self._rules)
+        """Until ``forget`` has finished, and whenever another program writes, the topic can name someone."""
         self._day: date | None = None
         self._position = Position(seq=0, day=date.min, recipe=Recipe(rules=self._rules), follows_clock=False)
         self._absent: set[str] = set()
@@ -82,7 +89,7 @@ class ReplicaSource(Source):
         if not self._live:
             self._following.result()
         try:
-            with explained(Path("that copies the topics")), ExitStack() as held, ExitStack() as turn:
+            with explained(_IN_MESSAGES), ExitStack() as held, ExitStack() as turn:
                 turn.enter_context(self._lock)
                 replica, loaded = self._replica, self._absent
                 if replica:
@@ -113,7 +120,6 @@ class ReplicaSource(Source):
         self._run(self._stop())
         self._loop.call_soon_threadsafe(self._loop.stop)
         self._thread.join()
-        self._loop.run_until_complete(self._loop.shutdown_default_executor())
         self._loop.close()
         for replica in filter(None, {self._replica, self._filling}):
             replica.close()
@@ -130,16 +136,22 @@ class ReplicaSource(Source):
         self._task.cancel()
         await asyncio.wait([self._task])
         await self._clients.aclose()
+        for fetch in asyncio.all_tasks() - {asyncio.current_task()}:
+            fetch.cancel()
+        await self._loop.shutdown_default_executor()
 
     async def _follow(self) -> None:
         self._task = asyncio.current_task() or asyncio.Future[None]()
-        failures = 0
+        failures, waits = 0, {} if self._live else {"fetch_max_wait_ms": 5}
         while True:
             try:
-                async with open_admin(self._settings) as admin, open_consumer(self._settings) as consumer:
+                async with (
+                    open_admin(self._settings) as admin,
+                    open_consumer(self._settings, None, **waits) as consumer,
+                ):
                     tail = Tail(consumer, self._settings)
                     while True:
-                        with suppress(WipedError), explained(Path("that copies the topics")):
+                        with suppress(WipedError), explained(_IN_MESSAGES):
                             await self._copy(admin, tail)
                             failures = 0
                             if not self._live:
@@ -168,7 +180,6 @@ class ReplicaSource(Source):
         replica = await self._fitting_replica(admin, tail, sources, edition)
         self._absent = set(topics) - {topic for topic, _ in sources.values()}
         reader = FactReader(self._rules)
-        await asyncio.to_thread(replica.mark_whole, (), self._position)
 
         async def keep(records: Iterable[ConsumerRecord]) -> None:
             by_partition: dict[tuple[str, int], list[ConsumerRecord]] = {}
@@ -176,11 +187,12 @@ class ReplicaSource(Source):
                 by_partition.setdefault((record.topic, record.partition), []).append(record)
             found = {sources[at]: some for at, some in by_partition.items() if at in sources}
             if found:
-                await asyncio.to_thread(replica.take, found, reader)
+                await asyncio.to_thread(replica.take, found, self._scrubber, reader)
                 self._writes += 1
 
         async def mark_whole(whole: Iterable[str]) -> None:
-            await asyncio.to_thread(replica.mark_whole, whole, self._position)
+            resolved = [name.removeprefix(RESOLVED) for name in (notes.starting(RESOLVED) if notes else ())]
+            await asyncio.to_thread(replica.mark_whole, whole, self._position, resolved)
             self._writes += 1
 
         for are_events in (False, True):
@@ -189,6 +201,8 @@ class ReplicaSource(Source):
                 await keep(records)
             await mark_whole({topic for topic, _ in some.values()})
             self._adopt(replica)
+        if notes and notes.day and not self._live:
+            await self._mention_lag(admin, tail, notes, has_events="events" in topics)
         at_notes = TopicPartition(Layout(self._settings.prefix, 0).notes, 0)
         while self._live:
             check_at = time.monotonic() + _CHECK_SECONDS
@@ -207,6 +221,17 @@ class ReplicaSource(Source):
             if not await self._still_fits(admin, tail, sources, replica):
                 return
             await mark_whole(topics)
+
+    async def _mention_lag(self, admin: Admin, tail: Tail, notes: Notes, *, has_events: bool) -> None:
+        """Workers that run are nearly always a moment behind, which shows only beside the events."""
+        with suppress(NoRightError):
+            if layout := await existing_layout(admin, self._settings):
+                progress = Progress(admin, tail, layout, self._settings)
+                progress.notes.values = notes.values
+                status = await progress.status()
+                if status.unfinished or (not status.caught_up and (has_events or not status.workers)):
+                    lag = "the workers have not caught up, so the aggregates lag behind the events"
+                    logger.warning("%s", status.unfinished or lag)
 
     def _adopt(self, replica: Replica | None) -> None:
         """Until a new replica has its rows, snapshots come from the one before."""
@@ -238,6 +263,7 @@ class ReplicaSource(Source):
         day = self._day or date.min
         newest = notes.newest_event.date() if notes and notes.newest_event else self._day or today()
         self._position = Position(seq=0, day=day, recipe=recipe, follows_clock=False, newest_day=newest)
+        self._scrubber = Scrubber(notes.register if notes else NOBODY, rules)
         forgotten = [notes.values.get(name) for name in (FORGOTTEN, FORGETTING)] if notes else None
         needs = [*recipe.topics, "events", "rejected"]
         if self._needs is not None:  # Without the notes, the rules that the findings add to are unknown too.
@@ -321,10 +347,8 @@ class ReplicaSource(Source):
             for partition, numbers in wanted.items():
                 self._run(self._fetch(partition, numbers, spool))
             for number, key in enumerate(keys):
-                yield (
-                    key,
-                    [value for (value,) in spool.execute("SELECT value FROM found WHERE n = ?", [number])],
-                )
+                found = spool.execute("SELECT value FROM found WHERE n = ?", [number])
+                yield key, self._scrubber.records([value for (value,) in found])
 
     async def _fetch(self, partition: int, numbers: Mapping[int, int], spool: sqlite3.Connection) -> None:
         """The records at these offsets go into the spool, each under its number."""

@@ -2,13 +2,16 @@
 
 import os
 import sqlite3
+import zlib
 from contextlib import closing
 from pathlib import Path
 
 import cramjam
+import msgspec
 
 from revtide.store.database import damaged, explained, log_of, no_store, open_store, snapshot
 from revtide.store.log import Log, is_whole
+from revtide.store.rows import unpacked
 from revtide.support.errors import RevtideError
 
 _ZSTANDARD = "x'28b52ffd'"
@@ -86,9 +89,6 @@ def _check(connection: sqlite3.Connection, path: Path) -> None:
     with snapshot(connection):
         if (found := connection.execute("PRAGMA integrity_check(1)").fetchone()[0]) != "ok":
             raise damaged(path, found.splitlines()[-1])
-        query = "SELECT key FROM rows WHERE value NOT NULL AND NOT json_valid(CAST(value AS TEXT))"
-        if connection.execute(query).fetchone():
-            raise damaged(path, "a row is not JSON")
         try:
             if not all(
                 is_whole(*block) for block in connection.execute("SELECT digest, value FROM event_blocks")
@@ -98,8 +98,10 @@ def _check(connection: sqlite3.Connection, path: Path) -> None:
                 f"SELECT value FROM parts WHERE substr(value, 1, 4) = {_ZSTANDARD}"
             ):
                 cramjam.zstd.decompress(part)
-        except cramjam.DecompressionError:
-            raise damaged(path, "a compressed value cannot be read") from None
+            for (row,) in connection.execute("SELECT value FROM rows WHERE value NOT NULL"):
+                msgspec.json.decode(unpacked(row) or b"")
+        except (cramjam.DecompressionError, zlib.error, msgspec.DecodeError, UnicodeError):
+            raise damaged(path, "a value cannot be read") from None
 
 
 def _sync(path: Path) -> None:

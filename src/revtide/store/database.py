@@ -12,7 +12,7 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import TypeVar
 
-from revtide.store.rows import has_words
+from revtide.store.rows import has_words, unpacked
 from revtide.store.schema import APPLICATION_ID, FORMAT, format_of, make_tables
 from revtide.support.errors import RevtideError, UnavailableError
 
@@ -157,6 +157,7 @@ def snapshot(connection: sqlite3.Connection) -> Iterator[None]:
 def _connect(uri: str) -> sqlite3.Connection:
     connection = sqlite3.connect(uri, timeout=2, isolation_level=None, check_same_thread=False, uri=True)
     connection.create_function("has_words", 2, has_words, deterministic=True)
+    connection.create_function("unpacked", 1, unpacked, deterministic=True)
     return connection
 
 

@@ -1,14 +1,15 @@
 """Keeps the tables behind the public view ``events``, since no other program can read the log's blocks.
 
 What many events have in common is stored once: ``event_subjects`` has what the events of a pull request
-share, and ``event_classes`` the few ways in which an event can count.
+share, ``event_classes`` the few ways in which an event can count, and ``names`` the texts that recur.
 """
 
 import json
+import re
 import sqlite3
 from collections.abc import Callable, Iterable
 from contextlib import nullcontext
-from datetime import date
+from datetime import date, datetime
 from typing import Any
 
 from revtide.model.keys import number_of, pull_request_url, repo_of
@@ -17,6 +18,7 @@ from revtide.model.selection import Scope
 from revtide.stages.decoding import FactReader
 from revtide.stages.event_rows import event_rows
 from revtide.stages.timelines import Timeline
+from revtide.store.actors import Names
 from revtide.store.log import Log
 from revtide.store.position import position_of
 from revtide.store.reading import Store
@@ -24,6 +26,7 @@ from revtide.support.batches import in_batches
 from revtide.support.progress import progress
 
 _ANCHORS = ("#discussion_r", "#issuecomment-", "#pullrequestreview-")
+_is_number = re.compile("[1-9][0-9]{0,17}").fullmatch
 _KEYS_AT_ONCE = 200
 _KEYS_WORTH_A_BAR = 1000
 
@@ -81,42 +84,53 @@ def _outdated(connection: sqlite3.Connection, store: Store, day: date, findings:
 
 class _Writer:
     def __init__(self, connection: sqlite3.Connection, day: date) -> None:
-        self._connection, self._day = connection, day
+        self._connection, self._day, self._names = connection, day, Names(connection)
         stored = connection.execute("SELECT * FROM event_classes")
         self._classes = {(*cells, *json.loads(witnesses)): number for number, *cells, witnesses in stored}
 
     def replace(self, timelines: Iterable[Timeline]) -> None:
         execute, cells = self._connection.execute, list[tuple[Any, ...]]()
         for timeline in timelines:
+            subject = self._names[repo_of(timeline.key)], number_of(timeline.key)
             query = "DELETE FROM event_subjects WHERE repo = ? AND number = ? RETURNING id"
-            for gone in execute(query, (repo_of(timeline.key), number_of(timeline.key))).fetchall():
+            for gone in execute(query, subject).fetchall():
                 execute("DELETE FROM event_cells WHERE subject = ?", gone)
             cells += self._cells(timeline)
-        self._connection.executemany("INSERT INTO event_cells VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", cells)
+        self._connection.executemany(f"INSERT INTO event_cells VALUES (?{', ?' * 11})", cells)
 
     def _cells(self, timeline: Timeline) -> Iterable[tuple[Any, ...]]:
-        subjects: dict[tuple[Any, ...], int | None] = {}
-        address = pull_request_url(timeline.key)
+        key, names, classes = timeline.key, self._names, self._classes
+        address, subjects = pull_request_url(key), dict[tuple[Any, ...], int | None]()
         for (
             event_id, kind, repo, number, target, position, actor, is_bot, author, role, hidden, time, day,
             title, title_cut, url, path, _text, list_id, message_id, mail_format, life, reviewer, witnesses,
         ) in event_rows(timeline, self._day):  # fmt: skip
-            if (subject := (repo, number, target, life, author, title, title_cut, list_id)) not in subjects:
-                query = "INSERT INTO event_subjects VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?)"
-                subjects[subject] = self._connection.execute(query, subject).lastrowid
-            token = _token(event_id, f"{timeline.key}/{kind}/")
+            if (author, title) not in subjects:
+                subject = names[repo], number, names[author], title
+                query = "INSERT INTO event_subjects VALUES (NULL, ?, ?, ?, ?)"
+                subjects[author, title] = self._connection.execute(query, subject).lastrowid
+            token = _token(event_id, f"{key}/{kind}/")
             anchor = _anchor(url, address, token)
-            if (
-                its_class := (kind, is_bot, role, hidden, mail_format, anchor, *witnesses)
-            ) not in self._classes:
-                query = "INSERT INTO event_classes VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)"
-                added = self._connection.execute(query, (*its_class[:6], json.dumps(witnesses)))
-                self._classes[its_class] = added.lastrowid
-            when = f"{time.isoformat()[:19]}Z" if time else day and str(day)
+            shared = kind, target, is_bot, role, hidden, title_cut, list_id, mail_format, life, anchor
+            if (its_class := (*shared, *witnesses)) not in classes:
+                query = f"INSERT INTO event_classes VALUES (NULL{', ?' * 11})"
+                classes[its_class] = self._connection.execute(
+                    query, (*shared, json.dumps(witnesses))
+                ).lastrowid
+            github_id = int(token) if _is_number(token) else None
+            mail, at, host = (message_id or "").partition("@")
             yield (
-                subjects[subject], position, self._classes[its_class], token, actor, when,
-                url if anchor is None else None, path, message_id, reviewer,
+                subjects[author, title], position, classes[its_class], names[actor],
+                day and _moment(day, time), github_id, names[path],
+                None if message_id is None else names[at + host], mail, None if github_id else token,
+                url if anchor is None else None, reviewer,
             )  # fmt: skip
+
+
+def _moment(day: date, time: datetime | None) -> int:
+    """The digits of its ISO form, which SQLite and DuckDB can both take apart."""
+    digits = day.year * 10_000 + day.month * 100 + day.day
+    return digits * 1_000_000 + time.hour * 10_000 + time.minute * 100 + time.second if time else digits
 
 
 def _token(event_id: str, usual_start: str) -> str:
@@ -129,4 +143,5 @@ def _anchor(url: str | None, address: str, token: str) -> str | None:
     """What lies between the pull request's address and the token, if the URL is no more than those."""
     if url == address:
         return ""
-    return next((anchor for anchor in _ANCHORS if url == f"{address}{anchor}{token}"), None)
+    anchor = url[len(address) : -len(token)] if url else ""
+    return anchor if anchor in _ANCHORS and url == f"{address}{anchor}{token}" else None

@@ -61,7 +61,7 @@ def rewritten(values: list[bytes]) -> tuple[bytes, bytes]:
 
 
 def _compressed(values: list[bytes]) -> bytes:
-    return bytes(zstd.compress(b"\n".join(values), level=1))
+    return bytes(zstd.compress(b"\n".join(values), level=3))
 
 
 def in_blocks(events: Iterable[EventRecord]) -> list[Block]:

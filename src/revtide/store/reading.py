@@ -20,12 +20,13 @@ from revtide.stages.facts import Fact, from_parts
 from revtide.stages.pull_requests import under_present_name
 from revtide.stages.topics import ROW_MODELS
 from revtide.stages.topology import STAGES
-from revtide.store.columns import Column, Field, columns_of
+from revtide.store.actors import ANYONE, logins_in, spans_of
+from revtide.store.columns import Column, Field
 from revtide.store.database import create_scratch, writing
 from revtide.store.log import Log, events_in
 from revtide.store.position import position_of
 from revtide.store.publisher import Publisher
-from revtide.store.rows import ANYONE, Query, TopicTable, tables_in
+from revtide.store.rows import Query, TopicTable, tables_in
 from revtide.store.sqlite_table import SqliteTable
 
 R = TypeVar("R", bound=BaseModel)
@@ -61,7 +62,9 @@ class Store:
     @cached_property
     def rules(self) -> Rules:
         """Those in effect, with the bots and the renames that were found."""
-        found = self._rows.execute("SELECT value FROM rows WHERE topic = 'findings' AND value NOT NULL")
+        found = self._rows.execute(
+            "SELECT unpacked(value) FROM rows WHERE topic = 'findings' AND value NOT NULL"
+        )
         return _with_findings(self.stored_rules.model_dump_json(), tuple(value for (value,) in found))
 
     @property
@@ -73,7 +76,7 @@ class Store:
         return list(self._tables[topic].fields.values())
 
     def columns(self, topic: str) -> list[Column]:
-        return columns_of(self.fields(topic), self.stored_rules.windows)
+        return self._tables[topic].exported
 
     def row(self, topic: str, key: str) -> bytes | None:
         """The key may be in any case."""
@@ -82,7 +85,7 @@ class Store:
 
     def select(self, topic: str, query: Query = _ALL) -> Iterator[tuple[str, bytes]]:
         """Keys with their rows' JSON. Only the rows of the page are read."""
-        statement = "SELECT value FROM rows WHERE topic = ? AND key = ?"
+        statement = "SELECT unpacked(value) FROM rows WHERE topic = ? AND key = ?"
         for (key,) in self.values(topic, ["key"], query):
             yield key, self._rows.execute(statement, (topic, key)).fetchall()[0][0]
 
@@ -112,8 +115,8 @@ class Store:
         """The latest change of each key that has that part in lower case: oldest first, deletions too."""
         marks = ", ".join("?" * len(topics))
         found = self._rows.execute(
-            f"SELECT seq, topic, key, value FROM rows WHERE seq > ? AND +topic IN ({marks})"
-            " AND instr(lower(key), ?) ORDER BY seq LIMIT ?",
+            "SELECT seq, topic, key, unpacked(value) FROM rows WHERE seq > ?"
+            f" AND +topic IN ({marks}) AND instr(lower(key), ?) ORDER BY seq LIMIT ?",
             [position, *topics, key_part, limit],
         )
         return [(seq, Change(*change)) for seq, *change in found]
@@ -165,7 +168,7 @@ class Store:
             "SELECT DISTINCT key FROM event_blocks WHERE key GLOB ?",
             self._log.connection.execute,
         )
-        found = [key for pattern in self._key_patterns(scope) for (key,) in execute(query, [pattern])]
+        found = [key for pattern in self._repo_patterns(scope) for (key,) in execute(query, [f"{pattern}#*"])]
         return sorted(self._present(found, scope), key=lambda key: (repo_of(key), number_of(key)))
 
     @property
@@ -182,9 +185,8 @@ class Store:
 
         Days are ordinals, and 0 for an event with no date.
         """
-        scope, query = scope or Scope(), "SELECT key, first, last FROM actors WHERE login = ? AND key GLOB ?"
-        patterns = self._key_patterns(scope)
-        found = [one for pattern in patterns for one in self._actors.execute(query, (login, pattern))]
+        patterns = self._repo_patterns(scope := scope or Scope())
+        found = [one for pattern in patterns for one in spans_of(self._actors, login, pattern)]
         if len(patterns) == 1 and not self.rules.renamed_repos:
             return found
         spans = {key: days for key, *days in found}
@@ -198,13 +200,8 @@ class Store:
         return self.acted_on(ANYONE, scope)
 
     def logins(self) -> list[str]:
-        """Everyone who acted on a pull request. It steps from one login to the next in the index."""
-        query = (
-            "WITH RECURSIVE found(login) AS (SELECT min(login) FROM actors WHERE login > '' UNION ALL"
-            " SELECT (SELECT min(login) FROM actors WHERE login > found.login)"
-            " FROM found WHERE login NOT NULL) SELECT login FROM found WHERE login NOT NULL"
-        )
-        return [login for (login,) in self._actors.execute(query)]
+        """Everyone who acted on a pull request."""
+        return logins_in(self._actors)
 
     def rejections(self) -> Counter[str]:
         """Distinct rejected inputs by reason. They belong to no repository and no day."""
@@ -227,12 +224,12 @@ class Store:
     def _keys(self, which: Scope | Iterable[str]) -> Iterable[str]:
         return self.keys(which) if isinstance(which, Scope) else which
 
-    def _key_patterns(self, scope: Scope) -> list[str]:
-        """They match the keys that are stored for those repositories, under any of their names."""
+    def _repo_patterns(self, scope: Scope) -> list[str]:
+        """They match every name under which those repositories are stored."""
         renamed = self.rules.renamed_repos
         scope = scope.renamed(renamed)
         former = [old for old, new in renamed.items() if scope and scope.covers(new)]
-        return [f"{repo}#*" for repo in (*(scope.patterns or ["*"]), *former)]
+        return [*(scope.patterns or ["*"]), *former]
 
     def _present(self, stored: Iterable[str], scope: Scope) -> dict[str, list[str]]:
         """The stored keys by their present ones, if those are in the scope."""

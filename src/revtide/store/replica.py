@@ -24,12 +24,14 @@ from pydantic import ValidationError
 from revtide.model.change import Change
 from revtide.model.records import decode_event
 from revtide.model.rejected import RejectedPart
+from revtide.privacy.scrubber import Scrubber
 from revtide.settings import Settings
 from revtide.stages.decoding import FactReader
 from revtide.stages.facts import as_parts
 from revtide.stages.recipe import Recipe
 from revtide.stages.topics import ROW_MODELS
 from revtide.stages.topology import STAGES
+from revtide.store.actors import note_actors
 from revtide.store.columns import schemas_of
 from revtide.store.database import Connections, create_scratch, create_store, identity_of, snapshot, writing
 from revtide.store.log import Log
@@ -131,7 +133,9 @@ class Replica:
             rows = [(*at, *place) for at, place in places.items()]
             connection.executemany("INSERT OR IGNORE INTO places VALUES (?, ?, ?, ?, ?, ?, ?)", rows)
 
-    def take(self, records: Mapping[Partition, Sequence[Record]], reader: FactReader) -> None:
+    def take(
+        self, records: Mapping[Partition, Sequence[Record]], scrubber: Scrubber, reader: FactReader
+    ) -> None:
         """Those that another process has copied meanwhile are passed over."""
         with self._writing() as connection:
             places = _places_in(connection)
@@ -139,7 +143,7 @@ class Replica:
                 if not (fresh := [record for record in some if record.offset >= places[at].next]):
                     continue
                 if at[0] == "events":
-                    _keep_events(connection, at[1], fresh, reader)
+                    _keep_events(connection, at[1], fresh, scrubber, reader)
                 elif at[0] == "rejected":
                     _keep_rejected(connection, fresh)
                 else:
@@ -148,8 +152,10 @@ class Replica:
                 connection.execute(query, (fresh[-1].offset + 1, *at))
             _keep_position(connection, position_of(connection))
 
-    def mark_whole(self, topics: Iterable[str], position: Position | None) -> None:
+    def mark_whole(self, topics: Iterable[str], position: Position, resolved: Iterable[str]) -> None:
+        """``resolved`` has the ids of rejected input that has been read since."""
         with self._writing() as connection:
+            connection.executemany("DELETE FROM rejected WHERE key = ?", ([one] for one in resolved))
             now = time.time()
             connection.executemany(
                 "UPDATE places SET copied_at = ?, is_whole = 1"
@@ -302,23 +308,27 @@ def _keep_position(connection: sqlite3.Connection, position: Position | None) ->
 
 
 def _keep_events(
-    connection: sqlite3.Connection, partition: int, records: Sequence[Record], reader: FactReader
+    connection: sqlite3.Connection,
+    partition: int,
+    records: Sequence[Record],
+    scrubber: Scrubber,
+    reader: FactReader,
 ) -> None:
     offsets: dict[str, list[int]] = {}
-    values = []
-    for record in records:
+    events = []
+    for record, value in zip(records, scrubber.records([one.value or b"" for one in records]), strict=True):
         with suppress(ValidationError):  # What is no event is the workers' to reject.
-            offsets.setdefault(decode_event(record.value or b"").key, []).append(record.offset)
-            values.append(record.value or b"")
+            events.append(event := decode_event(value))
+            offsets.setdefault(event.key, []).append(record.offset)
     seq, blocks = Log(connection).end(), []
     for key, some in offsets.items():
         seq += len(some)
         blocks.append((seq, key, seq, msgspec.msgpack.encode([partition, some])))
     connection.executemany("INSERT INTO event_blocks VALUES (?, ?, ?, NULL, ?)", blocks)
-    copies, table = reader.decode(values), SqliteTable(connection, STAGES[0])
+    copies, table = reader.gather(events), SqliteTable(connection, STAGES[0])
     for key, facts in copies.items():
         table.write(key, as_parts(facts))
-    RowWriter(connection).note_actors(copies)
+    note_actors(connection, copies)
 
 
 def _keep_rejected(connection: sqlite3.Connection, records: Sequence[Record]) -> None:

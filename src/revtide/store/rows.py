@@ -1,11 +1,11 @@
 """The published rows in SQLite: how they are written and indexed, and the SQL that selects among them.
 
-``rows`` holds each row's JSON. Beside it, each topic has a table with a column for each scalar field, and
+``rows`` holds each row's JSON, compressed. Beside it, each topic has a table with the export's columns, and
 ``members`` says which rows hold a name in one of their lists. Both follow from the fields in ``topics``.
 """
 
-import json
 import sqlite3
+import zlib
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import date
@@ -17,23 +17,17 @@ import msgspec
 
 from revtide.model.change import Change
 from revtide.model.selection import Scope
-from revtide.stages.decoding import Copies
 from revtide.store.columns import WINDOWS, Field, Schema, columns_of, read_fields, stored_fields
 from revtide.support.batches import in_batches
 
 _INDEXES = {
-    "pull-requests": (
-        "last_day, last_at", "repo, last_day, last_at", "state, repo", "author", "ended_by",
-        "first_day", "opened_day", "closed_day", "first_response_day",
-    ),
-    "history": ("repo, unit, first_day",),
-}  # fmt: skip
+    "pull-requests": ("last_day", "repo, last_day", "first_day", "state", "author", "ended_by"),
+    "history": ("repo, unit",),
+}
 """Besides those that any topic gets on its repository, number and login."""
 _LOOKED_INTO = ("repos", "reviewed_by", "reviewers", "files", "asked", "requested", "endorsed_by")
 """The lists and objects whose names are in ``members``."""
-_ONLY_IN_JSON = ("key", "url", "as_of", "message")
-ANYONE = ""
-"""In ``actors``, the login under which all of a pull request's days count."""
+_SQL_TYPES: dict[type, str] = {bool: "BIGINT", int: "BIGINT", float: "DOUBLE"}
 _SEARCHED = ("title", "author")
 _AUTHOR_IS_NEW = """CAST(CASE WHEN t.author IS NOT NULL AND t.opened_day IS NOT NULL THEN NOT EXISTS (
     SELECT 1 FROM columns_pull_requests AS e WHERE e.author = t.author AND e.repo || '' = t.repo AND (
@@ -41,6 +35,26 @@ _AUTHOR_IS_NEW = """CAST(CASE WHEN t.author IS NOT NULL AND t.opened_day IS NOT 
         OR coalesce(e.opened_at, e.opened_day) = coalesce(t.opened_at, t.opened_day) AND e.number < t.number)
 ) END AS BIGINT) AS author_is_new"""
 """Joining the repository to nothing makes SQLite take the index of authors."""
+
+_USUAL_TEXT = (
+    b'{"login":"","is_bot":false,"repos":{"top_files":{},"awaiting":0,"merges":0,"author_unknown":0,'
+    b'"median_response_seconds":null,"pull_requests":0,"reason":"","turn":"","period":"","unit":"week",'
+    b'"opened":0,"merged":0,"closed":0,"backlog":0,"backlog_is_lower_bound":false,"mergers":{},'
+    b'"active_reviewers":0,"contributor_absence_factor":null,"median_first_response_seconds":null,'
+    b'"p90_first_response_seconds":null,"median_merge_seconds":null,"p90_merge_seconds":null,'
+    b'"merge_seconds":[],{"repo":"apache/","number":1,"title":"","url":"https://github.com/apache//pull/",'
+    b'"as_of":"202","author":"","opened_at":"202Z","closed_at":"202Z","state":"merged","comments":0,'
+    b'"review_comments":0,"author_replies":0,"bot_comments":0,"approved":null,"changes_requested":null,'
+    b'"reviewers":{},"files":{},"first_day":"202","last_day":"202","first_response_seconds":null,'
+    b'"waiting_on":null,"idle_days":null,"windows":{"1d":{"comments":0,"review_comments":0,"reviewers":0},'
+    b'"7d":{"comments":0,"review_comments":0,"reviewers":0},"30d":{"comments":0,"review_comments":0,'
+    b'"reviewers":0},"90d":{"comments":0,"review_comments":0,"reviewers":0}},"first_review_seconds":null,'
+    b'"last_at":"202Z","opened_day":"202","first_response_day":"202","closed_day":"202","ended_by":"",'
+    b'"number_reused":false,"needs":null,"dormant":false,"rounds":0,"reviewed_by":[],"endorsed_by":[],'
+    b'"asked":[],"asked_on":{},"stale_endorsers":[],"draft":false,"requested":null,'
+    b'"first_response_kind":"comment","witnesses":["mail"],"key":"apache/'
+)
+"""The compressor's dictionary. It is a stored format, so no byte of it may change."""
 
 _Cells = tuple[list[Any], set[int | str]]
 """A row's columns, and what it has in ``members``."""
@@ -66,17 +80,23 @@ class Query:
 class TopicTable:
     """The columns of one topic's rows."""
 
-    def __init__(self, topic: str, fields: Sequence[Field]) -> None:
+    def __init__(self, topic: str, fields: Sequence[Field], windows: Sequence[str]) -> None:
         self.topic, self.name = topic, quoted(f"columns_{topic}".replace("-", "_"))
         self.fields = {one.name: one for one in fields}
-        self.columns = [one for one in fields if one.is_scalar and one.name not in _ONLY_IN_JSON]
+        self.exported = columns_of(fields, windows)
+        # Scalars come first, where a scan finds them soon.
+        kept = (one for one in self.exported if one.name != "key")
+        self.columns = sorted(kept, key=lambda one: bool(one.window or not self.fields[one.field].is_scalar))
         self._names = [one.name for one in self.columns]
+        self._sources = [
+            (one.window, one.field, None if one.window else self.fields[one.field].default)
+            for one in self.columns
+        ]
         lists = [one.name for one in fields if not one.is_scalar and one.name in _LOOKED_INTO]
         self._looked_into = [] if topic == "history" else lists
-        self.json = f"(SELECT json FROM rows WHERE topic = {literal(topic)} AND key = t.key)"
 
     def definitions(self) -> Iterator[str]:
-        columns = "".join(f", {quoted(one.name)} {sql_type(one.holds)}" for one in self.columns)
+        columns = "".join(f", {quoted(one.name)} {_SQL_TYPES.get(one.holds, 'TEXT')}" for one in self.columns)
         yield f"CREATE TABLE {self.name} (_id INTEGER PRIMARY KEY, key TEXT NOT NULL{columns})"
         usual = ", ".join(name for name in ("repo", "number") if name in self._names)
         own = _INDEXES.get(self.topic, ())
@@ -86,29 +106,25 @@ class TopicTable:
         for on in indexes:
             yield f"CREATE INDEX {quoted(f'{self.topic} by {on}')} ON {self.name} ({on})"
 
-    def view(self, windows: Sequence[str]) -> str:
-        """The query of the topic's public view, which has the export's columns.
+    def view(self) -> str:
+        """The query of the topic's public view. DuckDB runs it itself, so it must mean the same there.
 
-        DuckDB runs a view's SQL itself, so it must mean the same there.
+        A row's own ``as_of`` is the day on which it last changed. It still holds on the store's day.
         """
-        cells = []
-        for name, holds, source, window in columns_of(list(self.fields.values()), windows):
-            if source == "as_of":  # A row's own is the day on which it last changed.
-                cell = """CAST((SELECT value ->> '$.day' FROM "position") AS TEXT)"""
-            elif window or source not in ("key", *self._names):
-                path = json_path(WINDOWS, window, source) if window else json_path(source)
-                cell = f"CAST(r.json ->> {path} AS {'BOOLEAN' if holds is bool else sql_type(holds)})"
-            else:
-                cell = self.expression(source)
-            cells.append(f"{cell} AS {quoted(name)}")
+        as_of = """CAST((SELECT value ->> '$.day' FROM "position") AS TEXT) AS as_of"""
+        cells = [as_of if one.name == "as_of" else f"t.{quoted(one.name)}" for one in self.exported]
         cells += [_AUTHOR_IS_NEW] * (self.topic == "pull-requests")
-        rows = f"LEFT JOIN rows AS r ON r.topic = {literal(self.topic)} AND r.key = t.key"
-        return f"SELECT {', '.join(cells)} FROM {self.name} AS t {rows}"
+        return f"SELECT {', '.join(cells)} FROM {self.name} AS t"
 
     def cells(self, value: bytes) -> _Cells:
         row = msgspec.json.decode(value)
         members = {self._member(name, one) for name in self._looked_into for one in row.get(name) or ()}
-        return [_plain(row.get(one.name, one.default)) for one in self.columns], members
+        windows = row.get(WINDOWS) or {}
+        found = [
+            (windows.get(window, {}) if window else row).get(name, default)
+            for window, name, default in self._sources
+        ]
+        return [cell if cell is None or type(cell) is str else _plain(cell) for cell in found], members
 
     def select(self, what: str, query: Query, *, in_order: bool = True) -> tuple[str, list[object]]:
         """A statement and its parameters."""
@@ -131,10 +147,13 @@ class TopicTable:
         if name == "key" or name in self._names:
             return f"t.{quoted(name)}"
         steps = name.split(".")
-        figures = [[one.name] for one in self.fields[steps[0]].figures]
-        if len(steps) > 1 and (steps[0] != WINDOWS or steps[2:] not in figures):
+        if len(steps) > 1 and steps[2:] not in [[one.name] for one in self.fields[steps[0]].figures]:
             raise KeyError(name)
-        return f"json_extract({self.json}, {json_path(*steps)})"
+        if len(steps) > 1 and (column := f"{steps[2]}_{steps[1]}") in self._names:
+            return f"t.{quoted(column)}"
+        if steps[0] not in self.fields:
+            raise KeyError(name)
+        return "NULL"
 
     def _conditions(self, query: Query) -> Iterator[tuple[str, Sequence[object]]]:
         if query.scope:
@@ -179,13 +198,13 @@ class TopicTable:
 
 
 @lru_cache(64)
-def _table(topic: str, fields: str) -> TopicTable:
-    return TopicTable(topic, read_fields(fields))
+def _table(topic: str, fields: str, windows: str) -> TopicTable:
+    return TopicTable(topic, read_fields(fields), windows.split())
 
 
 def tables_in(connection: sqlite3.Connection) -> dict[str, TopicTable]:
-    found = connection.execute("SELECT name, fields FROM topics ORDER BY rowid")
-    return {topic: _table(topic, fields) for topic, fields in found}
+    found = connection.execute("SELECT name, fields, windows FROM topics ORDER BY rowid")
+    return {topic: _table(topic, *about) for topic, *about in found}
 
 
 class RowWriter:
@@ -195,22 +214,21 @@ class RowWriter:
         self._connection = connection
 
     def declare(self, schemas: Mapping[str, Schema], windows: Sequence[str]) -> None:
-        """For a computation from the start: these topics and no others have tables and views from now on."""
+        """Sees to it that these topics and no others have their tables and their views."""
         execute = self._connection.execute
-        for (view,) in execute(
-            "SELECT name FROM sqlite_schema WHERE type = 'view' AND name != 'events'"
-        ).fetchall():
+        wanted = [(topic, stored_fields(schema), " ".join(windows)) for topic, schema in schemas.items()]
+        if wanted == execute("SELECT * FROM topics ORDER BY rowid").fetchall():
+            return
+        query = "SELECT name FROM sqlite_schema WHERE type = 'view' AND name != 'events'"
+        for (view,) in execute(query).fetchall():
             execute(f"DROP VIEW {quoted(view)}")
-        for listing in ("event_position", "event_cells", "event_subjects", "event_classes"):
-            execute(f"DELETE FROM {listing}")  # They may name someone who is being forgotten.
-        wanted = {topic: stored_fields(schema) for topic, schema in schemas.items()}
-        if wanted != dict(execute("SELECT name, fields FROM topics")):
-            self._make_tables(wanted)
-        for topic, table in tables_in(self._connection).items():
-            name = topic.replace("-", "_")
-            if execute("SELECT 1 FROM sqlite_schema WHERE name = ? COLLATE NOCASE", [name]).fetchall():
-                name += "_rows"
-            execute(f"CREATE VIEW {quoted(name)} AS {table.view(windows)}")
+        for table in tables_in(self._connection).values():
+            execute(f"DROP TABLE {table.name}")
+        execute("DELETE FROM members")
+        execute("DELETE FROM topics")
+        self._connection.executemany("INSERT INTO topics VALUES (?, ?, ?)", wanted)
+        for table in tables_in(self._connection).values():
+            self._make(table)
 
     def write(self, changes: Iterable[Change]) -> None:
         """A change moves its row to the end of ``rows``. A repeat changes nothing."""
@@ -221,44 +239,26 @@ class RowWriter:
         for topic, values in by_topic.items():
             self._write(topic, values, tables.get(topic))
 
-    def note_actors(self, copies: Copies) -> None:
-        """Keeps the first and the last day on which each login acted on each pull request."""
-        spans = []
-        for key, facts in copies.items():
-            days: dict[str, list[int]] = {}
-            days[ANYONE] = [fact.day for fact in facts]
-            for fact in facts:
-                days.setdefault(fact.actor, []).append(fact.day)
-            spans += [(actor, key, min(some), max(some)) for actor, some in days.items() if some]
-        self._connection.executemany(
-            "INSERT INTO actors VALUES (?, ?, ?, ?) ON CONFLICT DO UPDATE"
-            " SET first = min(first, excluded.first), last = max(last, excluded.last)"
-            " WHERE excluded.first < first OR excluded.last > last",
-            spans,
-        )
-
-    def _make_tables(self, wanted: Mapping[str, str]) -> None:
-        execute = self._connection.execute
-        for table in tables_in(self._connection).values():
-            execute(f"DROP TABLE {table.name}")
-        execute("DELETE FROM members")
-        execute("DELETE FROM topics")
-        self._connection.executemany("INSERT INTO topics VALUES (?, ?)", wanted.items())
-        for topic, table in tables_in(self._connection).items():
-            for statement in table.definitions():
-                execute(statement)
-            stored = execute("SELECT key, value FROM rows WHERE topic = ? AND value NOT NULL", [topic])
-            for some in in_batches(stored, 1000):
-                self._add(table, some)
+    def _make(self, table: TopicTable) -> None:
+        execute, view = self._connection.execute, table.topic.replace("-", "_")
+        for statement in table.definitions():
+            execute(statement)
+        if execute("SELECT 1 FROM sqlite_schema WHERE name = ? COLLATE NOCASE", [view]).fetchall():
+            view += "_rows"
+        execute(f"CREATE VIEW {quoted(view)} AS {table.view()}")
+        query = "SELECT key, unpacked(value) FROM rows WHERE topic = ? AND value NOT NULL"
+        for some in in_batches(execute(query, [table.topic]), 1000):
+            self._add(table, some)
 
     def _write(self, topic: str, values: dict[str, bytes | None], table: TopicTable | None) -> None:
-        query = "SELECT key, value FROM rows WHERE topic = ? AND key IN (SELECT value FROM json_each(?))"
+        keys = "SELECT value FROM json_each(?)"
+        query = f"SELECT key, unpacked(value) FROM rows WHERE topic = ? AND key IN ({keys})"
         held = dict(self._connection.execute(query, (topic, _plain(list(values)))))
         changed = [(key, value) for key, value in values.items() if value != held.get(key)]
         self._connection.executemany(
-            "INSERT INTO rows VALUES ((SELECT coalesce(max(seq), 0) + 1 FROM rows), ?, ?, CAST(? AS TEXT))"
-            " ON CONFLICT (topic, key) DO UPDATE SET seq = excluded.seq, json = excluded.json",
-            [(topic, key, value) for key, value in changed],
+            "INSERT INTO rows VALUES ((SELECT coalesce(max(seq), 0) + 1 FROM rows), ?, ?, ?)"
+            " ON CONFLICT (topic, key) DO UPDATE SET seq = excluded.seq, value = excluded.value",
+            [(topic, key, value and _packed(value)) for key, value in changed],
         )
         if table:
             self._add(table, [(key, value) for key, value in changed if value and not held.get(key)])
@@ -297,6 +297,18 @@ class RowWriter:
         self._connection.executemany("INSERT INTO members VALUES (?, ?)", members)
 
 
+def _packed(value: bytes) -> bytes:
+    compressor = zlib.compressobj(1, wbits=12, memLevel=4, zdict=_USUAL_TEXT)
+    return compressor.compress(value) + compressor.flush()
+
+
+def unpacked(stored: bytes | None) -> bytes | None:
+    """A function for SQL. Earlier formats stored plain JSON."""
+    if not stored or stored.startswith(b"{"):
+        return stored
+    return zlib.decompressobj(zdict=_USUAL_TEXT).decompress(stored)
+
+
 def has_words(text: str, words: str) -> bool:
     """A function for SQL, whose own knows the cases of ASCII letters only."""
     return all(map(text.casefold().__contains__, words.split("\n")))
@@ -311,23 +323,11 @@ def quoted(name: str) -> str:
     return '"' + name.replace('"', '""') + '"'
 
 
-def literal(text: str) -> str:
-    return "'" + text.replace("'", "''") + "'"
-
-
-def json_path(*steps: str) -> str:
-    return literal("$" + "".join(f'."{step}"' for step in steps))
-
-
-def sql_type(holds: type) -> str:
-    return {bool: "BIGINT", int: "BIGINT", float: "DOUBLE"}.get(holds, "TEXT")
-
-
 def _plain(value: object) -> object:
     """As SQLite takes it."""
     if value is None or isinstance(value, str | float) or (isinstance(value, int) and abs(value) < 2**63):
         return value
-    return str(value) if isinstance(value, date) else json.dumps(value, default=str)
+    return str(value) if isinstance(value, date) else msgspec.json.encode(value).decode()
 
 
 @lru_cache(2**14)

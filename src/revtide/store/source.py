@@ -126,7 +126,7 @@ class View:
         if not tables_in(scratch.connection).keys() >= own.keys():
             writer.declare(schemas_of(position.recipe), scratch.rules.windows)
             self._lent_up_to = 0
-        query = "SELECT seq, topic, key, value FROM rows WHERE topic = ? AND seq > ?"
+        query = "SELECT seq, topic, key, unpacked(value) FROM rows WHERE topic = ? AND seq > ?"
         found = [row for name in lacking for row in log.connection.execute(query, (name, self._lent_up_to))]
         writer.write(Change(*change) for _, *change in found)
         self._lent_up_to = max([self._lent_up_to, *(seq for seq, *_ in found)])

@@ -152,9 +152,8 @@ class Subscriber:
             yield topic, seen, [(key, None) for key in sorted(gone)]
         # From the start, the topic's index finds its rows. Later, the few new rows are quicker to sift.
         which = "+topic = ?" if continues else "topic = ? AND value NOT NULL"
-        query = (
-            f"SELECT seq, key, value FROM rows WHERE seq IN (SELECT seq FROM rows WHERE seq > ? AND {which})"
-        )
+        numbers = f"SELECT seq FROM rows WHERE seq > ? AND {which}"
+        query = f"SELECT seq, key, unpacked(value) FROM rows WHERE seq IN ({numbers})"
         yield from _in_pages(topic, source.execute(f"{query} ORDER BY seq", (seen, topic)))
         yield topic, source.execute("SELECT coalesce(max(seq), 0) FROM rows").fetchone()[0], []
 
