@@ -20,7 +20,8 @@ from revtide.stages.recipe import Recipe, described
 from revtide.stages.signals import MARK
 from revtide.stages.stage import FIRST_STAGE, Outputs, Stage
 from revtide.stages.topology import stages_with
-from revtide.store.columns import built_in_schemas
+from revtide.store.actors import forget_actors, note_actors
+from revtide.store.columns import schemas_of
 from revtide.store.log import Log
 from revtide.store.position import Position, newest_day, position_of, resolve_day, store_position
 from revtide.store.rows import RowWriter
@@ -72,8 +73,7 @@ class Publisher:
         kept, self._kept = self._kept, None  # Running sums must not outlive a rollback.
         pipeline = kept[0] if kept and kept[1:] == (before, self._last_row()) else self._new_pipeline()
         if before is None:
-            own = {name: stage.row_schema for name, stage in self._recipe.own_stages.items()}
-            self._rows.declare(built_in_schemas() | own, self.rules.windows)
+            self._rows.declare(schemas_of(self._recipe), self.rules.windows)
         for stage, outputs in self._advance(pipeline, before, after, check):
             self._rows.write(self._differences(outputs.rows, unconfirmed))
             self._store_due(stage, outputs.due)
@@ -91,7 +91,7 @@ class Publisher:
             for values in self.log.batches_after(start):
                 check()
                 pipeline.take_in(copies := self._reader.decode(values))
-                self._rows.note_actors(copies)
+                note_actors(self.connection, copies)
                 done(len(values))
         due = {stage: self._due(stage, day) for stage in pipeline.tables} if before else {}
         since = before.day.toordinal() if before else None
@@ -131,7 +131,7 @@ class Publisher:
         """The rows stay for now. Returns their topics and keys."""
         self.connection.execute("DELETE FROM parts")
         self.connection.execute("DELETE FROM due")
-        self.connection.execute("DELETE FROM actors")
+        forget_actors(self.connection)
         return set(self.connection.execute("SELECT topic, key FROM rows WHERE value NOT NULL"))
 
     def _differences(self, rows: list[Change], unconfirmed: set[tuple[str, str]]) -> list[Change]:
@@ -141,7 +141,7 @@ class Publisher:
             if (topic, key) not in unconfirmed:
                 return True
             unconfirmed.remove((topic, key))
-            query = "SELECT value FROM rows WHERE topic = ? AND key = ?"
+            query = "SELECT unpacked(value) FROM rows WHERE topic = ? AND key = ?"
             return not still_holds(self.connection.execute(query, (topic, key)).fetchone()[0], value)
 
         return [change for change in rows if differs(*change)] if unconfirmed else rows
