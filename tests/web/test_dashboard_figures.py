@@ -130,6 +130,16 @@ def test_what_the_mail_cannot_tell_is_said_and_an_empty_list_is_no_all_clear(pag
     expect(page.locator("tbody .title")).to_have_text(["Forgotten"])
 
 
+def test_mail_from_before_merges_were_reported_never_shows_none_as_zero(page, embedded):
+    then = NOON.replace(year=2017)
+    embedded.write([event("opened", time=then), event("comment", actor="bob", time=then)])
+    with serving(embedded.settings(as_of="latest")) as api:
+        page.goto(api.url + "?more=history")
+        expect(tile(page, "Merged").locator(".figure")).to_have_text("–")
+        expect(cell(page, "bob", "Merges")).to_have_text("–")
+        expect(page.locator("#history td")).to_contain_text(["June 2017", "1", "–", "0"])
+
+
 def test_reviewers_page_in_one_repository_has_that_repositorys_figures(page, url):
     page.goto(url + "?reviewer=bob&repo=acme/gears")
     expect(tile(page, "Review comments")).to_have_text("11 in the last 30 days")

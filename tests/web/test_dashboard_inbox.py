@@ -55,7 +55,7 @@ def test_own_login_is_remembered_once_it_is_right_and_a_colleagues_does_not_repl
     page.keyboard.press("Enter")
     expect(page.locator("main")).not_to_contain_text("Nothing recent waits")
     page.locator(".offers").get_by_role("link", name="bob").click()
-    page.get_by_label("Another GitHub login").fill("@Dave")
+    page.get_by_label("Another login").fill("@Dave")
     page.keyboard.press("Enter")
     expect(page.locator("h1")).to_have_text("Inbox of dave")
     page.goto(url + "?view=inbox")

@@ -52,10 +52,15 @@ export function tile(label, figure, note) {
   return h("div.tile", h("dt", label), h("dd", h("span.figure", figure), note && h("span.note", note)));
 }
 
-/** Where some repositories merge in a way that hides it, no merges means nothing. */
-export const knownMerges = (count, hiding) => (hiding.length && !count ? null : count);
+const FIRST_MAILED_MERGES = "2019-03-01";
 
-export function mergesNote(hiding) {
+/** Where a script merges, or a list's mail is too old to report merges, none that were seen means unknown. */
+export function knownMerges(count, { merges_unreported, witnesses }, day) {
+  const isTooOld = day < FIRST_MAILED_MERGES && !witnesses.some((one) => one.startsWith("github"));
+  return !count && (isTooOld || merges_unreported === true || merges_unreported.length) ? null : count;
+}
+
+export function mergesNote({ merges_unreported: hiding }) {
   const text = `In ${listed(hiding)} nearly every pull request ends as “closed”, as when a script merges, so merges there cannot be counted.`;
   return hiding.length > 0 && h("p.meta.footnote", text);
 }

@@ -50,7 +50,7 @@ export const knownSteps = ({ steps, window, first_event_day }) =>
 export function overTime(title, kind, fields, activity, filters) {
   const withKnownMerges = (days) => ({
     ...days,
-    merged: knownMerges(days.merged, activity.merges_unreported),
+    merged: knownMerges(days.merged, activity, days.last_day),
   });
   const countedOn = (step) => [activity.before, activity.window].find((one) => step.last_day <= one.last_day);
   const steps = knownSteps(activity).map((step) => ({
@@ -82,7 +82,7 @@ function headlines(activity) {
       linked(now[field], linkOf(field, WINDOW), format),
       comparable(activity) && change(now[field], before[field], format),
     );
-  const isHidden = knownMerges(now.merged, activity.merges_unreported) === null;
+  const isHidden = knownMerges(now.merged, activity, now.last_day) === null;
   const bound = activity.backlog_is_lower_bound && "a lower bound: some are older than the events";
   return h(
     "dl.card.tiles",
@@ -100,7 +100,9 @@ export function repositoryTable(rows, window) {
   const figure = (field, format) => (row) =>
     linked(row.windows[window]?.[field], linkOf(field, WINDOW, only(row)), format);
   const merged = (row) =>
-    row.merges_unreported && !row.windows[window]?.merged ? "not reported" : figure("merged")(row);
+    knownMerges(row.windows[window]?.merged, row, row.as_of) === null
+      ? "not reported"
+      : figure("merged")(row);
   const columns = [
     ["Repository", (row) => h("a.title", { href: view(only(row)) }, row.repo), "wide"],
     ["Opened", figure("opened"), "number"],

@@ -9,6 +9,7 @@ import {
   card,
   choices,
   chosenOf,
+  knownMerges,
   linked,
   mergesNote,
   nothing,
@@ -37,19 +38,17 @@ export async function history({ scope, status, more, ...context }) {
   const page = status.events_loaded && (await all("combined-history", { ...scope, unit }));
   const controls = [choices("Measure", "measure", measures, measure), choices("Unit", "unit", UNITS, unit)];
   const content = page
-    ? card(null, plot(withKnownMerges(page), measure, unit, more), mergesNote(page.merges_unreported))
+    ? card(null, plot(withKnownMerges(page), measure, unit, more), mergesNote(page))
     : stillLoading();
   return section("history", "Over the years", controls, content);
 }
 
-/** A list's mail reported no merges before 2019, so it tells nothing of them until its first one. */
+/** Once a merge has been seen, the age of the mail hides no more. */
 function withKnownMerges({ items, merges_unreported }) {
   const first = items.findIndex((row) => row.merged);
-  const isEarly = (row, at) => (first < 0 || at < first) && row.first_day < "2019-03";
-  const isMailAlone = items.every((row) => !row.witnesses.some((one) => one.startsWith("github")));
-  const isUnknown = (row, at) =>
-    !row.merged && (merges_unreported.length || (isMailAlone && isEarly(row, at)));
-  return items.map((row, at) => (isUnknown(row, at) ? { ...row, merged: null } : row));
+  const known = ({ merged, witnesses, first_day }, at) =>
+    knownMerges(merged, { merges_unreported, witnesses }, first >= 0 && at > first ? undefined : first_day);
+  return items.map((row, at) => ({ ...row, merged: known(row, at) }));
 }
 
 function plot(rows, measure, unit, more) {

@@ -56,7 +56,12 @@ export function waitingList(items, beside, { mark = () => null } = {}) {
         "div",
         mark(item),
         titleLink(keyOf(item), item.title),
-        facts(keyOf(item), item.author && `by ${item.author}`, item.why),
+        h(
+          "span.meta",
+          [keyOf(item), item.author && ` · by ${item.author}`],
+          " · ",
+          h("span.reason", item.why),
+        ),
       ),
       beside(item),
       item.waiting_days !== null &&

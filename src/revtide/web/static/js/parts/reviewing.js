@@ -58,7 +58,7 @@ export function reviewing(activity, context) {
 }
 
 function ranking(activity, { more }) {
-  const hiding = activity.merges_unreported;
+  const merges = (one) => knownMerges(one.merges, activity, activity.window.last_day);
   const most = activity.reviewers[0]?.review_comments || 1;
   const [shown, toggle] = folded("reviewers", [...activity.reviewers, ...activity.mergers], 6, more);
   const reviews = (one, count) => theirs(one.login, count, "review_comments", WINDOW);
@@ -77,7 +77,7 @@ function ranking(activity, { more }) {
     ],
     ["Trend", (one) => trend(one, activity), "optional"],
     ["PRs", (one) => reviews(one, one.pull_requests), "number optional"],
-    ["Merges", (one) => theirs(one.login, knownMerges(one.merges, hiding), "merges", WINDOW), "number"],
+    ["Merges", (one) => theirs(one.login, merges(one), "merges", WINDOW), "number"],
     ["Awaiting", awaitingLink, "number optional"],
     [
       "Responds in",
@@ -89,7 +89,7 @@ function ranking(activity, { more }) {
     null,
     table(columns, shown, (one) => one.login),
     toggle,
-    mergesNote(hiding),
+    mergesNote(activity),
   );
 }
 

@@ -44,7 +44,7 @@ export async function inbox({ inbox: named, scope, status, more }) {
         h(
           "div.aside",
           isOthers && h("button.go", { onclick: adopt }, "This is me"),
-          chooser("Another GitHub login"),
+          chooser("Another login"),
         ),
       ),
       !found ? stillLoading() : found.doubt && !found.items.length ? doubt(found) : lists(found, scope, more),

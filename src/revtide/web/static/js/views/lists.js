@@ -148,7 +148,7 @@ export async function reviewerList(context) {
     get("reviewers", { ...scope, q, figure, ...daysOf(context), sort, narrow: "true", ...paging(PAGE) }),
     status.events_loaded && get("activity", { ...scope, window }),
   ]);
-  const hiding = activity ? activity.merges_unreported : [];
+  const merges = (row) => (activity ? knownMerges(row.merges, activity, row.as_of) : row.merges);
   const reviews = (count, days) => (row) => theirs(row.login, count(row), "review_comments", days);
   const columns = [
     ["#", (_, index) => offset + index + 1, "rank"],
@@ -162,11 +162,7 @@ export async function reviewerList(context) {
         ],
     ["All time", reviews((row) => row.review_comments, null), "number"],
     ["PRs", reviews((row) => row.pull_requests, null), "number optional"],
-    [
-      "Merges",
-      (row) => theirs(row.login, knownMerges(row.merges, hiding), "merges", null),
-      "number optional",
-    ],
+    ["Merges", (row) => theirs(row.login, merges(row), "merges", null), "number optional"],
     ["Awaiting", awaitingLink, "number optional"],
     !figure && [
       "Responds in",
@@ -184,5 +180,5 @@ export async function reviewerList(context) {
     ? table(columns, page.items, (row) => row.login, sortedBy)
     : noneOn("Nobody.");
   const title = `${figure === "new_reviewers" ? "First seen reviewing" : "Reviewers"}, ${daysName(context)}`;
-  return list(title, context, parts, page, rows, mergesNote(hiding));
+  return list(title, context, parts, page, rows, activity && mergesNote(activity));
 }

@@ -31,6 +31,7 @@ export async function reviewer(context) {
   ]);
   const hasReviewed = row && Object.keys(row.repos).length > 0;
   const hiding = activity ? activity.merges_unreported.filter((repo) => repo in row.repos) : [];
+  const basis = { merges_unreported: hiding, witnesses: whole.witnesses };
   const linkOf = (figure, filters) => !whole.is_bot && behind(figure, null, { reviewer: login, ...filters });
   const side = [
     hasReviewed &&
@@ -49,7 +50,7 @@ export async function reviewer(context) {
       byline(whole, row, opened, scope),
       alertNotices(overloaded.filter((alert) => alert.subject === login)),
       row?.author_unknown > 0 && !row.is_bot && h("p.notice", unknownAuthors(row)),
-      hasReviewed && [figures(row, window, hiding, dormant.total), mergesNote(hiding)],
+      hasReviewed && [figures(row, window, basis, dormant.total), mergesNote(basis)],
       someOf("awaiting", "Awaiting a reviewer", awaiting, awaitingList(whole)),
       someOf("opened", "Their own pull requests", opened, listOf({ author: login })),
       h("div.detail", events, h("div.side", side)),
@@ -81,7 +82,7 @@ function byline(whole, row, opened, scope) {
 }
 
 /** A bot's comments are in no figure of any pull request, so they lead nowhere. */
-function figures(row, window, hiding, dormant) {
+function figures(row, window, basis, dormant) {
   const recent = row.windows[window] ?? {};
   const part = (value, figure, days, format) =>
     row.is_bot ? linked(value, null, format) : theirs(row.login, value, figure, days, format);
@@ -92,7 +93,7 @@ function figures(row, window, hiding, dormant) {
     "dl.card.tiles",
     both(row.is_bot ? "Comments" : "Review comments", "review_comments", "review_comments"),
     both("Pull requests reviewed", "pull_requests", "review_comments"),
-    both("Merges for others", "merges", "merges", (count) => knownMerges(count, hiding)),
+    both("Merges for others", "merges", "merges", (count) => knownMerges(count, basis, row.as_of)),
     tile("Median response", part(recent.median_response_seconds, "response", WINDOW, duration), lately),
     row.is_bot
       ? tile("Awaiting", number(null))
