@@ -279,7 +279,7 @@ def test_phone_shows_the_column_that_a_list_is_sorted_by_and_the_file_that_was_c
     expect(page.locator(".filter")).to_be_in_viewport()
 
 
-def test_long_names_leave_a_printed_report_as_wide_as_the_paper(page, embedded):
+def test_long_names_leave_a_printed_report_as_wide_as_the_paper(page, url, embedded):
     names = {"repo": f"{'o' * 39}/{'r' * 100}", "title": "W" * 200}
     embedded.write(
         [
@@ -290,5 +290,6 @@ def test_long_names_leave_a_printed_report_as_wide_as_the_paper(page, embedded):
     embedded.run("report", "--quarter", "2024Q2", "--output", path := embedded.folder / "report.html")
     page.set_viewport_size({"width": A4_WIDTH, "height": 900})
     page.emulate_media(media="print")
-    page.set_content(path.read_text())
+    page.route("**/report.html", lambda route: route.fulfill(path=path))
+    page.goto(url + "report.html")
     assert page.evaluate("document.documentElement.scrollWidth") == A4_WIDTH

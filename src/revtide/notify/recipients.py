@@ -37,12 +37,12 @@ class Recipient:
             setattr(service, sender, lambda body, **_: bodies.append(body))
         for overflow in (apprise.OverflowMode.UPSTREAM, apprise.OverflowMode.TRUNCATE):
             _notify(service, message, overflow)
+        if len(set(bodies)) != 1:
+            return False
+        text = f"{message.subject}\r\n{bodies[0]}" if service.overflow_amalgamate_title else bodies[0]
+        length = len(text.encode("utf-16-le")) // 2  # An emoji can count twice.
         lines = message.body.count("\n") + 1 + (service.title_maxlen <= 0)
-        return (
-            len(set(bodies)) == 1
-            and len(bodies[0].encode("utf-16-le")) // 2 <= service.body_maxlen  # An emoji can count twice.
-            and not 0 < service.body_max_line_count < lines
-        )
+        return length <= service.body_maxlen and not 0 < service.body_max_line_count < lines
 
     def send(self, message: Message) -> None:
         """It blocks, and raises a DeliveryError."""

@@ -35,7 +35,7 @@ const FILTERS = {
   reviewer: (login) => `Reviewed by ${login}`,
   waiting_on: (party) => `Waiting on the ${party}`,
   path: (path) => `With comments on ${path}`,
-  state: (state) => `Pull requests that are ${state}`,
+  state: (state) => `${state[0].toUpperCase()}${state.slice(1)} pull requests`,
 };
 
 /** A figure's name and, unless it just counts pull requests, the heading and the form of what each adds. */
@@ -88,7 +88,8 @@ export async function pullRequestList(context) {
     (row) => (inWords ? number : duration)(page.amounts[keyOf(row)]),
     "number",
   ];
-  const figures = [["", "Active"], ...OF_A_PERIOD.map((one) => [one, FIGURES[one][0]])];
+  const offered = Object.keys(FIGURES).filter((one) => one === figure || OF_A_PERIOD.includes(one));
+  const figures = [["", "Active"], ...offered.map((one) => [one, FIGURES[one][0]])];
   const controls = [
     period && !reviewer && !path && choices("Figure", "figure", figures, figure ?? ""),
     choices("Order", "sort", sorts, sort),

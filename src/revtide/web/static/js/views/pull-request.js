@@ -67,7 +67,7 @@ function figures(row, window) {
   const verdicts =
     row.approved === null
       ? "read from comments"
-      : `${counted(row.approved, "approval")}, ${counted(row.changes_requested, "request")} for changes`;
+      : `in all, ${counted(row.approved, "approval")}, ${counted(row.changes_requested, "request")} for changes`;
   return h(
     "dl.card.tiles",
     tile("Review comments", number(row.review_comments), `${number(recent)} in the last ${span(window)}`),
@@ -78,7 +78,7 @@ function figures(row, window) {
     ),
     tile("Rounds of review", number(row.rounds)),
     tile("First response", duration(row.first_response_seconds)),
-    tile("Endorsed by", number(row.endorsed_by?.length), verdicts),
+    tile("Endorsed now by", number(row.endorsed_by?.length), verdicts),
     tile("Idle", row.idle_days === null ? number(null) : counted(row.idle_days, "day")),
   );
 }
