@@ -117,6 +117,7 @@ def test_rejected_mail_is_listed_printed_whole_and_read_after_an_upgrade(command
         async with open_sink(runner.settings()) as sink:
             await sink.write([], [Rejected(comment(1), "old \x1b[2J[bold]", "no format knew it")])
 
+    command(runner, "init")
     assert command(runner, "deliver", stdin=unreadable()).stderr == ""
     complete(keep_as_an_older_release_would())
     assert "old \\x1b[2J[bold]" in command(runner, "rejected").stdout

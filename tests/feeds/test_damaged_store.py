@@ -66,8 +66,9 @@ def test_lmtp_defers_mail_and_says_why(tmp_path, damage, caplog):
 
 
 @pytest.mark.parametrize("damage", DAMAGE)
-def test_deliver_fails_if_the_store_is_damaged_after_it_was_opened(tmp_path, damage, monkeypatch):
-    settings, take = Settings(db=tmp_path / "mail.db"), Outlet.take
+def test_deliver_fails_if_the_store_is_damaged_after_it_was_opened(embedded, damage, monkeypatch):
+    embedded.write([])
+    settings, take = embedded.settings(), Outlet.take
 
     async def damage_and_take(outlet, outcomes):
         DAMAGE[damage](settings.db)
@@ -79,7 +80,7 @@ def test_deliver_fails_if_the_store_is_damaged_after_it_was_opened(tmp_path, dam
 
 
 def test_deliver_to_a_read_only_store_exits_75_with_the_cause(embedded):
-    complete(_deliver(comment(1), embedded.settings()))
+    embedded.write([])
     embedded.db.chmod(0o444)
     done = embedded.run("deliver", stdin=comment(2), check=False)
     assert (done.returncode, done.stderr) == (75, f"revtide: the store {embedded.db} is read-only\n")

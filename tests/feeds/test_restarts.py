@@ -136,6 +136,7 @@ def test_postfix_pipe_keeps_mail_whose_delivery_failed_or_was_killed(command, ru
         return 75  # Postfix defers a command that a signal ended.
 
     mails = traffic("acme/pipe")[-3:]
+    command(runner, "init")
     postfix.send(["pipe@local.test"], *mails)
     postfix.pipe_to(lambda raw: runner.run("deliver", stdin=raw).returncode)
     postfix.pipe_to(killed)

@@ -2,6 +2,7 @@ import hmac
 import json
 import socket
 from concurrent.futures import ThreadPoolExecutor
+from datetime import date
 from urllib.parse import urlencode
 
 import pytest
@@ -107,7 +108,7 @@ def test_polling_on_top_of_deliveries_counts_nothing_twice(runner, command, gith
     assert "10 deliveries: 10 parsed" in hook.err
 
     def figures():
-        (row,) = runner.rows("pull-requests", "latest").values()
+        (row,) = runner.rows("pull-requests", date(2024, 4, 1)).values()
         return row["author"], row["state"], row["comments"], row["first_response_seconds"]
 
     assert figures() == ("alice", "merged", 2, 3600)

@@ -1,6 +1,6 @@
 import pytest
 
-from tests.feeds.conftest import archive, command, no_real_archive, short_waits, sink  # noqa: F401
+from tests.feeds.conftest import archive, command, no_real_server, short_waits, sink  # noqa: F401
 
 
 @pytest.fixture

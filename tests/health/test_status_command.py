@@ -36,8 +36,13 @@ def store(runner, feed):
     complete(write())
 
 
+def deliver(runner, mail):
+    runner.write([])
+    complete(_deliver(mail, runner.settings()))
+
+
 def test_check_passes_when_all_is_well_and_fails_with_the_cause(command, runner):
-    complete(_deliver(comment(1), runner.settings()))
+    deliver(runner, comment(1))
     if runner.name == "kafka":
         done = command(runner, "status", "--check", check=False)
         assert (done.returncode, done.stderr.startswith("revtide: No worker is running")) == (1, True)
@@ -54,7 +59,7 @@ def test_check_passes_when_all_is_well_and_fails_with_the_cause(command, runner)
 
 
 def test_status_without_check_exits_0_and_csv_is_one_row(command, embedded):
-    complete(_deliver(comment(1, age=timedelta(hours=3)), embedded.settings()))
+    deliver(embedded, comment(1, age=timedelta(hours=3)))
     printed = command(embedded, "status", "--format", "csv", "--max-event-age-hours", 2).stdout
     (row,) = csv.DictReader(printed.splitlines())
     assert (row["events"], "past the limit of 2 h" in row["problem"]) == ("1", True)
@@ -62,7 +67,7 @@ def test_status_without_check_exits_0_and_csv_is_one_row(command, embedded):
 
 def test_deliver_keeps_count_of_rejected_mail_from_one_process_to_the_next(embedded):
     for number in range(3):
-        complete(_deliver(unreadable(number), embedded.settings()))
+        deliver(embedded, unreadable(number))
     assert health(embedded).problem.startswith("3 of the last 3 notifications from revtide deliver")
 
 

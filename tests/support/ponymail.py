@@ -125,9 +125,10 @@ class PonyMail:
 
     def answer(self, request):
         """The status, headers and body, and whether to cut the body short."""
+        waited_for = request.endpoint != "preferences"  # A check is dropped once another source's has passed.
         with self._lock:
             self.requests.append(request)
-            self._busy += 1
+            self._busy += waited_for
             self.most_at_once = max(self.most_at_once, self._busy)
             fault = self._faults[request.endpoint].pop(0) if self._faults.get(request.endpoint) else None
         try:
@@ -145,7 +146,7 @@ class PonyMail:
             return 200, {}, body if isinstance(body, bytes) else json.dumps(body).encode(), fault == "cut"
         finally:
             with self._lock:
-                self._busy -= 1
+                self._busy -= waited_for
 
     def _preferences(self, _query, _fault):
         lists = {}
