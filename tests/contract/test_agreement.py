@@ -12,7 +12,7 @@ from revtide.reports.measures import duration, number
 from tests.reports.reading import Page
 from tests.support.oracle import expected_rows
 from tests.support.processes import eventually
-from tests.support.traffic import AS_OF, REPOS, traffic
+from tests.support.traffic import AS_OF, PEOPLE, REPOS, traffic
 from tests.web.serving import serving
 
 COUNTS = {
@@ -98,10 +98,13 @@ def assert_report_shows(page, figures, backlog):
 def test_all_four_agree_on_histories_with_closes_reopenings_and_removals(request, cli, tmp_path, store, seed):
     runner, events = request.getfixturevalue(store), traffic(seed, 900, repos=REPOS[:2])
     assert {"closed", "reopened", "comment_removed"} <= {one.kind for one in events}
+    runner.configure(
+        people=",".join(PEOPLE)
+    )  # On some past days their synthetic remarks would pass for a bot's.
     runner.write(events)
     topics = runner.all_rows(AS_OF)
-    as_one = Rules(renamed_repos={REPOS[1]: REPOS[0]})
-    scopes = ((REPOS[:1], Rules()), (REPOS[:2], as_one))
+    as_one = Rules(people=PEOPLE, renamed_repos={REPOS[1]: REPOS[0]})
+    scopes = ((REPOS[:1], Rules(people=PEOPLE)), (REPOS[:2], as_one))
 
     with serving(runner.settings(as_of=AS_OF if store == "embedded" else None)) as api:
         eventually(lambda: api.get("status")["events_loaded"])

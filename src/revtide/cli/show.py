@@ -13,7 +13,7 @@ from revtide.cli.inbox import print_attention
 from revtide.cli.options import RULES, STORE, with_settings
 from revtide.cli.output import chosen_format, print_rows
 from revtide.cli.terminal import say
-from revtide.model.selection import Selection
+from revtide.model.selection import Scope, Selection
 from revtide.questions.history import combined_history, combined_repository
 from revtide.questions.lists import Wanted, present_key, row_of, rows_of
 from revtide.runners import open_store
@@ -77,15 +77,11 @@ def print_summary(settings: Settings) -> None:
 
 def _needs(settings: Settings, topic: str, style: str) -> list[str]:
     """Only these are copied from Kafka, or computed for another day."""
-    scope = settings.scope()
-    is_table_of_several = style == "table" and not scope.single and (topic == "history" or bool(scope))
-    combines = topic in ("repositories", "history") and (settings.combined or is_table_of_several)
-    return [
-        topic,
-        "repositories",
-        *["pull-requests"] * (topic in ("alerts", "reviewers")),
-        *["events"] * combines,
-    ]
+    scope, needs = settings.scope(), [topic, "repositories"]
+    has_sum = style == "table" and not scope.single and (topic == "history" or bool(scope))
+    if topic in ("repositories", "history") and (settings.combined or has_sum):
+        needs.append("events")
+    return [*needs, "pull-requests"] if topic in ("alerts", "reviewers") else needs
 
 
 def _wanted(store: Store, settings: Settings, topic: str, typed: str | None) -> Wanted:
@@ -131,7 +127,7 @@ def _print_table(store: Store, settings: Settings, topic: str, wanted: Wanted) -
         if len(rows) <= _MOST_IN_FULL or topic == "history":
             return show_tables.print_details(store, topic, wanted.scope, rows)
     if topic == "repositories" and settings.combined:
-        return show_tables.print_combined(store, wanted.scope)
+        wanted = replace(wanted, scope=wanted.scope or Scope("*/*"))  # A scope's table ends with its sum.
     return show_tables.print_ranking(store, topic, wanted, settings.limit)
 
 

@@ -44,13 +44,6 @@ def print_ranking(store: Store, topic: str, wanted: Wanted, limit: int) -> bool:
     return True
 
 
-def print_combined(store: Store, scope: Scope) -> bool:
-    if row := combined_repository(store, scope):
-        title, columns, rows, notes = _repository_layout(store, scope, [row])
-        print_table(f"{title}{within(scope)}, as of {store.as_of}", columns, rows, notes)
-    return row is not None
-
-
 def _in_window(window: str, figure: str) -> Callable[[Any], Any]:
     return lambda row: getattr(row.windows.get(window), figure, None)
 
@@ -116,14 +109,10 @@ def _pull_requests(store: Store, _topic: str, wanted: Wanted, values: list[bytes
 
 
 def _repositories(store: Store, topic: str, wanted: Wanted, values: list[bytes]) -> _Layout:
-    rows, count = list(map(Repository.model_validate_json, values)), store.count(topic, Query(wanted.scope))
-    if count > 1 and wanted.scope and (together := combined_repository(store, wanted.scope)):
+    rows, window = list(map(Repository.model_validate_json, values)), usual_window(store.rules)
+    scope, count = wanted.scope, store.count(topic, Query(wanted.scope))
+    if count > 1 and scope and (together := combined_repository(store, scope)):
         rows.append(together.model_copy(update={"repo": f"All {count:,} together"}))
-    return _repository_layout(store, wanted.scope, rows)
-
-
-def _repository_layout(store: Store, scope: Scope, rows: list[Repository]) -> _Layout:
-    window = usual_window(store.rules)
     columns = [
         Column("Repository", lambda row: row.repo, words=True, wraps=True),
         Column("Opened", _in_window(window, "opened")),

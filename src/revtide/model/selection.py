@@ -60,7 +60,6 @@ class Selection:
 
     def __init__(self, repo: Scope | str | Iterable[str] | None = None, key: str | None = None) -> None:
         self.scope = repo if isinstance(repo, Scope) else Scope(repo)
-        self.repo = self.scope.single
         self.key = _key_name(key) if key else None
 
     def matches(self, change: Change) -> bool:
@@ -80,9 +79,10 @@ class Selection:
             return True
         try:
             row = json.loads(change.value)
-            return any(map(self.scope.covers, [row["repo"]] if "repo" in row else row["repos"]))
-        except (ValueError, LookupError, TypeError):
-            return False  # It names no repository, or is another program's record.
+            repos = [row["repo"]] if "repo" in row else row.get("repos")
+            return change.topic != "rejected" if repos is None else any(map(self.scope.covers, repos))
+        except (ValueError, AttributeError, TypeError):
+            return False  # Another program's record.
 
 
 def _key_name(typed: str) -> str:

@@ -7,9 +7,9 @@ from datetime import date
 from pydantic import BaseModel, Field
 
 from revtide.model.events import Witness
-from revtide.model.narrowing import narrowed
 from revtide.model.rows import Repository, Reviewer
 from revtide.model.selection import Scope
+from revtide.questions.people import narrowed
 from revtide.questions.periods import Days, active_in, activities_of, last_days
 from revtide.stages.activity import Sums, count
 from revtide.stages.statistics import largest

@@ -5,12 +5,11 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
-from revtide.model.narrowing import narrowed
 from revtide.model.rows import History, PullRequest, Reviewer
 from revtide.model.rules import Rules
 from revtide.model.selection import Scope, Selection
 from revtide.questions.history import histories
-from revtide.questions.people import silent_author
+from revtide.questions.people import narrowed, silent_author
 from revtide.questions.periods import keys_of
 from revtide.store import Query, Store
 

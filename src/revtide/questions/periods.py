@@ -43,7 +43,10 @@ _IN_A_ROW: dict[Figure | None, tuple[str, str]] = {
     ),
     "merges": ("1", "state = 'merged' AND ended_by IS NOT author"),
 }
-"""Where the days hold all of a pull request's events, its row already says what it adds, and whether."""
+"""Where the days hold all of a pull request's events, its row already says what it adds, and whether.
+
+That spares a long period the reading of every pull request: on Kafka, of all their facts.
+"""
 
 
 class _Reviewed(msgspec.Struct, gc=False):

@@ -4,6 +4,7 @@ import logging
 import mimetypes
 from importlib.metadata import version
 from pathlib import Path
+from typing import Any
 
 from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
@@ -14,14 +15,18 @@ from prometheus_client import CONTENT_TYPE_LATEST
 from revtide.settings import Settings
 from revtide.support.errors import UnavailableError
 from revtide.web.access import Guard
-from revtide.web.api import api_router
-from revtide.web.api.parameters import InScope
+from revtide.web.api import advice, live, rows, timelines
+from revtide.web.api.parameters import InScope, Problem
 from revtide.web.following import Following
 from revtide.web.metrics import Metrics, Timing
 
 log = logging.getLogger(__name__)
 
 STATIC = Path(__file__).parent / "static"
+_REFUSALS: dict[int | str, dict[str, Any]] = {
+    422: {"model": Problem, "description": "A parameter is wrong."},
+    503: {"model": Problem, "description": "Not loaded yet: ask again."},
+}
 
 
 def build_app(following: Following, settings: Settings) -> FastAPI:
@@ -42,7 +47,9 @@ def build_app(following: Following, settings: Settings) -> FastAPI:
     app.state.metrics = metrics = Metrics(following)
     app.add_middleware(Guard, settings=settings)
     app.add_middleware(Timing, metrics=metrics)
-    app.include_router(api_router())
+    # A key may hold slashes, so the routes that end in /events must be tried before those that end in a key.
+    for routes in (timelines.router, advice.router, live.router, rows.router, rows.other_routes()):
+        app.include_router(routes, prefix="/api/v1", responses=_REFUSALS)
     # Windows' registry can say text/plain, which no module may be.
     mimetypes.add_type("text/javascript", ".js")
     app.mount("/static", StaticFiles(directory=STATIC), name="static")

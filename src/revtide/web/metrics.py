@@ -1,18 +1,17 @@
 """What the server tells Prometheus: its own state, the account of health, and the main review figures."""
 
 import time
-from collections.abc import Iterator
 from contextlib import suppress
+from functools import partial
 
 from prometheus_client import REGISTRY, CollectorRegistry, Gauge, Histogram, generate_latest
-from prometheus_client.core import GaugeMetricFamily, Metric
-from prometheus_client.registry import Collector
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from revtide.health.metrics import HealthCollector
 from revtide.model.rows import Repository
 from revtide.model.selection import Scope as Repositories
-from revtide.questions.lists import Wanted, rows_of, usual_window
+from revtide.questions.lists import usual_window
+from revtide.store import Query, Store
 from revtide.support.errors import UnavailableError
 from revtide.web.following import Following
 
@@ -24,37 +23,23 @@ _OF_EACH_REPOSITORY = {
 }
 
 
-class ReviewFigures(Collector):
+def review_figures(store: Store, scope: Repositories) -> CollectorRegistry:
     """Of the repositories with the largest backlog, so that the number of series is bounded."""
-
-    def __init__(self, following: Following, scope: Repositories) -> None:
-        self._rows: list[Repository] = []
-        self._total: int | None = None
-        if following.rows_loaded:
-            with suppress(UnavailableError), following.source.snapshot() as store:
-                wanted = Wanted(scope, order=["-backlog", "-pull_requests"], limit=MOST_REPOSITORIES)
-                found, self._window = rows_of(store, "repositories", wanted), usual_window(store.rules)
-                self._rows = [Repository.model_validate_json(value) for _, value in found.rows]
-                self._total = found.total
-
-    def collect(self) -> Iterator[Metric]:
-        if self._total is None:
-            return
-        for name, meaning in _OF_EACH_REPOSITORY.items():
-            gauge = GaugeMetricFamily(f"revtide_review_{name}", meaning, labels=["repo"])
-            for row in self._rows:
-                gauge.add_metric([row.repo], float(getattr(row, name)))
-            yield gauge
-        name, meaning = "median_first_response_seconds", "Of the first responses given in the window."
-        gauge = GaugeMetricFamily(f"revtide_review_{name}", meaning, labels=["repo", "window"])
-        for row in self._rows:
-            if (seconds := getattr(row.windows.get(self._window), name, None)) is not None:
-                gauge.add_metric([row.repo, self._window], seconds)
-        yield gauge
-        meaning = f"Repositories beyond the {MOST_REPOSITORIES} that have series."
-        yield GaugeMetricFamily(
-            "revtide_review_repositories_left_out", meaning, self._total - len(self._rows)
-        )
+    registry, window = CollectorRegistry(), usual_window(store.rules)
+    gauge = partial(Gauge, namespace="revtide_review", registry=registry)
+    rows = list(
+        store.models(Repository, Query(scope, order=["-backlog", "-pull_requests"], limit=MOST_REPOSITORIES))
+    )
+    counts = {name: gauge(name, meaning, ["repo"]) for name, meaning in _OF_EACH_REPOSITORY.items()}
+    medians = gauge("median_first_response_seconds", "Of those given in the window.", ["repo", "window"])
+    for row in rows:
+        for name, count in counts.items():
+            count.labels(row.repo).set(getattr(row, name))
+        if (seconds := getattr(row.windows.get(window), "median_first_response_seconds", None)) is not None:
+            medians.labels(row.repo, window).set(seconds)
+    left_out = store.count("repositories", Query(scope)) - len(rows)
+    gauge("repositories_left_out", "Repositories that have no series.").set(left_out)
+    return registry
 
 
 class Metrics:
@@ -80,9 +65,11 @@ class Metrics:
         self._current.set(status.status == "ok")
         for topic, count in status.rows.items():
             self._rows.labels(topic).set(count)
-        return b"".join(
-            map(generate_latest, (self._registry, ReviewFigures(self._following, scope), REGISTRY))
-        )
+        registries = [self._registry, REGISTRY]
+        if status.rows_loaded:
+            with suppress(UnavailableError), self._following.source.snapshot() as store:
+                registries.append(review_figures(store, scope))
+        return b"".join(map(generate_latest, registries))
 
 
 class Timing:

@@ -8,7 +8,6 @@ from typing import Annotated, Any, Literal
 from fastapi import APIRouter, Depends, HTTPException, Query, Request, Response
 from pydantic import BaseModel, Field
 
-from revtide.model.narrowing import narrowed
 from revtide.model.rows import Alert, History, Needs, Party, PullRequest, Reviewer, Rule, State, Unit
 from revtide.questions import periods
 from revtide.questions.lists import (
@@ -22,7 +21,7 @@ from revtide.questions.lists import (
     search_terms,
     sorts_of,
 )
-from revtide.questions.people import Person, people
+from revtide.questions.people import Person, narrowed, people
 from revtide.questions.periods import PERSONAL, TIMES, Behind, Days, Figure, days_of, last_days, reviewers_in
 from revtide.settings import Settings
 from revtide.stages.topics import KEYED_BY, ROW_MODELS
