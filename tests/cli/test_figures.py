@@ -49,7 +49,8 @@ def test_history_says_when_its_last_zeros_may_only_be_missing_mail(embedded, cli
 def test_table_of_several_repositories_counts_a_person_once(embedded, cli):
     embedded.write(TWO)
     assert "2024-06 2 0 0 2 6 2 1m -" in cli("show", "history").words
-    assert "All 2 together 2 0 0 2 2 1m" in cli("show", "repositories", "--repo", "acme/*").words
+    for flags in (["--repo", "acme/*"], ["--combined"]):
+        assert "All 2 together 2 0 0 2 2 1m" in cli("show", "repositories", *flags).words
 
 
 @pytest.mark.parametrize("topic", ["history", "repositories"])

@@ -127,7 +127,8 @@ def _print_table(store: Store, settings: Settings, topic: str, wanted: Wanted) -
         if len(rows) <= _MOST_IN_FULL or topic == "history":
             return show_tables.print_details(store, topic, wanted.scope, rows)
     if topic == "repositories" and settings.combined:
-        wanted = replace(wanted, scope=wanted.scope or Scope("*/*"))  # A scope's table ends with its sum.
+        # The table of a scope ends with its sum.
+        wanted = replace(wanted, scope=wanted.scope or Scope("*/*", "all repositories"))
     return show_tables.print_ranking(store, topic, wanted, settings.limit)
 
 

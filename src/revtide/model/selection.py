@@ -80,7 +80,9 @@ class Selection:
         try:
             row = json.loads(change.value)
             repos = [row["repo"]] if "repo" in row else row.get("repos")
-            return change.topic != "rejected" if repos is None else any(map(self.scope.covers, repos))
+            if repos is None:  # A topic whose rows name no repository is not narrowed.
+                return change.topic not in ("reviewers", "alerts", "rejected")
+            return any(map(self.scope.covers, repos))
         except (ValueError, AttributeError, TypeError):
             return False  # Another program's record.
 
