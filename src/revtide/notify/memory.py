@@ -21,9 +21,14 @@ PATIENCE_SECONDS = 120
 
 _TOLD = "CREATE TABLE told (digest BLOB, mark BLOB, PRIMARY KEY (digest, mark)) WITHOUT ROWID"
 _SINCE_VERSION_2 = (
-    "CREATE TABLE looks (digest BLOB PRIMARY KEY, recipe BLOB, reach TEXT) WITHOUT ROWID",
+    "CREATE TABLE looks (digest BLOB PRIMARY KEY, recipe BLOB, reach TEXT, floor TEXT) WITHOUT ROWID",
     "CREATE TABLE pauses (recipient BLOB PRIMARY KEY, until REAL) WITHOUT ROWID",
 )
+_NOTE_LOOK = """
+    INSERT INTO looks VALUES (?, ?, ?, '') ON CONFLICT (digest) DO UPDATE SET
+    floor = iif(recipe = excluded.recipe, floor, reach), recipe = excluded.recipe, reach = excluded.reach
+"""
+"""``floor`` is the reach of the last look under an earlier recipe. It lasts, since rows can follow late."""
 _VERSION_1 = b""
 """Its row in ``looks`` tells when that version last wrote the file."""
 
@@ -33,23 +38,21 @@ class Memory:
         self._file = file
 
     def news(self, digest: Digest, recipient: Recipient) -> list[Turn]:
-        """The turns not yet told. Under other rules or another release, only those since the last look."""
+        """The turns not yet told, but none from before the rules or the release last changed."""
         name = _hash(recipient.secret, digest.name)
-        look = self._file.execute("SELECT recipe, reach FROM looks WHERE digest = ?", [name]).fetchone()
-        if look is None:
+        query = "SELECT iif(recipe = ?, floor, reach) FROM looks WHERE digest = ?"
+        if not (look := self._file.execute(query, (_hash(name, digest.recipe), name)).fetchone()):
             return self._news_since_version_1(digest, recipient.url_secret)
-        told, reach = self._told(name), "" if look[0] == _hash(name, digest.recipe) else look[1]
+        told, (floor,) = self._told(name), look
         untold = (turn for turn in digest.turns if _hash(recipient.secret + name, turn.mark) not in told)
-        return [turn for turn in untold if not reach or turn.arose > reach]
+        return [turn for turn in untold if not floor or turn.arose > floor]
 
     def remember(self, digest: Digest, recipient: Recipient, owed: Iterable[Turn] = ()) -> None:
         """All of the digest but what is still ``owed``. A turn stays told after it has left the list."""
         name = _hash(recipient.secret, digest.name)
         marks = {turn.mark for turn in digest.turns} - {turn.mark for turn in owed}
         with self._file:
-            self._file.execute(
-                "REPLACE INTO looks VALUES (?, ?, ?)", (name, _hash(name, digest.recipe), digest.reach)
-            )
+            self._file.execute(_NOTE_LOOK, (name, _hash(name, digest.recipe), digest.reach))
             self._file.executemany(
                 "INSERT OR IGNORE INTO told VALUES (?, ?)",
                 [(name, _hash(recipient.secret + name, mark)) for mark in marks],
@@ -116,7 +119,7 @@ def _bring_up_to_date(file: sqlite3.Connection, path: Path) -> None:
         written = datetime.fromtimestamp(path.stat().st_mtime, UTC)
         for statement in _SINCE_VERSION_2:
             file.execute(statement)
-        file.execute("INSERT INTO looks VALUES (?, NULL, ?)", (_VERSION_1, written.isoformat()))
+        file.execute("INSERT INTO looks VALUES (?, NULL, ?, NULL)", (_VERSION_1, written.isoformat()))
     file.execute(f"PRAGMA user_version = {VERSION}")
 
 
