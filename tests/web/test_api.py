@@ -336,6 +336,25 @@ def test_repositories_whose_mail_began_late_keep_their_lower_bound_together(embe
         assert bounds == [(1, True), (2, True)]
 
 
+def test_overloaded_persons_awaiting_is_one_number_everywhere_and_follows_the_scope(embedded, cli):  # noqa: F811
+    places = [("acme/widgets", 1)] * 11 + [("acme/widgets", 200), ("acme/gears", 1), ("acme/gears", 1)]
+    acts = "alice: opened", "bob: Why is this needed?", "alice: It fixes the build."
+    stories = (story(n, *acts, repo=repo, ago=ago) for n, (repo, ago) in enumerate(places, 1))
+    embedded.write(one for some in stories for one in some)
+    with serving(embedded.settings()) as api:
+        for repo, count in (("acme/*", 14), ("acme/widgets", 12)):
+            [card], [trend] = (
+                api.get("attention", repo=repo)["overloaded"],
+                api.get("activity", repo=repo)["reviewers"],
+            )
+            assert f"has {count} pull requests awaiting review (1 of them dormant)" in card["message"]
+            assert card["message"] in cli("show", "alerts", "--repo", repo).words
+            row = api.get("reviewers/bob", repo=repo, narrow="true")
+            listed = api.get("pull-requests", repo=repo, awaiting="bob")["total"]
+            assert trend["awaiting"] == row["awaiting"] == listed == count
+        assert api.get("attention", repo="acme/gears")["overloaded"] == []
+
+
 def test_quiet_period_is_listed_and_found_though_the_topic_has_no_row_for_it(embedded):
     embedded.write(story(1, "alice: opened", ago=70) + story(2, "alice: opened"))
     assert "acme/widgets@2024-05" not in embedded.rows("history")
