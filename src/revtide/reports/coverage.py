@@ -1,7 +1,7 @@
 """What the mail covers, and so which figures and comparisons it can carry."""
 
 from collections import Counter, defaultdict
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from datetime import date
 from functools import cached_property
 from itertools import groupby
@@ -9,7 +9,6 @@ from typing import Literal
 
 from revtide.reports.periods import Period, month_of
 from revtide.stages.facts import Fact
-from revtide.stages.reconciling import reconcile
 
 GRACE_DAYS = 7
 """A list can be this quiet at either end of a period without any mail being missing."""
@@ -65,9 +64,9 @@ class Coverage:
         return [range(run[0], run[-1] + 1) for run in runs]
 
 
-def event_days(copies: Collection[Fact]) -> list[int]:
-    """The day of each happening on a pull request. A status is none."""
-    return [fact.day for fact in reconcile(copies).facts if fact.kind != "status"]
+def event_days(facts: Iterable[Fact]) -> list[int]:
+    """Of reconciled facts. A status is no happening."""
+    return [fact.day for fact in facts if fact.kind != "status"]
 
 
 def reaches_over(mail: Period, period: Period) -> bool:

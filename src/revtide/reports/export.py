@@ -3,7 +3,7 @@
 import hashlib
 import json
 import logging
-from collections import defaultdict
+import os
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from datetime import date, datetime
@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, BinaryIO
 
 from revtide.reports.affiliations import read_affiliations
-from revtide.reports.coverage import Coverage, event_days
+from revtide.reports.coverage import Coverage
 from revtide.reports.destination import DRAFTS, written_whole
 from revtide.reports.periods import month_of, name_of_months
 from revtide.reports.pseudonyms import Pseudonyms, is_in_clear
@@ -20,7 +20,6 @@ from revtide.reports.tables import OWN_COLUMNS, ExportTable, Tables, table_named
 from revtide.reports.writers import WRITERS, Record, as_arrow, require_pyarrow
 from revtide.runners import open_store
 from revtide.settings import Settings
-from revtide.stages.period_figures import PeriodFigures
 from revtide.stages.recipe import COMPUTATION_VERSION
 from revtide.support.errors import RevtideError
 from revtide.support.text import listed
@@ -95,7 +94,9 @@ def _refuse_clear_files(
     known = [*OWN_COLUMNS.values(), *map(tables.store.columns, tables.store.topics)]
     names = [{column.name for column in columns} for columns in known]
     private = {path.expanduser().resolve() for path in inputs if path}
-    staying = sorted(path for path in found if path not in replaced and path.is_file())
+    staying = sorted(
+        path for path in found if path not in replaced and path.is_file() and os.access(path, os.R_OK)
+    )
     if clear := [str(path) for path in staying if path.resolve() in private or is_in_clear(path, names)]:
         raise RevtideError(
             f"the folder would still give people away through {listed(clear)}:"
@@ -155,13 +156,7 @@ def _manifest(tables: Tables, resources: Sequence[dict[str, Any]], pseudonyms: P
 
 
 def _coverage(tables: Tables) -> dict[str, Any]:
-    day, mail, reused = tables.day, Coverage(), 0
-    repos: dict[str, PeriodFigures] = defaultdict(lambda: PeriodFigures(day, day, tables.store.rules))
-    for one in tables.pull_requests():
-        mail.add(one.repo, [its for its in event_days(one.copies) if its <= one.day])
-        if one.events:
-            repos[one.repo].include(one)
-            reused += one.number_reused
+    mail, repos = tables.totals.coverage, tables.totals.repositories
 
     def dates(seen: Coverage) -> dict[str, Any]:
         first, last = seen.span or (None, None)
@@ -178,7 +173,7 @@ def _coverage(tables: Tables) -> dict[str, Any]:
         "repositories": len(repos),
         "pull_requests": sum(tally.totals["pull_requests"] for tally in repos.values()),
         "without_opening": sum(tally.totals["without_opening"] for tally in repos.values()),
-        "numbers_reused": reused,
+        "numbers_reused": tables.totals.numbers_reused,
         "backlog_is_lower_bound": [repo for repo, tally in repos.items() if tally.backlog_is_lower_bound],
         "merges_unreported": [repo for repo, tally in repos.items() if tally.merges_unreported],
         "by_repository": {repo: dates(mail.repositories[repo]) for repo in repos},

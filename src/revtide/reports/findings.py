@@ -19,6 +19,7 @@ from revtide.reports.question import Question
 from revtide.stages.facts import Fact
 from revtide.stages.history import filled
 from revtide.stages.pull_request_state import PullRequestState
+from revtide.stages.reconciling import reconcile
 from revtide.stages.statistics import largest, median
 from revtide.store import Query, Store
 from revtide.support.errors import RevtideError
@@ -181,7 +182,7 @@ def _sides(question: Question, store: Store) -> tuple[Figures, Figures, Figures]
 def _period(question: Question, store: Store, scope: Scope) -> Period:
     if question.first and question.last:
         return Period(question.first, question.last)
-    days = {day for _, copies in store.facts(scope) for day in event_days(copies)}
+    days = {day for _, copies in store.facts(scope) for day in event_days(reconcile(copies).facts)}
     mail = sorted(date.fromordinal(day) for day in days if 0 < day <= question.today.toordinal())
     if not mail:
         where = f"of {scope}" if scope else "in the store"
@@ -196,19 +197,17 @@ def _read(
     key: str, copies: list[Fact], sides: Sequence[Figures], rules: Rules
 ) -> Iterator[tuple[Figures, PullRequestState]]:
     """The pull request as each side sees it, earliest first. A state holds until the next is asked for."""
-    repo, days = repo_of(key), event_days(copies)
-    sides = [side for side in sides if side.scope.covers(repo)]
-    for coverage in {side.coverage for side in sides}:
-        coverage.add(repo, days)
-    state, first_day = None, min(days, default=0)
+    sides = [side for side in sides if side.scope.covers(repo_of(key))]
+    state = None
     for side in sides:
-        if (day := side.days[-1]) < first_day:
-            continue
-        if state is None or 0 < state.postponed <= day:
-            state = PullRequestState(key, copies, day, rules)
-        state.day = day  # Nothing has happened since it was read.
+        if state is None or 0 < state.postponed <= side.days[-1]:
+            state = PullRequestState(key, copies, side.days[-1], rules)
+        state.day = side.days[-1]  # Nothing has happened since it was read.
         if state.events:
             yield side, state
+    if state:
+        for coverage in {side.coverage for side in sides}:
+            coverage.add(state.repo, event_days(state.reconciled.facts))
 
 
 def _trend(store: Store, figures: Figures) -> list[Month]:

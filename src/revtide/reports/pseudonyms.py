@@ -144,7 +144,7 @@ def is_in_clear(path: Path, tables: Collection[Collection[str]]) -> bool:
     if start.startswith("PAR1") and find_spec("pyarrow") is None:
         return True
     try:
-        rows = list(islice(_rows_in(path, start), _SAMPLED_ROWS))
+        rows = [row for row in islice(_rows_in(path, start), _SAMPLED_ROWS) if isinstance(row, dict)]
     except (ValueError, csv.Error):
         return False
     # An earlier release, or other windows, gave a table other columns.

@@ -1,6 +1,6 @@
 """The tables of an export: the events, every published topic, and what is summed up from the facts."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from datetime import date
 from itertools import groupby
@@ -10,8 +10,10 @@ import msgspec
 
 from revtide.model.records import decode_event
 from revtide.model.rows import History
+from revtide.model.rules import Rules
 from revtide.model.selection import Scope
 from revtide.reports.affiliations import Affiliations
+from revtide.reports.coverage import Coverage, event_days
 from revtide.reports.organisations import Organisation, Organisations
 from revtide.reports.writers import Record
 from revtide.stages import reviewers
@@ -19,6 +21,7 @@ from revtide.stages.days import UNDATED
 from revtide.stages.decoding import FactReader
 from revtide.stages.event_rows import EVENT_COLUMNS, event_rows
 from revtide.stages.history import filled
+from revtide.stages.period_figures import PeriodFigures
 from revtide.stages.pull_request_state import PullRequestState
 from revtide.stages.timelines import Timeline
 from revtide.store import Query, Store
@@ -62,6 +65,32 @@ def topics_behind(name: str, scope: Scope) -> list[str]:
     return [name, "pull-requests"] if name == "history" else [name]
 
 
+class Totals:
+    """All that an export sums up from the pull requests, so that it reads each only once."""
+
+    def __init__(self, day: date, rules: Rules, affiliations: Affiliations | None) -> None:
+        self.coverage, self.numbers_reused = Coverage(), 0
+        self.repositories: dict[str, PeriodFigures] = defaultdict(lambda: PeriodFigures(day, day, rules))
+        self.organisations = affiliations and Organisations(affiliations, range(day.toordinal() + 1))
+        self.edges: dict[tuple[str, str, str, str], Counter[str]] = defaultdict(Counter)
+        """By repository, month, reviewer and author, the review comments on each pull request."""
+
+    def add(self, pull_request: PullRequestState) -> None:
+        repo, days = pull_request.repo, event_days(pull_request.reconciled.facts)
+        self.coverage.add(repo, [day for day in days if day <= pull_request.day])
+        if not pull_request.events:
+            return
+        self.repositories[repo].include(pull_request)
+        self.numbers_reused += pull_request.number_reused
+        if self.organisations:
+            self.organisations.add(pull_request)
+        if author := pull_request.author:
+            for login, speaker in pull_request.reviewers.items():
+                for day, comments in speaker.days.items():
+                    month = str(date.fromordinal(day))[:7] if day else ""
+                    self.edges[repo, month, login, author][pull_request.key] += comments
+
+
 class Tables:
     """Everything ends on the day that the aggregates have reached, so that the tables agree."""
 
@@ -70,6 +99,7 @@ class Tables:
         self.day = store.as_of or date.max
         self.affiliations = affiliations.under(store.rules.aliases) if affiliations else None
         self.left_events_out = False
+        self._totals: Totals | None = None
 
     @property
     def names(self) -> list[str]:
@@ -94,7 +124,15 @@ class Tables:
         today = {"as_of": str(self.day)}
         return ExportTable(name, columns, (row | today if "as_of" in row else row for row in rows))
 
-    def pull_requests(self) -> Iterator[PullRequestState]:
+    @property
+    def totals(self) -> Totals:
+        if self._totals is None:
+            self._totals = Totals(self.day, self.store.rules, self.affiliations)
+            for pull_request in self._pull_requests():
+                self._totals.add(pull_request)
+        return self._totals
+
+    def _pull_requests(self) -> Iterator[PullRequestState]:
         """By repository and number."""
         for key, copies in self.store.facts(self.scope):
             yield PullRequestState(key, copies, self.day.toordinal(), self.store.rules)
@@ -121,7 +159,7 @@ class Tables:
     def _reviewers(self) -> Iterator[Record]:
         """As the reviewer stage would publish them if there were no other repositories."""
         tallies: dict[str, reviewers.ReviewerTally] = {}
-        for pull_request in self.pull_requests() if self.store.as_of else ():
+        for pull_request in self._pull_requests() if self.store.as_of else ():
             for login, name, part in reviewers.STAGE.contributions(pull_request):
                 if part and login not in tallies:
                     tallies[login] = reviewers.ReviewerTally(login, pull_request.day, pull_request.rules)
@@ -131,14 +169,17 @@ class Tables:
 
     def _events(self) -> Iterator[Record]:
         names = [name for name, _ in EVENT_COLUMNS]
+        totals = Totals(self.day, self.store.rules, self.affiliations)
         for timeline in self._timelines():
-            for row in msgspec.to_builtins(list(event_rows(timeline, self.day))):
+            totals.add(state := timeline.state(self.day))
+            for row in msgspec.to_builtins(list(event_rows(timeline, state))):
                 record = dict(zip(names, row, strict=True))
                 if self.affiliations:
                     day = date.fromisoformat(record["day"]).toordinal() if record["day"] else UNDATED
                     record["organisation"] = self.affiliations.of(record["actor"], day)
                     record["author_organisation"] = self.affiliations.of(record["author"], day)
                 yield record
+        self._totals = totals
 
     def _timelines(self) -> Iterator[Timeline]:
         """The stored facts spare reading each text again. They come in the same order, but lack issues."""
@@ -154,31 +195,10 @@ class Tables:
     def _edges(self) -> Iterator[Record]:
         """Who reviewed whose work. A pull request whose author is unknown has no edge."""
         names = [column.name for column in OWN_COLUMNS["edges"]]
-        for repo, some in groupby(self.pull_requests(), lambda one: one.repo):
-            comments: Counter[tuple[str, str, str]] = Counter()
-            reviewed: Counter[tuple[str, str, str]] = Counter()
-            for found in map(_reviews_by_month, some):
-                comments.update(found)
-                reviewed.update(found.keys())
-            for edge, count in sorted(comments.items()):
-                month, *ends = edge
-                yield dict(
-                    zip(names, (*ends, count, *ends, repo, month or None, reviewed[edge], count), strict=True)
-                )
+        for (repo, month, *ends), comments in sorted(self.totals.edges.items()):
+            cells = *ends, comments.total(), *ends, repo, month or None, len(comments), comments.total()
+            yield dict(zip(names, cells, strict=True))
 
     def _organisations(self) -> Iterator[Record]:
-        assert self.affiliations
-        sums = Organisations(self.affiliations, range(self.day.toordinal() + 1))
-        for pull_request in self.pull_requests():
-            sums.add(pull_request)
-        return (row.model_dump() for row in sums.rows())
-
-
-def _reviews_by_month(pull_request: PullRequestState) -> Counter[tuple[str, str, str]]:
-    """Review comments by month, reviewer and author."""
-    found: Counter[tuple[str, str, str]] = Counter()
-    if author := pull_request.author:
-        for login, speaker in pull_request.reviewers.items():
-            for day, count in speaker.days.items():
-                found[str(date.fromordinal(day))[:7] if day else "", login, author] += count
-    return found
+        assert self.totals.organisations
+        return (row.model_dump() for row in self.totals.organisations.rows())

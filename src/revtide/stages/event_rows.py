@@ -16,9 +16,8 @@ EVENT_COLUMNS: list[tuple[str, type]] = [
 ]  # fmt: skip
 
 
-def event_rows(timeline: Timeline, day: date) -> Iterator[tuple[Any, ...]]:
-    """What had happened by that day, in order."""
-    state = timeline.state(day)
+def event_rows(timeline: Timeline, state: PullRequestState) -> Iterator[tuple[Any, ...]]:
+    """What had happened by the day of that state of the timeline's, in order."""
     lives, life, is_bot = _lives(state), 1, state.rules.is_bot
     new_openings = {one.opening.name for one in lives[1:] if one.opening}
     happenings = (one for one in timeline.happenings(state) if one.fact.kind != "status")
