@@ -104,7 +104,7 @@ class _Writer:
         for (
             event_id, kind, repo, number, target, position, actor, is_bot, author, role, hidden, time, day,
             title, title_cut, url, path, _text, list_id, message_id, mail_format, life, reviewer, witnesses,
-        ) in event_rows(timeline, self._day):  # fmt: skip
+        ) in event_rows(timeline, timeline.state(self._day)):  # fmt: skip
             if (author, title) not in subjects:
                 subject = names[repo], number, names[author], title
                 query = "INSERT INTO event_subjects VALUES (NULL, ?, ?, ?, ?)"
