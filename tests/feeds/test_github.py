@@ -14,7 +14,7 @@ from revtide.producer.feeds import github_api
 from revtide.settings import Settings
 from revtide.support.errors import RevtideError
 from tests.feeds.harness import Following, once
-from tests.support.github import REPO, GitHub, PullRequest
+from tests.support.github import REPO, GitHub, PullRequest, user
 from tests.support.processes import eventually
 
 SOURCE = f"github:{REPO}"
@@ -336,3 +336,24 @@ def test_real_history_comes_whole_within_its_budget_of_requests(sink, shared_dat
     assert server.spent - spent <= 10
     taken = {int(event.id.rpartition("/")[2]) for event in sink.events if event.kind == "inline_comment"}
     assert taken == {comment["id"] for record in records for comment in record["comments"]}
+
+
+def test_request_that_always_fails_ends_a_single_reading(sink, github, read):
+    github.add(*history(closed=5))
+    github.interfere = lambda path: "/6/" in path and (502, {}, "Bad gateway")
+    assert [problem.reason for problem in read().unreadable] == [f"{github.url} answered 502 Bad Gateway"]
+    assert len(github.requests) < 80
+
+
+def test_forgotten_people_and_dropped_text_stay_out_of_the_store(embedded, command, github):
+    pull = PullRequest(1, author="zelda", requested_reviewers=[user("zelda")]).comment(1, text="A s3cret")
+    github.add(
+        pull.happen("review_requested", 2, requested_reviewer=user("zelda")).review(3, "zelda", inline=1)
+    )
+    command(embedded, "ingest", SOURCE, "--github-url", github.url, "--drop-text")
+    command(embedded, "forget", "zelda", "--yes")
+    pull.comment(4, "zelda", "Another s3cret")
+    command(embedded, "ingest", SOURCE, "--github-url", github.url)
+    events = json.dumps(embedded.read("events"))
+    assert embedded.published(["pull-requests"])["pull-requests"][f"{REPO}#1"]["comments"] == 3
+    assert not re.search("zelda|s3cret", events)

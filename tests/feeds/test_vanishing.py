@@ -62,7 +62,7 @@ def test_lmtp_socket_whose_folder_is_removed_is_failing_until_it_is_made_again(s
     with Following(sink, f"lmtp://{folder}/s") as running:
         eventually(lambda: running.feeds.reports()[0].last_success)
         shutil.rmtree(folder)
-        eventually(lambda: error_of(running))
+        eventually(lambda: "there is no folder" in error_of(running))
         folder.mkdir()
         eventually(lambda: (folder / "s").exists() and not error_of(running))
 

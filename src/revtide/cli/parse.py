@@ -2,10 +2,8 @@
 
 import json
 import sys
-from collections.abc import Callable, Iterator
 from contextlib import nullcontext
-from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
@@ -13,9 +11,6 @@ from revtide.cli.options import with_settings
 from revtide.cli.terminal import say
 from revtide.settings import Settings
 from revtide.support.progress import progress
-
-if TYPE_CHECKING:
-    from revtide.producer.intake import Outcome
 
 
 @with_settings()
@@ -41,12 +36,13 @@ def parse(
     """
     from revtide.model.records import EventRecord
     from revtide.producer.intake import Account, Parsed, input_size
+    from revtide.producer.intake.files import parse_all, split_sources
 
     account, output, on_terminal = Account(), sys.stdout.buffer, sys.stdout.isatty()
-    total = input_size(map(Path, paths)) if sys.stderr.isatty() and "-" not in paths else None
+    total = input_size(paths) if sys.stderr.isatty() else None
     # Events that scroll over the same terminal would tear a bar apart, and show the progress themselves.
     with nullcontext() if on_terminal else progress("Parsing", total) as advance:
-        for outcome in _read(paths, advance):
+        for outcome in parse_all(split_sources(paths, advance)):
             account.add(outcome)
             if isinstance(outcome, Parsed):
                 for event in map(EventRecord.json, outcome.records):
@@ -56,15 +52,6 @@ def parse(
         say(line)
     if account.unreadable:
         raise typer.Exit(1)
-
-
-def _read(paths: list[str], advance: Callable[[int], None] | None) -> Iterator["Outcome"]:
-    from revtide.producer.intake import read_path, read_stream
-
-    for path in paths:
-        yield from (
-            read_stream(sys.stdin.buffer, "standard input") if path == "-" else read_path(Path(path), advance)
-        )
 
 
 def _for_terminal(event: bytes) -> bytes:

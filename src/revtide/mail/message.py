@@ -78,22 +78,14 @@ def parse_mail(raw: bytes) -> Mail:
     get = headers.get
     message_id = get("message-id", _ABSENT)[0].strip()[:998] or None
     subject = get("subject", _ABSENT)[0][:_HEADER_CHARACTERS].strip()
-    mail = Mail(
-        "",
-        _rejoined_subject(raw) or subject if "\ufffd" in subject else subject,
-        mail_time(get("date", _ABSENT)[0], message_id, get("received", ())),
-        _address(get("from", _ABSENT)[0][:_HEADER_CHARACTERS]),
-        _list_id(
-            get("list-id", _ABSENT)[0][:_HEADER_CHARACTERS], get("list-post", _ABSENT)[0][:_HEADER_CHARACTERS]
-        ),
-        message_id,
-        None,
-        headers,
-        root,
-        False,
-        None,
-        raw,
+    if "\ufffd" in subject:
+        subject = _rejoined_subject(raw) or subject
+    when = mail_time(get("date", _ABSENT)[0], message_id, get("received", ()))
+    sender = _address(get("from", _ABSENT)[0][:_HEADER_CHARACTERS])
+    list_id = _list_id(
+        get("list-id", _ABSENT)[0][:_HEADER_CHARACTERS], get("list-post", _ABSENT)[0][:_HEADER_CHARACTERS]
     )
+    mail = Mail("", subject, when, sender, list_id, message_id, headers=headers, root=root, raw=raw)
     try:
         if root.content_type == "text/plain":
             content = root.content or b""

@@ -11,13 +11,12 @@ import logging
 import re
 import time
 from collections import defaultdict
-from collections.abc import AsyncGenerator, AsyncIterator, Awaitable, Callable, Sequence
+from collections.abc import AsyncGenerator, AsyncIterator, Iterable, Sequence
 from contextlib import AbstractAsyncContextManager, aclosing, suppress
 from datetime import UTC, datetime
 from itertools import takewhile
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
-import msgspec
 from pydantic import BaseModel
 
 from revtide.health.monitor import FeedMonitor
@@ -28,6 +27,7 @@ from revtide.producer.feeds.github_api import (
     Page,
     Quota,
     open_github,
+    shaped,
     token_for,
 )
 from revtide.producer.feeds.handing_over import BATCH_SECONDS, StoppedError
@@ -42,8 +42,6 @@ from revtide.support.waiting import pause
 from revtide.support.wildcards import wildcards
 
 log = logging.getLogger(__name__)
-
-T = TypeVar("T")
 
 OVERLAP_SECONDS = 300
 """A change can show in GitHub's list after a later one."""
@@ -147,7 +145,7 @@ class PatternFeed(_GitHubFeed):
                 listed = await github.every(f"orgs/{owner}/repos")
             except NotFoundError:
                 listed = await github.every(f"users/{owner}/repos")
-            repositories = _as(list[Repository], listed, github)
+            repositories = shaped(list[Repository], listed)
         fits = wildcards([self._repo])
         if not (found := [one for one in repositories if fits(one.full_name.lower())]):
             names = (one.full_name.partition("/")[2] for one in repositories)
@@ -178,17 +176,17 @@ class RepositoryFeed(_GitHubFeed):
             await sync.begin()
             async with aclosing(sync.history(wanted)) as history:
                 while True:
-                    outlet.working()
                     due = time.monotonic() + github.poll_seconds()
                     async for _ in history:
                         if outlet.follow and time.monotonic() > due:
                             break  # A long history must not let the queue go stale.
+                    outlet.working()
                     if not outlet.follow or not await pause(max(due - time.monotonic(), 0), outlet.stop):
                         return
                     await sync.take_news()
 
     async def _find(self, github: GitHub) -> Repository:
-        return _as(Repository, (await github.get(f"repos/{self._repo}")).content, github)
+        return shaped(Repository, (await github.get(f"repos/{self._repo}")).content)
 
 
 async def _recognise(repository: Repository, github: GitHub, sink: Sink) -> None:
@@ -196,7 +194,7 @@ async def _recognise(repository: Repository, github: GitHub, sink: Sink) -> None
     note, name = f"github repository {repository.id}", repository.full_name.lower()
     if (former := await sink.cursor(note)) and former != name:
         with suppress(NotFoundError):
-            if _as(Repository, (await github.get(f"repos/{former}")).content, github) == repository:
+            if shaped(Repository, (await github.get(f"repos/{former}")).content) == repository:
                 await sink.rename(former, name)
     await sink.write([], cursors={note: name})
 
@@ -212,7 +210,10 @@ class _Sync:
         self._former_names: list[str] = []
         self._note_name(repository)
         self._first_page: Page | None = None
-        self._early_comments: list[Page] = []
+        self._early_pages: list[Page] = []
+        self._early_comments: dict[int, list[Any]] = defaultdict(list)
+        self._turns = asyncio.Semaphore(AT_ONCE)
+        """So that what little a limit allows completes some pull requests, and does not begin many."""
         self._taken, self._told_at = 0, time.monotonic()
 
     async def begin(self) -> None:
@@ -270,75 +271,45 @@ class _Sync:
         rows = [
             row async for page in self._github.pages(await self._list("open")) for row in self._rows(page)
         ]
-        if not (rows := [row for row in rows if self._cursor.seen.get(row.number) != row.updated]):
+        if not (rows := self._unseen(rows)):
             return
         progress_log.info("%s: reading %s first", self._outlet.name, counted(len(rows), "open pull request"))
         # Where the repository's whole list is shorter than these pull requests' own, it is read now.
-        early: dict[int, list[Any]] = defaultdict(list)
         async with aclosing(self._comment_pages(sweep.since)) as pages:
             first = await anext(pages)
             if first.last and first.last <= min(len(rows), EARLY_PAGES):
-                self._early_comments = [first, *[page async for page in pages]]
-        for page in self._early_comments:
-            for comment, json in zip(
-                _as(list[Comment], page.content, self._github), page.content, strict=True
-            ):
-                early[comment.number].append(json)
-
-        async def comments_of(row: _Row, timeline: list[Any]) -> list[Any]:
-            if row.created < sweep.since:
-                return await self._own_comments(row)
-            sweep.comments_from = sweep.since
-            if self._early_comments:
-                return early[row.number]
-            reviewed = any(entry.get("event") in ("reviewed", "line-commented") for entry in timeline)
-            return await self._own_comments(row) if reviewed else []
-
-        await self._take(rows, comments_of)
+                self._early_pages = [first, *[page async for page in pages]]
+        for comment, json in (item for page in self._early_pages for item in page.items(Comment)):
+            self._early_comments[comment.number].append(json)
+        await self._take(rows, sweep, are_open=True)
+        self._early_comments.clear()
 
     async def _sweep(self, sweep: Sweep, first: Page) -> AsyncIterator[None]:
-        async def comments_of(row: _Row, _timeline: list[Any]) -> list[Any]:
-            if row.created < sweep.since:
-                return await self._own_comments(row)
-            sweep.comments_from = sweep.since
-            return []
-
         if sweep.reached >= sweep.since:
             async for page in self._github.pages(first):
-                rows, seen = self._rows(page), self._cursor.seen
-                due = [row for row in rows if sweep.since <= row.updated <= sweep.reached]
+                rows = self._rows(page)
                 await self._take(
-                    [row for row in due if seen.get(row.number) != row.updated], comments_of, sweep
+                    self._unseen(row for row in rows if sweep.since <= row.updated <= sweep.reached), sweep
                 )
                 yield
                 if any(row.updated < sweep.since for row in rows):
                     break
             sweep.reached = sweep.since - 1
-        if sweep.comments_from is not None:
-            async for _ in self._take_comments(sweep, sweep.comments_from):
+        if sweep is self._cursor.history and self._early_pages:
+            while self._early_pages:
+                await self._take_comments(self._early_pages.pop(0), sweep)
+        elif sweep.comments_from is not None:
+            async for page in self._comment_pages(sweep.comments_from):
+                await self._take_comments(page, sweep)
                 yield
 
-    async def _take_comments(self, sweep: Sweep, start: int) -> AsyncIterator[None]:
-        """A comment from outside the span may be on a pull request that has not been read."""
-
-        async def take(page: Page) -> None:
-            comments = list(zip(_as(list[Comment], page.content, self._github), page.content, strict=True))
-            within = [
-                json for one, json in comments if sweep.since <= one.created_at.timestamp() <= sweep.until
-            ]
-            sweep.comments_from = max(start, _resume_at(page, self._github))
-            await self._save(
-                read_answers(f"{self._outlet.name}, inline comments", self._repo, comments=within)
-            )
-            self._tell(f"reading inline comments, now at {_day(sweep.comments_from)}")
-
-        if sweep is self._cursor.history and self._early_comments:
-            while self._early_comments:
-                await take(self._early_comments.pop(0))
-        else:
-            async for page in self._comment_pages(start):
-                await take(page)
-                yield
+    async def _take_comments(self, page: Page, sweep: Sweep) -> None:
+        """One from outside the span may be on a pull request that has not been read."""
+        comments = page.items(Comment)
+        within = [json for one, json in comments if sweep.since <= one.created_at.timestamp() <= sweep.until]
+        sweep.comments_from = max(sweep.comments_from or 0, _resume_at(page))
+        await self._save(read_answers(f"{self._outlet.name}, inline comments", self._repo, comments=within))
+        self._tell(f"reading inline comments, now at {_day(sweep.comments_from)}")
 
     async def _comment_pages(self, since: int) -> AsyncGenerator[Page, None]:
         """GitHub ends a long list early, and an edit shifts its pages. So each page is asked for by time."""
@@ -347,21 +318,15 @@ class _Sync:
             first = await self._github.get(f"repos/{self._repo}/pulls/comments", None, per_page=100, **query)
             async for page in self._github.pages(first):
                 yield page
-                if page.next and (later := _resume_at(page, self._github)) > since:
+                if page.next and (later := _resume_at(page)) > since:
                     since = later
                     break
             else:
                 return
 
-    async def _take(
-        self,
-        rows: list[_Row],
-        comments_of: Callable[[_Row, list[Any]], Awaitable[list[Any]]],
-        sweep: Sweep | None = None,
-    ) -> None:
-        """Reads a few at a time, and stores them in order."""
-        turns, cursor = asyncio.Semaphore(AT_ONCE), self._cursor
-        pending = [(row, asyncio.create_task(self._read(row, comments_of, turns))) for row in rows]
+    async def _take(self, rows: list[_Row], sweep: Sweep, *, are_open: bool = False) -> None:
+        """Reads a few at a time, and stores them in order. The open ones come ahead of their sweep."""
+        pending = [(row, asyncio.create_task(self._read(row, sweep, is_urgent=are_open))) for row in rows]
         try:
             while pending:
                 tasks = [task for _, task in pending]
@@ -372,9 +337,9 @@ class _Sync:
                 ready = list(takewhile(lambda one: one[1].done() and not one[1].exception(), pending))
                 del pending[: len(ready)]
                 for row, _ in ready:
-                    if row.settled and (not sweep or row.updated >= sweep.until - OVERLAP_SECONDS):
-                        cursor.seen[row.number] = row.updated
-                    if sweep:
+                    if row.settled and (are_open or row.updated >= sweep.until - OVERLAP_SECONDS):
+                        self._cursor.seen[row.number] = row.updated
+                    if not are_open:
                         sweep.reached = min(sweep.reached, row.updated)
                 if ready:
                     await self._save([outcome for _, task in ready for outcome in task.result()])
@@ -393,25 +358,25 @@ class _Sync:
                 task.cancel()
             await asyncio.gather(*(task for _, task in pending), return_exceptions=True)
 
-    async def _read(
-        self,
-        row: _Row,
-        comments_of: Callable[[_Row, list[Any]], Awaitable[list[Any]]],
-        turns: asyncio.Semaphore,
-    ) -> list[Outcome]:
-        async with turns:
+    async def _read(self, row: _Row, sweep: Sweep, *, is_urgent: bool) -> list[Outcome]:
+        """Its inline comments are left to the repository's list, unless that lacks some or comes too late."""
+        place, every = f"{self._outlet.name}, #{row.number}", self._github.every
+        timeline, comments = [], self._early_comments.get(row.number, [])
+        if is_listed := row.created >= sweep.since:
+            sweep.comments_from = sweep.since
+        async with self._turns:
             try:
-                listed = await self._github.every(f"repos/{self._repo}/issues/{row.number}/timeline")
-                timeline = _as(list[dict[str, Any]], listed, self._github)
-                comments = await comments_of(row, timeline)
-            except NotFoundError:  # GitHub has taken it down, unless the whole repository is gone.
-                await self._github.get(f"repos/{self._repo}")
-                timeline, comments = [], []
-        place = f"{self._outlet.name}, #{row.number}"
+                timeline = await every(f"repos/{self._repo}/issues/{row.number}/timeline")
+                reviewed = any(entry.get("event") in ("reviewed", "line-commented") for entry in timeline)
+                if not is_listed or (is_urgent and reviewed and not self._early_pages):
+                    comments = await every(f"repos/{self._repo}/pulls/{row.number}/comments")
+            except NotFoundError:
+                await self._github.get(f"repos/{self._repo}")  # It raises if the whole repository is gone.
+                log.warning("%s: GitHub lists it, but withholds its timeline or comments", place)
         return read_answers(place, self._repo, pull=row.json, timeline=timeline, comments=comments)
 
-    async def _own_comments(self, row: _Row) -> list[Any]:
-        return await self._github.every(f"repos/{self._repo}/pulls/{row.number}/comments")
+    def _unseen(self, rows: Iterable[_Row]) -> list[_Row]:
+        return [row for row in rows if self._cursor.seen.get(row.number) != row.updated]
 
     async def _list(self, state: str, etag: str | None = None) -> Page:
         return await self._github.get(
@@ -420,7 +385,7 @@ class _Sync:
 
     def _rows(self, page: Page) -> list[_Row]:
         rows = []
-        for pull, json in zip(_as(list[Pull], page.content, self._github), page.content, strict=True):
+        for pull, json in page.items(Pull):
             created, updated = int(pull.created_at.timestamp()), int(pull.updated_at.timestamp())
             rows.append(_Row(pull.number, created, updated, page.time - updated >= SETTLE_SECONDS, json))
             if pull.base and pull.base.repo:
@@ -453,17 +418,10 @@ class _Sync:
             progress_log.info("%s: %s", self._outlet.name, progress)
 
 
-def _as(shape: type[T], json: Any, github: GitHub) -> T:
-    try:
-        return msgspec.convert(json, shape)
-    except msgspec.ValidationError:
-        raise github.unlike_github() from None
-
-
-def _resume_at(page: Page, github: GitHub) -> int:
+def _resume_at(page: Page) -> int:
     """A second before the page's last comment, as others may share its time."""
-    last = _as(list[Comment], github.items(page)[-1:], github)
-    return int((last[0].updated_at or last[0].created_at).timestamp()) - 1 if last else 0
+    times = [(one.updated_at or one.created_at).timestamp() for one, _ in page.items(Comment)]
+    return int(times[-1]) - 1 if times else 0
 
 
 def _instant(seconds: int) -> datetime:

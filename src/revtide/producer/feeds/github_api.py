@@ -7,9 +7,10 @@ import time
 from collections.abc import AsyncIterator, Iterator, Mapping
 from contextlib import asynccontextmanager, contextmanager, nullcontext
 from datetime import UTC, datetime
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import aiohttp
+import msgspec
 from gidgethub import HTTPException, sansio
 from yarl import URL
 
@@ -20,8 +21,11 @@ from revtide.producer.feeds.sources import OutageError
 from revtide.settings import Settings
 from revtide.settings.secrets import read_secret
 from revtide.support.errors import RevtideError
+from revtide.support.waiting import back_off
 
 log = logging.getLogger(__name__)
+
+T = TypeVar("T")
 
 GITHUB_API = sansio.DOMAIN
 API_VERSION = "2022-11-28"
@@ -29,7 +33,12 @@ AT_ONCE = 3
 """Requests under way. More would soon meet the secondary limit of 900 a minute."""
 TRIES = 10
 """How often one request is redirected or told to slow down before that counts as a failure."""
+SERVER_ERRORS = 2
+"""So many are tried again on the spot. After a failure, a feed has to go through its list again."""
 HOW_TO_LOG_IN = "set REVTIDE_GITHUB_TOKEN or give --github-token-file"
+_UNLIKE_GITHUB = (
+    "the server does not answer as GitHub's API does; Enterprise Server has that at https://HOST/api/v3"
+)
 
 
 class NotFoundError(RevtideError):
@@ -44,6 +53,17 @@ class Page(NamedTuple):
     etag: str | None
     time: float
     """By GitHub's clock."""
+
+    def items(self, shape: type[T]) -> list[tuple[T, Any]]:
+        """Of a list: each in that shape, and as it came."""
+        return [(shaped(shape, item), item) for item in shaped(list[Any], self.content)]
+
+
+def shaped(shape: type[T], json: Any) -> T:
+    try:
+        return msgspec.convert(json, shape)
+    except msgspec.ValidationError:
+        raise RevtideError(_UNLIKE_GITHUB) from None
 
 
 class Quota:
@@ -125,18 +145,9 @@ class GitHub:
 
     async def every(self, path: str, **query: str | int) -> list[Any]:
         first = await self.get(path, None, per_page=100, **query)
-        return [item async for page in self.pages(first) for item in self.items(page)]
-
-    def items(self, page: Page) -> list[Any]:
-        if not isinstance(page.content, list):
-            raise self.unlike_github()
-        return page.content
-
-    def unlike_github(self) -> RevtideError:
-        return RevtideError(
-            f"{self._base} does not answer as GitHub's API does; for GitHub Enterprise Server, "
-            "give --github-url https://HOST/api/v3"
-        )
+        return [
+            item async for page in self.pages(first) for item in shaped(list[dict[str, Any]], page.content)
+        ]
 
     def poll_seconds(self) -> float:
         """Without a token even a look that finds nothing is charged, so looks get half of what is left."""
@@ -148,23 +159,24 @@ class GitHub:
     async def _get(self, url: URL, etag: str | None) -> Page:
         quota = self.quota
         async with quota.slots, quota.last_few if quota.remaining <= 2 * AT_ONCE else nullcontext():
-            for _ in range(TRIES):
-                await self._sit_out_a_pause()
-                answer, body = await self._ask(url, etag)
-                now = (
-                    stated.timestamp()
-                    if (stated := parse_time(answer.headers.get("Date", "")))
-                    else time.time()
-                )
-                if self._is_limited(answer, body, now):
-                    continue
-                if answer.status not in (301, 302, 307, 308):
-                    return self._page(answer, body, now)
-                url = url.join(URL(answer.headers.get("Location", "")))
-                if url.origin() != self._base.origin():
-                    raise RevtideError(
-                        f"{self._base} redirects to another server, {url.host}; see --github-url"
-                    )
+            try:
+                return await self._persist(url, etag)
+            except (ValueError, LookupError):
+                raise RevtideError(_UNLIKE_GITHUB) from None
+
+    async def _persist(self, url: URL, etag: str | None) -> Page:
+        for tries in range(1, TRIES + 1):
+            await self._sit_out_a_pause()
+            answer, body = await self._ask(url, etag)
+            now = (parse_time(answer.headers.get("Date", "")) or datetime.now(UTC)).timestamp()
+            if answer.status >= 500 and tries <= SERVER_ERRORS:
+                await asyncio.sleep(back_off(tries, 5))
+            elif self._is_limited(answer, body, now):
+                continue
+            elif answer.status not in (301, 302, 307, 308):
+                return self._page(answer, body, now)
+            elif (url := url.join(URL(answer.headers.get("Location", "")))).origin() != self._base.origin():
+                raise RevtideError(f"{self._base} redirects to another server, {url.host}; see --github-url")
         raise OutageError(f"{self._base} keeps redirecting, or asking for a pause")
 
     async def _ask(self, url: URL, etag: str | None) -> tuple[aiohttp.ClientResponse, bytes]:
@@ -216,8 +228,6 @@ class GitHub:
             content, _, following = sansio.decipher_response(answer.status, answer.headers, body)
         except HTTPException as refusal:
             raise self._explained(refusal) from None
-        except (ValueError, LookupError):
-            raise self.unlike_github() from None
         last = URL(answer.links["last"]["url"]).query.get("page", "") if "last" in answer.links else ""
         number = int(last) if last.isdecimal() else None if following else 1
         return Page(content, following, number, answer.headers.get("ETag"), now)
@@ -229,10 +239,11 @@ class GitHub:
             return RevtideError(
                 f"GitHub refused the token ({said})" if token else f"GitHub wants a token: {HOW_TO_LOG_IN}"
             )
-        if refusal.status_code in (404, 410):
+        if refusal.status_code == 404:
             private = "the token may not read it" if token else f"it is private: {HOW_TO_LOG_IN}"
             return NotFoundError(f"GitHub has no such repository, or {private}")
-        return RevtideError(f"GitHub answered {refusal.status_code:d}: {said}")
+        kind = NotFoundError if refusal.status_code == 410 else RevtideError
+        return kind(f"GitHub answered {refusal.status_code:d}: {said}")
 
 
 @asynccontextmanager

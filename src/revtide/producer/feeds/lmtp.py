@@ -68,6 +68,8 @@ class LmtpFeed:
         loop = asyncio.get_running_loop()
         if not isinstance(self._address, str):
             return await loop.create_server(protocol, *self._address, start_serving=False)
+        if not os.path.isdir(folder := os.path.dirname(os.path.abspath(self._address))):
+            raise RevtideError(f"there is no folder {folder} for its socket")
         with socket.socket(socket.AF_UNIX) as probe:
             probe.setblocking(False)
             if probe.connect_ex(self._address) == 0:  # asyncio would take the socket from its owner.

@@ -3,8 +3,7 @@
 import errno
 import logging
 import os
-import sys
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack, closing
 from functools import partial
 from pathlib import Path
@@ -15,7 +14,7 @@ from revtide.producer.feeds.maildir import MaildirCursor, MaildirScanner, is_mai
 from revtide.producer.feeds.mbox import MboxCursor, MboxTail
 from revtide.producer.feeds.outlet import Cursor, Outlet
 from revtide.producer.intake import input_size, read_path
-from revtide.producer.intake.files import Found, split_path, split_stream
+from revtide.producer.intake.files import STANDARD_INPUT, split_sources
 from revtide.producer.intake.parallel import parse_in_parallel
 from revtide.support.errors import RevtideError
 from revtide.support.waiting import LOOK_SECONDS, in_thread, pause
@@ -24,7 +23,6 @@ log = logging.getLogger(__name__)
 
 T = TypeVar("T")
 
-STANDARD_INPUT = "-"
 STALLED = "its file system does not answer"
 GONE = "the mailbox is no longer there"
 
@@ -41,7 +39,7 @@ class Files:
         self._paths = paths
 
     def size(self) -> int | None:
-        return None if STANDARD_INPUT in self._paths else input_size([Path(path) for path in self._paths])
+        return input_size(self._paths)
 
     async def check(self) -> None:
         """One usable path is enough. The others are named in the account."""
@@ -53,16 +51,7 @@ class Files:
 
     async def run(self, outlet: Outlet) -> None:
         with ExitStack() as helpers:
-            await hand_over(parse_in_parallel(self._contents(), helpers), outlet)
-
-    def _contents(self) -> Iterator[Found]:
-        for path in self._paths:
-            if path == STANDARD_INPUT:
-                # Python aborts at exit if a thread is still waiting in sys.stdin itself.
-                with open(sys.stdin.fileno(), "rb", closefd=False) as stream:
-                    yield from split_stream(stream, "standard input")
-            else:
-                yield from split_path(Path(path), self.advance)
+            await hand_over(parse_in_parallel(split_sources(self._paths, self.advance), helpers), outlet)
 
 
 class FollowedPath:

@@ -9,7 +9,8 @@ from importlib import import_module
 from typing import Any, NamedTuple, Protocol, TypeVar
 
 from revtide.producer.feeds.outlet import Outlet
-from revtide.producer.feeds.paths import STANDARD_INPUT, Files, FollowedPath
+from revtide.producer.feeds.paths import Files, FollowedPath
+from revtide.producer.intake.files import STANDARD_INPUT
 from revtide.settings import Settings
 from revtide.support.errors import RevtideError
 

@@ -3,7 +3,8 @@
 import codecs
 import os
 import re
-from collections.abc import Callable, Iterable, Iterator
+import sys
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import nullcontext
 from functools import partial
 from pathlib import Path
@@ -25,6 +26,8 @@ from revtide.producer.intake.records import (
     split_array,
     split_records,
 )
+
+STANDARD_INPUT = "-"
 
 _HEAD_BYTES = 64 * 1024
 """More than the longest event, so that a second one shows after a first that is cut."""
@@ -94,12 +97,23 @@ def split_path(path: Path, advance: Callable[[int], None] | None = None) -> Iter
             )
 
 
+def split_sources(paths: Iterable[str], advance: Callable[[int], None] | None) -> Iterator[Found]:
+    """The paths of a command line."""
+    for path in paths:
+        if path == STANDARD_INPUT:
+            # Python aborts at exit if a thread is still waiting in sys.stdin itself.
+            with open(sys.stdin.fileno(), "rb", closefd=False) as stream:
+                yield from _split_stream(stream, "standard input")
+        else:
+            yield from split_path(Path(path), advance)
+
+
 def read_stream(stream: BinaryIO, place: str) -> Iterator[Outcome]:
     """Any container, from where the stream stands. It is left open."""
-    return parse_all(split_stream(stream, place))
+    return parse_all(_split_stream(stream, place))
 
 
-def split_stream(stream: BinaryIO, place: str) -> Iterator[Found]:
+def _split_stream(stream: BinaryIO, place: str) -> Iterator[Found]:
     return Unpacker(_read_plain, None).unpack(partial(nullcontext, stream), place, seekable=False)
 
 
@@ -122,9 +136,11 @@ def read_again(rejected: Rejected) -> list[Outcome]:
     return read_mail(raw, place)
 
 
-def input_size(paths: Iterable[Path]) -> int | None:
+def input_size(paths: Sequence[str]) -> int | None:
     """The bytes on disk, or None if one of the paths is a pipe or is missing."""
-    files = [file for path in paths for file in files_under(path) if isinstance(file, Path)]
+    if STANDARD_INPUT in paths:
+        return None
+    files = [file for path in paths for file in files_under(Path(path)) if isinstance(file, Path)]
     try:
         return sum(map(os.path.getsize, files)) if all(map(os.path.isfile, files)) else None
     except OSError:
