@@ -9,8 +9,6 @@ Kind = str
 
 
 class Meaning(NamedTuple):
-    words: str
-    """What the actor did, to follow their name."""
     token: Literal["comment", "review", "moment"]
     """What ends its id: GitHub's number of a comment or of a review, or a ``moment_token``."""
     is_act: bool = True
@@ -24,26 +22,25 @@ class Meaning(NamedTuple):
 
 
 KINDS: dict[Kind, Meaning] = {
-    "opened": Meaning("opened it", "moment", state="open", rank=0),
-    "reopened": Meaning("reopened it", "moment", state="open", rank=0),
-    "closed": Meaning("closed it", "moment", state="closed", rank=8),
-    "merged": Meaning("merged it", "moment", state="merged", rank=9),
-    "comment": Meaning("commented", "comment", is_speech=True, rank=4),
-    "inline_comment": Meaning("commented on code", "comment", is_speech=True, rank=3),
-    "comment_edited": Meaning("edited a comment", "comment", is_act=False),
-    "comment_removed": Meaning("removed a comment", "comment", is_act=False),
-    "approved": Meaning("approved it", "review", is_speech=True, rank=5),
-    "changes_requested": Meaning("requested changes", "review", is_speech=True, rank=6),
-    "reviewed": Meaning("reviewed it", "review", is_speech=True, rank=4),
-    "review_dismissed": Meaning("dismissed a review", "review", rank=7),
-    "review_requested": Meaning("requested a review", "moment"),
-    "review_request_removed": Meaning("withdrew a review request", "moment"),
-    "pushed": Meaning("pushed", "moment"),
-    "converted_to_draft": Meaning("marked it as a draft", "moment", rank=1),
-    "ready_for_review": Meaning("marked it ready for review", "moment", rank=1),
-    "status": Meaning("is its author", "moment", is_act=False, rank=10),
+    "opened": Meaning("moment", state="open", rank=0),
+    "reopened": Meaning("moment", state="open", rank=0),
+    "closed": Meaning("moment", state="closed", rank=8),
+    "merged": Meaning("moment", state="merged", rank=9),
+    "comment": Meaning("comment", is_speech=True, rank=4),
+    "inline_comment": Meaning("comment", is_speech=True, rank=3),
+    "comment_edited": Meaning("comment", is_act=False),
+    "comment_removed": Meaning("comment", is_act=False),
+    "approved": Meaning("review", is_speech=True, rank=5),
+    "changes_requested": Meaning("review", is_speech=True, rank=6),
+    "reviewed": Meaning("review", is_speech=True, rank=4),  # With no verdict, and often with no text.
+    "review_dismissed": Meaning("review", rank=7),
+    "review_requested": Meaning("moment"),
+    "review_request_removed": Meaning("moment"),
+    "pushed": Meaning("moment"),
+    "converted_to_draft": Meaning("moment", rank=1),
+    "ready_for_review": Meaning("moment", rank=1),
+    "status": Meaning("moment", is_act=False, rank=10),  # No happening: it only carries a status.
 }
-UNKNOWN_KIND = Meaning("did something else", "moment", is_act=False)
 
 PERSON_FIELDS = ("actor", "reviewer", "status.author", "status.requested", "reading.mentions", "reading.asks")
 """Where an event holds logins, whatever its kind. ``EventRecord.with_logins`` goes by this."""

@@ -1,6 +1,6 @@
 """From events to facts: applies the rules' renames, aliases and exclusions, and reads the text."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from functools import lru_cache
 from zlib import crc32
 
@@ -31,15 +31,7 @@ class FactReader:
         self, values: Iterable[bytes], invalid: Callable[[int, ValidationError], None] | None = None
     ) -> Copies:
         """``invalid`` gets the position of each value that is not an event. Without it, that raises."""
-        events = []
-        for position, value in enumerate(values):
-            try:
-                events.append(decode_event(value))
-            except ValidationError as error:
-                if invalid is None:
-                    raise
-                invalid(position, error)
-        return self.gather(events)
+        return self.gather(_decoded(values, invalid))
 
     def gather(self, events: Iterable[EventRecord | Event]) -> Copies:
         copies: Copies = {}
@@ -108,6 +100,18 @@ class FactReader:
 
     def _main_login(self, login: str) -> str:
         return self._aliases.get(login.lower(), login.lower())
+
+
+def _decoded(
+    values: Iterable[bytes], invalid: Callable[[int, ValidationError], None] | None
+) -> Iterator[EventRecord]:
+    for position, value in enumerate(values):
+        try:
+            yield decode_event(value)
+        except ValidationError as error:
+            if invalid is None:
+                raise
+            invalid(position, error)
 
 
 @lru_cache(2**12)

@@ -50,7 +50,7 @@ class Endorsements:
         self._phrase = re.compile(_ON_ITS_OWN.format(longest_first))
         # A search for fixed text is many times as fast as a pattern, and rules out most comments.
         shortest = (phrase for phrase in wanted if not any(one in phrase for one in wanted - {phrase}))
-        clues = sorted({(phrase.strip(":/") or phrase)[:4] for phrase in shortest})
+        clues = sorted({max((phrase.strip(":/") or phrase).split(), key=len)[:5] for phrase in shortest})
         self._clues = [(clue, _around(clue, wanted).search) for clue in clues]
 
     def are_in(self, prose: str, text: str) -> bool:

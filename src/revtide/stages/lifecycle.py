@@ -19,11 +19,11 @@ _DRAFT_MARKER = re.compile(
     rf"(?i:(?:^|[\[(*:;,.!|/]| -) *+(?:{_UNFINISHED}) *+(?:$|[\])*:;,.!|/]|- )"
     r"|\bwip:|^\W*+(?:wip\b|draft *+(?::|- ))|[\[(] *+draft *+[\])])|\bDO NOT MERGE\b"
 )
-_MAY_BE_MARKED = re.compile(r"wip|dnm|progress|merge|draft")
+_MARKER_CLUES = ("wip", "dnm", "progress", "merge", "draft")
 
 
-def is_marked_as_draft(title: str | None) -> bool:
-    return bool(title and _MAY_BE_MARKED.search(title.lower()) and _DRAFT_MARKER.search(title))
+def is_marked_as_draft(title: str) -> bool:
+    return any(map(title.lower().__contains__, _MARKER_CLUES)) and bool(_DRAFT_MARKER.search(title))
 
 
 def draft_flag_before(facts: Iterable[Fact]) -> bool | None:

@@ -55,7 +55,10 @@ _CHANGES = (
     "reverted", "revised", "reworded", "reworked", "rewritten", "rewrote", "simplified", "split",
     "switched", "tackled", "taken", "took", "tweaked", "updated",
 )  # fmt: skip
-_CHANGES_ANYWHERE = ("rebased", "squashed", "force-push", "force push", "re-ack", "re-review", "another look")
+_CHANGES_ANYWHERE = (
+    "rebased", "rebase due to", "squashed", "force-push", "force push", "re-ack", "re-review", "another look",
+    "invalidates ack",
+)  # fmt: skip
 _OBJECTIONS = (
     "-1", "/hold", "/lgtm cancel", "/approve cancel", "/remove-lgtm", "/remove-approve", "retract",
     "retracting", "rescind", "revoke", "revoking", "withdraw", "withdrawing", "take back", "take that back",

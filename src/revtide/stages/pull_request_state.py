@@ -261,7 +261,7 @@ class PullRequestState:
         self.state: State = lifecycle.state
         self.ending = lifecycle.ending
         flag = draft_flag_before(self._later) if lifecycle.draft is None and self._later else lifecycle.draft
-        self.draft = is_marked_as_draft(self.title) if flag is None else flag
+        self.draft = is_marked_as_draft(self.title or "") if flag is None else flag
         self.needs: Needs | None = None
         if self.state == "open":
             self.needs = "author" if self.draft else self.turns.needs
