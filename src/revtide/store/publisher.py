@@ -13,7 +13,7 @@ from revtide.model.selection import Scope
 from revtide.settings.store import AsOf
 from revtide.stages import findings, pull_requests
 from revtide.stages.decoding import Copies, FactReader
-from revtide.stages.encoding import still_holds
+from revtide.stages.encoding import pack, still_holds
 from revtide.stages.facts import from_parts
 from revtide.stages.pipeline import Pipeline
 from revtide.stages.recipe import Recipe, described
@@ -32,6 +32,33 @@ from revtide.support.progress import progress
 _BACKFILL = 5000
 """Events at once, above which work is long enough for a progress bar and too large for running sums."""
 _PARTS_AT_ONCE = 1000
+_KEYS_AT_ONCE = 200
+MOST_READ_AHEAD = 100_000
+"""Events. Their facts take about 20 MB."""
+
+
+class ReadAhead:
+    """Turns a bulk ingest's events into facts while other cores parse the next mail, which saves a tenth.
+
+    It is only a cache, of the events after number ``start`` and up to ``end``.
+    """
+
+    def __init__(self, reader: FactReader) -> None:
+        self._reader, self.start, self.end = reader, 0, 0
+        self._packed: dict[str, list[bytes]] = defaultdict(list)
+
+    def add(self, after: int, values: list[bytes]) -> None:
+        """Of events that are committed, and follow that number. If another writer came between, it stops."""
+        if self.start == self.end:
+            self.start = self.end = after
+        if after == self.end and after - self.start < MOST_READ_AHEAD:
+            for key, facts in self._reader.decode(values).items():
+                self._packed[key].append(pack(facts))
+            self.end += len(values)
+
+    def take(self) -> Iterator[Copies]:
+        for keys in in_batches(sorted(self._packed), _KEYS_AT_ONCE):
+            yield {key: from_parts(self._packed.pop(key)) for key in keys}
 
 
 class Publisher:
@@ -50,7 +77,7 @@ class Publisher:
         """``stages`` is the user's setting. With ``scope``, only rows by repository come out right."""
         self.log, self.connection, self.rules, self._scope = log, connection, rules.stored, scope or Scope()
         self._recipe, self._reader = Recipe.current(rules, described(stages)), FactReader(self.rules)
-        self._rows = RowWriter(connection)
+        self._rows, self.ahead = RowWriter(connection), ReadAhead(self._reader)
         self._new_pipeline = partial(
             Pipeline, partial(SqliteTable, connection), rules, topics, stages_with(stages), self._is_wanted
         )
@@ -88,11 +115,11 @@ class Publisher:
         bar = progress if backfill else lambda *_: nullcontext(lambda _amount: None)
         start = before.seq if before else self._borrow_facts(pipeline)
         with bar("Reading the stored events", after.seq - start) as done:
-            for values in self.log.batches_after(start):
+            for copies in self._facts_after(start):
                 check()
-                pipeline.take_in(copies := self._reader.decode(values))
+                pipeline.take_in(copies)
                 note_actors(self.connection, copies)
-                done(len(values))
+                done(sum(map(len, copies.values())))
         due = {stage: self._due(stage, day) for stage in pipeline.tables} if before else {}
         since = before.day.toordinal() if before else None
         with bar("Aggregating", len(pipeline.touched[FIRST_STAGE])) as done:
@@ -100,6 +127,13 @@ class Publisher:
                 check()
                 yield stage, outputs
                 done(len(outputs.due))
+
+    def _facts_after(self, start: int) -> Iterator[Copies]:
+        ahead, self.ahead = self.ahead, ReadAhead(self._reader)
+        if ahead.start == start:
+            yield from ahead.take()
+            start = ahead.end
+        yield from map(self._reader.decode, self.log.batches_after(start))
 
     def _is_wanted(self, key: str) -> bool:
         repo = repo_of(key)

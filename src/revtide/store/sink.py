@@ -74,14 +74,17 @@ class EmbeddedSink:
         blocks = in_blocks(scrubber.events(events))
         named = {FEED + name: value for name, value in (cursors or {}).items()}
 
-        def append() -> None:
+        def append() -> Callable[[], None]:
             now = self._scrubber
             cleaned = blocks if now is scrubber else in_blocks(now.events(events))
-            self._log.append(cleaned, now.rejected(rejected), now.cursors(named))
+            added = self._log.append(cleaned, now.rejected(rejected), now.cursors(named))
             if self._live and blocks:
                 self._publish()
+            return partial(self._publisher.ahead.add, self._log.end() - len(added), added)
 
-        await self._change(append)
+        read_ahead = await self._change(append)
+        if blocks and not self._live:
+            await self._thread.run(read_ahead)
 
     async def rename(self, old: str, new: str) -> None:
         await self._change(lambda: self._change_rules(self._rules.with_rename(old, new)))
