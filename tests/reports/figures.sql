@@ -26,7 +26,7 @@ SELECT *,
     NOT is_bot AND actor IS DISTINCT FROM author AS by_another,
     CASE WHEN NOT is_comment OR hidden THEN NULL
          WHEN is_bot THEN 'bot_comment' WHEN by_another THEN 'review_comment' ELSE 'author_reply' END AS role,
-    kind IN ('approved', 'changes_requested') AND by_another AS is_verdict
+    kind IN ('approved', 'changes_requested', 'reviewed') AND by_another AS is_review
 FROM latest;
 
 CREATE TABLE reviews AS FROM events WHERE role = 'review_comment';
@@ -41,12 +41,12 @@ SELECT pr, repo, any_value(author) AS author, max(life) > 1 AS number_reused,
     min(position) FILTER (role IN ('review_comment', 'author_reply')) AS first_comment,
     min(position) FILTER (role = 'review_comment') AS first_review,
     min(position) FILTER (
-        role = 'review_comment' OR is_verdict OR (kind IN ('merged', 'closed') AND by_another)
+        role = 'review_comment' OR is_review OR (kind IN ('merged', 'closed') AND by_another)
     ) AS first_act,
-    max(position) FILTER (role = 'review_comment' OR is_verdict) AS last_answer,
+    max(position) FILTER (role = 'review_comment' OR is_review) AS last_answer,
     max(day) AS last_day,
     coalesce(
-        max(day) FILTER (NOT is_bot AND NOT hidden AND (kind NOT IN ('approved', 'changes_requested') OR is_verdict)),
+        max(day) FILTER (NOT is_bot AND NOT hidden AND (kind NOT IN ('approved', 'changes_requested') OR is_review)),
         min(day)
     ) AS quiet_since
 FROM events GROUP BY pr, repo;
@@ -186,8 +186,8 @@ SELECT
     (SELECT count(*) FROM reviews WHERE in_period(day)) AS "Review comments",
     (SELECT count(*) FROM events WHERE in_period(day) AND role = 'author_reply') AS "Author replies",
     (SELECT count(*) FROM events WHERE in_period(day) AND role = 'bot_comment') AS "Bot comments",
-    (SELECT count(*) FROM events WHERE in_period(day) AND is_verdict AND kind = 'approved') AS "Approvals",
-    (SELECT count(*) FROM events WHERE in_period(day) AND is_verdict AND kind != 'approved')
+    (SELECT count(*) FROM events WHERE in_period(day) AND is_review AND kind = 'approved') AS "Approvals",
+    (SELECT count(*) FROM events WHERE in_period(day) AND is_review AND kind = 'changes_requested')
         AS "Changes requested",
     (SELECT count(*) FROM people) AS "Reviewers",
     (
