@@ -428,6 +428,14 @@ def test_timeline_has_pushes_drafts_and_requests_and_one_happening_once_with_its
     )
 
 
+def test_lists_are_narrowed_to_drafts_and_to_a_requested_reviewer(embedded):
+    request = event("review_requested", number=2, reviewer="Bob", provenance=Provenance(format="github-api"))
+    embedded.write([*story(1, "alice: opened", title="[WIP] Begin"), *story(2, "alice: opened"), request])
+    with serving(embedded.settings()) as api:
+        for asked, number in (({"draft": "true"}, 1), ({"draft": "false"}, 2), ({"requested": "@BOB"}, 2)):
+            assert [row["number"] for row in api.items("pull-requests", **asked)] == [number], asked
+
+
 def test_search_reads_what_people_type_and_finds_someone_who_only_opens(embedded):
     embedded.write(story(1714, "Sipa: opened", title="Add a fast path"))
     embedded.write(story(17140, "alice: opened", "sipahi: Hm", title="A path that is fast"))
