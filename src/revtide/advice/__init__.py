@@ -1,1 +1,1 @@
-"""What to do next, worked out by readers from what was published."""
+"""What to do next: a person's queue in order, a project's attention list, and whom to ask."""

@@ -174,9 +174,8 @@ def _is_named(store: Store, login: str, scope: Scope) -> bool:
 
 
 def _people(store: Store) -> list[str]:
-    found = store.values("reviewers", ["login"]) + store.values(
-        "pull-requests", ["DISTINCT author"], Query(order=("author",))
-    )
+    authors = store.values("pull-requests", ["DISTINCT author"], Query(order=("author",)))
+    found = authors + store.values("reviewers", ["login"])
     return sorted({login for (login,) in found if login and store.rules.is_person(login)})
 
 

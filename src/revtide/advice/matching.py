@@ -7,7 +7,6 @@ repositories. This reads only each one's newest rows.
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from datetime import date
-from heapq import nsmallest
 from itertools import groupby
 from math import sqrt
 
@@ -37,7 +36,7 @@ class _Past(msgspec.Struct, gc=False):
 _read_past = msgspec.json.Decoder(_Past).decode
 
 
-class Experience:
+class _Experience:
     """Who took part in some pull requests: in all, by their authors, and by the words of their titles."""
 
     def __init__(self, pull_requests: Iterable[_Past], today: date, rules: Rules) -> None:
@@ -51,21 +50,23 @@ class Experience:
                     self._everyone[login] += part
                 for clue in (f"@{past.author}", *words_of(past.title)):
                     self._alike[clue].append(parts)
-        self.people = {login for login in self._everyone if login and rules.is_person(login)}
+        self._breadth = {
+            login: sqrt(total) for login, total in self._everyone.items() if login and rules.is_person(login)
+        }
+        """It divides a score, or those who review everything would be offered everything."""
 
-    def best_matches(self, author: str | None, title: str | None) -> list[str]:
-        """Those who review everything are scored down, or each would be offered everything."""
-        scores = self._everyone.copy()
+    def is_good_match(self, login: str, author: str | None, title: str | None) -> bool:
+        if login == author or login not in self._breadth:
+            return False
+        sums = self._everyone.copy()
         clues = {word: _SHARED_WORD for word in words_of(title) if word not in EMPTY_WORDS}
         for clue, weight in (*clues.items(), (f"@{author}", _SAME_AUTHOR)):
             for parts in self._alike.get(clue, ()):
-                for login, part in parts.items():
-                    scores[login] += weight * part
-        return nsmallest(
-            GOOD_MATCHES,
-            self.people - {author},
-            key=lambda login: (-scores[login] / sqrt(self._everyone[login]), login),
-        )
+                for person, part in parts.items():
+                    sums[person] += weight * part
+        own = -sums[login] / self._breadth[login], login
+        better = [one for one, breadth in self._breadth.items() if (-sums[one] / breadth, one) < own]
+        return len(better) - (author in better) < GOOD_MATCHES
 
 
 def suggested_to(login: str, store: Store, scope: Scope, today: date) -> Iterator[QueueRow]:
@@ -73,13 +74,8 @@ def suggested_to(login: str, store: Store, scope: Scope, today: date) -> Iterato
     found = store.values("pull-requests", ["repo", "key", "author", "title"], unreviewed)
     for repo, candidates in groupby(found, lambda row: str(row[0])):
         newest = store.select("pull-requests", Query(Scope(repo), order=("-number",), limit=NEWEST))
-        values = [value for _, value in newest]
-        if not any(f'"{login}"'.encode() in value for value in values):
-            continue
-        experience = Experience(map(_read_past, values), today, store.rules)
-        keys = [
-            key for _, key, author, title in candidates if login in experience.best_matches(author, title)
-        ]
+        experience = _Experience((_read_past(value) for _, value in newest), today, store.rules)
+        keys = [key for _, key, author, title in candidates if experience.is_good_match(login, author, title)]
         yield from (_row(login, one) for one in store.models(PullRequest, Query(keys=keys)))
 
 
