@@ -5,7 +5,7 @@ from datetime import date
 import pytest
 
 from revtide.advice.attention import attention_of
-from revtide.model.narrowing import narrowed
+from revtide.questions.people import narrowed
 from revtide.model.rows import Reviewer
 from revtide.model.rules import Rules
 from revtide.model.selection import Scope

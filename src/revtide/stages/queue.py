@@ -19,7 +19,7 @@ from revtide.stages.days import UNDATED, as_date
 from revtide.stages.encoding import pack, to_json
 from revtide.stages.facts import NO_TIME
 from revtide.stages.pull_request_state import PullRequestState
-from revtide.stages.queue_turns import Conversation, Turn, turn_from
+from revtide.stages.queue_turns import Turn, latest_acts, turn_from, turns_of
 from revtide.stages.repositories import RARE_MERGES
 from revtide.stages.rollup import Tally, summed_by
 from revtide.stages.signals import to_topic
@@ -83,15 +83,15 @@ def _contributions(pull_request: PullRequestState) -> Iterator[Contribution]:
 
 
 def _open_part(pull_request: PullRequestState) -> bytes | None:
-    conversation, merge, endorsers = Conversation(pull_request), None, []
+    acts, merge, endorsers = latest_acts(pull_request), None, []
     if pull_request.needs == "merge":
         endorsements = pull_request.turns.fresh_endorsements
         merge = turn_from(pull_request, "merge", min(endorsements.values()))
         endorsers = sorted(endorsements)[:MOST_ENDORSERS]
-    turns = conversation.turns()
+    turns = turns_of(pull_request, acts)
     if not (turns or merge):
         return None
-    last_acted = {login: act.day for login, act in conversation.last_acts.items() if merge or login in turns}
+    last_acted = {act.actor: act.day for act in acts if merge or act.actor in turns}
     title, author = pull_request.title, pull_request.author
     return pack(_Open(title, author, pull_request.dormant, turns, last_acted, merge, endorsers))
 

@@ -41,120 +41,108 @@ def turn_from(pull_request: PullRequestState, reason: Reason, cause: Fact, why: 
     )
 
 
-class Conversation:
-    """Goes through people's latest acts, and keeps for each person what has happened since their own last."""
+def latest_acts(pull_request: PullRequestState) -> list[Fact]:
+    """Those that no bot made, in order."""
+    is_bot, is_hidden = pull_request.rules.is_bot, pull_request.is_hidden
+    acts = (
+        fact
+        for fact in reversed(pull_request.events)
+        if fact.kind in ACTS and not is_bot(fact.actor) and not is_hidden(fact)
+    )
+    return list(islice(acts, LATEST_ACTS))[::-1]
 
-    def __init__(self, pull_request: PullRequestState) -> None:
-        self._pull_request = pull_request
-        self.last_acts: dict[str, Fact] = {}
-        self._asked: dict[str, Fact] = {}
-        self._passed_over: set[Fact] = set()
-        """The questions after which somebody else has spoken in the same place, without answering."""
-        self._outstanding: dict[str, set[str | None]] = {}
-        """The reviewers whom the author has yet to answer, with the files that they commented on."""
-        self._endorsers: set[str] = set()
-        """Those whose endorsement the author's next change would make stale."""
-        self._replied: dict[str, tuple[Fact, str]] = {}
-        self._to_author: Fact | None = None
-        self._followers: set[str] = set()
-        """Those with a real part in it."""
-        self._up_to_date: set[str] = set()
-        self._news: dict[str, Fact] = {}
-        """For the other followers, the first thing that anyone has said since their own last act."""
-        acts = (
-            fact
-            for fact in reversed(pull_request.events)
-            if fact.kind in ACTS
-            and not pull_request.rules.is_bot(fact.actor)
-            and not pull_request.is_hidden(fact)
-        )
-        for fact in reversed(list(islice(acts, LATEST_ACTS))):
-            self._hear(fact)
 
-    def turns(self) -> dict[str, list[Turn]]:
-        """Each person's, in the order of the reasons."""
-        turns: dict[str, list[Turn]] = {}
-        for login, reason, cause, why in self._reasons():
-            if self._pull_request.rules.is_person(login):
-                turns.setdefault(login, []).append(turn_from(self._pull_request, reason, cause, why))
-        return turns
+def turns_of(pull_request: PullRequestState, acts: list[Fact]) -> dict[str, list[Turn]]:
+    """Each person's, in the order of the reasons. Only a repository can tell whose turn a merge is."""
+    turns: dict[str, list[Turn]] = {}
+    for login, reason, cause, why in _reasons(pull_request, acts):
+        if pull_request.rules.is_person(login):
+            turns.setdefault(login, []).append(turn_from(pull_request, reason, cause, why))
+    return turns
 
-    def _reasons(self) -> Iterator[tuple[str, Reason, Fact, str]]:
-        pull_request, author = self._pull_request, self._pull_request.author
-        for login, question in self._asked.items():
-            yield login, "asked", question, "{} asked you"
-        if not pull_request.draft:
-            for login, request in sorted((pull_request.requested or {}).items())[:MOST_REQUESTED]:
-                yield login, "requested", request, "{} requested your review"
-            for login, (answer, why) in self._replied.items():
-                yield login, "replied", answer, why
-        cause = self._to_author or pull_request.turns.unanswered or pull_request.opening
-        if author and cause and pull_request.needs == "author":
-            why = "it is your draft" if cause.actor == author else "it is yours, and {} awaits your answer"
-            yield author, "yours", cause, why
-        if not (pull_request.draft or pull_request.dormant):
-            for login, news in self._news.items():
-                deed = (
-                    "endorsed it" if _endorses(news) else "pushed" if news.kind == "pushed" else "added to it"
-                )
-                yield login, "followed", news, f"you took part, and {{}} has since {deed}"
 
-    def _hear(self, fact: Fact) -> None:
-        actor, pull_request = fact.actor, self._pull_request
-        self.last_acts[actor] = fact
-        for waiting in (self._asked, self._replied, self._news):
-            waiting.pop(actor, None)
-        passes_turn = pull_request.passes_turn(fact)
-        endorses = _endorses(fact)
-        if actor == pull_request.author or fact.kind == "ready_for_review":
-            self._followers.add(actor)
-            if passes_turn:
-                self._hear_answer(fact)
-                self._replied.pop(actor, None)
-        elif passes_turn:
-            self._followers.add(actor)
-            self._outstanding.setdefault(actor, set()).add(fact.path)
-            self._to_author = self._to_author or fact
-        elif endorses:
-            self._followers.add(actor)
-            self._outstanding.pop(actor, None)
-            self._endorsers.add(actor)
-        if fact.kind in SPEECH and self._asked:
-            self._settle_questions(fact)
-        if endorses or (passes_turn and fact.tone != "remark"):
-            self._news.update(dict.fromkeys(self._up_to_date - {actor}, fact))
-            self._up_to_date.clear()
-        if actor in self._followers:
-            self._up_to_date.add(actor)
-        self._asked.update((login, fact) for login in fact.asks if login != actor)
+def _reasons(pull_request: PullRequestState, acts: list[Fact]) -> Iterator[tuple[str, Reason, Fact, str]]:
+    author, is_draft = pull_request.author, pull_request.draft
+    for login, question in _open_questions(acts, pull_request.day - FADING_DAYS).items():
+        yield login, "asked", question, "{} asked you"
+    if not is_draft:
+        for login, request in sorted((pull_request.requested or {}).items())[:MOST_REQUESTED]:
+            yield login, "requested", request, "{} requested your review"
+        for login, (answer, why) in _replies(pull_request, acts).items():
+            yield login, "replied", answer, why
+    if author and pull_request.needs == "author" and (cause := _first_unanswered(pull_request, acts)):
+        why = "it is your draft" if cause.actor == author else "it is yours, and {} awaits your answer"
+        yield author, "yours", cause, why
+    if not (is_draft or pull_request.dormant):
+        for login, news in _news(pull_request, acts):
+            deed = "endorsed it" if _endorses(news) else "pushed" if news.kind == "pushed" else "added to it"
+            yield login, "followed", news, f"you took part, and {{}} has since {deed}"
 
-    def _hear_answer(self, answer: Fact) -> None:
-        """On a file it answers those who commented there; elsewhere those whom it names, or else all."""
-        self._to_author = None
-        is_change = answer.reports_change or answer.kind == "pushed"
-        is_to_all = not answer.path and (is_change or not answer.mentions)
-        for login, paths in list(self._outstanding.items()):
-            if is_to_all or login in answer.mentions or (answer.path and answer.path in paths):
-                del self._outstanding[login]
-                self._replied[login] = answer, "{} answered your review"
-        while is_change and self._endorsers:
-            self._replied.setdefault(self._endorsers.pop(), (answer, "{} changed it after you endorsed it"))
 
-    def _settle_questions(self, speech: Fact) -> None:
-        """Another answers one if they were asked too, name who asked, or are next to state something."""
-        is_statement = (
-            speech.text_length and speech.tone in ("plain", "objects") and not speech.reports_change
-        )
-        here = {one for one in self._asked.values() if one.path == speech.path and one.actor != speech.actor}
-        answered = {
-            question
-            for question in here
-            if speech.actor in question.asks
-            or question.actor in speech.mentions
-            or (is_statement and question not in self._passed_over)
-        }
-        self._passed_over |= here
-        self._asked = {login: question for login, question in self._asked.items() if question not in answered}
+def _open_questions(acts: list[Fact], first_day: int) -> dict[str, Fact]:
+    """Another answers one if they were asked too, name who asked, or are next to state something there."""
+    asked: dict[str, Fact] = {}
+    passed_over: set[Fact] = set()
+    for act in (one for one in acts if one.day >= first_day or not one.day):
+        asked.pop(act.actor, None)
+        if asked and act.kind in SPEECH:
+            states = act.text_length and act.tone in ("plain", "objects") and not act.reports_change
+            for question in {one for one in asked.values() if one.path == act.path and one.actor != act.actor}:
+                is_involved = act.actor in question.asks or question.actor in act.mentions
+                if is_involved or (states and question not in passed_over):
+                    asked = {login: one for login, one in asked.items() if one is not question}
+                passed_over.add(question)
+        if act.asks:
+            asked.update((login, act) for login in act.asks if login != act.actor)
+    return asked
+
+
+def _replies(pull_request: PullRequestState, acts: list[Fact]) -> dict[str, tuple[Fact, str]]:
+    """An answer on a file goes to those who commented there, and any other to those it names, or to all."""
+    replies: dict[str, tuple[Fact, str]] = {}
+    outstanding: dict[str, set[str | None]] = {}
+    endorsers: list[str] = []
+    for act in acts:
+        if _is_by_author(pull_request, act):
+            if (outstanding or endorsers) and pull_request.passes_turn(act):
+                is_change = act.reports_change or act.kind == "pushed"
+                is_to_all = not act.path and (is_change or not act.mentions)
+                for login, paths in list(outstanding.items()):
+                    if is_to_all or login in act.mentions or (act.path and act.path in paths):
+                        del outstanding[login]
+                        replies[login] = act, "{} answered your review"
+                while is_change and endorsers:
+                    replies.setdefault(endorsers.pop(), (act, "{} changed it after you endorsed it"))
+        elif act.name in pull_request.turns.passes:
+            outstanding.setdefault(act.actor, set()).add(act.path)
+        elif _endorses(act):
+            outstanding.pop(act.actor, None)
+            endorsers.append(act.actor)
+        replies.pop(act.actor, None)
+    return replies
+
+
+def _first_unanswered(pull_request: PullRequestState, acts: list[Fact]) -> Fact | None:
+    turns = pull_request.turns
+    waiting = (act for act in acts if act.name in turns.passes and not (turns.answer and act < turns.answer))
+    return next(waiting, turns.unanswered or pull_request.opening)
+
+
+def _news(pull_request: PullRequestState, acts: list[Fact]) -> Iterator[tuple[str, Fact]]:
+    """For each person with a real part, the first thing of substance since their own last act."""
+    followers, following, news = {pull_request.author}, dict[str, Fact | None](), None
+    for act in reversed(acts):
+        following.setdefault(act.actor, news)
+        if _endorses(act) or pull_request.passes_turn(act):
+            followers.add(act.actor)
+            if _endorses(act) or act.tone != "remark":
+                news = act
+    return ((login, first) for login, first in following.items() if first and login in followers)
+
+
+def _is_by_author(pull_request: PullRequestState, act: Fact) -> bool:
+    """Whoever marks it ready speaks for the author."""
+    return act.actor == pull_request.author or act.kind == "ready_for_review"
 
 
 def _endorses(fact: Fact) -> bool:
