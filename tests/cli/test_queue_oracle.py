@@ -5,10 +5,10 @@ from datetime import date
 import pytest
 
 from revtide.advice.attention import attention_of
-from revtide.questions.people import narrowed
 from revtide.model.rows import Reviewer
 from revtide.model.rules import Rules
 from revtide.model.selection import Scope
+from revtide.questions.people import narrowed
 from tests.support.oracle import expected_rows
 from tests.support.stores import store_of
 from tests.support.traffic import AS_OF, REPOS, traffic

@@ -5,7 +5,6 @@ from collections.abc import Collection, Iterable, Iterator, Mapping
 from datetime import date
 from typing import NamedTuple
 
-from revtide.advice.titles import words_of
 from revtide.model.keys import number_of
 from revtide.model.kinds import SPEECH
 from revtide.model.records import decode_event
@@ -14,9 +13,23 @@ from revtide.stages.facts import NO_TIME, Fact
 from revtide.stages.pull_request_state import PullRequestState
 
 SECONDS_A_DAY = 86400
+_EMPTY = """
+    about above after again against all also among and another any are around back because been before being
+    below between both but can cannot could did does doesn don down during each either else even ever every
+    for from had has have here how instead into isn its just least less like many may might more most much
+    must need needs new non nor not now off once one only onto other our out over own per same several
+    should since some still such than that the their them then there these they this those through too two
+    under unless until upon very via was were what when where whether which while who why will with within
+    without would yet you your
+    add added adding adds allow avoid change changes fix fixed fixes fixing get improve make makes minor move
+    remove removed removes set update updated updates use used uses using wip
+"""
+EMPTY_WORDS = frozenset(_EMPTY.split())
+"""They tell a reader nothing of what a pull request is about."""
 
 _EPOCH = date(1970, 1, 1).toordinal()
 _MOST_CLUES = 30
+_WORD = re.compile(r"\b[a-z][a-z0-9_]{2,}")
 _FILE_STEM = re.compile(r"(?<![\w-])([\w-]++)\.[a-z]{1,5}\b")
 
 
@@ -123,6 +136,10 @@ def subject_of(
     stems = _first([*re.findall(r"\w+", (title or "").lower()), *description.file_stems])
     mentions = opening.mentions if opening and not rules.is_bot(opening.actor) else ()
     return Subject(opening.actor if opening else None, words_of(title), stems, description.links, mentions)
+
+
+def words_of(title: str | None) -> tuple[str, ...]:
+    return _first(_WORD.findall((title or "").lower()))
 
 
 def _first(clues: list[str]) -> tuple[str, ...]:

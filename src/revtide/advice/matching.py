@@ -12,7 +12,7 @@ from math import sqrt
 
 import msgspec
 
-from revtide.advice.titles import EMPTY_WORDS, words_of
+from revtide.advice.acts import EMPTY_WORDS, words_of
 from revtide.model.events import event_id, moment_token
 from revtide.model.queue import QueueRow
 from revtide.model.rows import PullRequest

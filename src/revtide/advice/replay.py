@@ -7,8 +7,7 @@ from itertools import groupby
 from operator import attrgetter, itemgetter
 from typing import NamedTuple
 
-from revtide.advice.acts import SECONDS_A_DAY, Act, Subject
-from revtide.advice.titles import EMPTY_WORDS
+from revtide.advice.acts import EMPTY_WORDS, SECONDS_A_DAY, Act, Subject
 
 MOST_SUGGESTED = 10
 

@@ -1,6 +1,5 @@
 """Whom to ask for a review: as of today while a pull request is open, and else as at its opening."""
 
-from collections.abc import Iterator
 from functools import cached_property
 from threading import Lock
 from typing import NamedTuple
@@ -9,7 +8,6 @@ from pydantic import BaseModel, Field
 
 from revtide.advice.acts import (
     SECONDS_A_DAY,
-    Act,
     acts_of,
     descriptions_in,
     in_order,
@@ -67,8 +65,7 @@ class _History:
 
     def before(self, time: int) -> Replay:
         replay = Replay()
-        earlier: Iterator[Act] = (act for act in self._acts if act.time < time)
-        replay.advance(earlier, ranks_from=time - _LOAD_SECONDS)
+        replay.advance((act for act in self._acts if act.time < time), ranks_from=time - _LOAD_SECONDS)
         return replay
 
 
@@ -85,21 +82,17 @@ class Suggester:
         day, rules = store.as_of.toordinal(), store.rules
         pull_request = PullRequestState(key, dict(store.facts([key]))[key], day, rules)
         descriptions = descriptions_in(value for _, values in store.events([key]) for value in values)
-        opening, ranked = pull_request.opening, []
-        start = (
-            opening
-            if opening and opening.day
-            else next((one for one in pull_request.events if one.day), None)
-        )
-        is_over = pull_request.ending is not None and start is not None
+        opening = pull_request.opening
+        start = next((one for one in (opening, *pull_request.events) if one and one.day), None)
         with self._lock:
             history = self._history(store, repo_of(key), day)
-            if is_over and start:
-                subject = subject_of(start.title, opening, descriptions, rules)
-                ranked = history.before(time_of(start)).rank(number_of(key), subject, time_of(start))
+            if pull_request.ending and start:
+                title, time, moment = start.title, time_of(start), "as at its opening"
+                replay = history.before(time)
             else:
-                subject = subject_of(pull_request.title, opening, descriptions, rules)
-                ranked = history.today.rank(number_of(key), subject, last_second(day))
+                title, time, moment = pull_request.title, last_second(day), f"as of {store.as_of}"
+                replay = history.today
+        ranked = replay.rank(number_of(key), subject_of(title, opening, descriptions, rules), time)
         people = [
             Suggestion(login=login, score=float(f"{score:.4g}"), reasons=list(reasons))
             for login, score, reasons in ranked
@@ -111,9 +104,7 @@ class Suggester:
         if any(description.was_dropped for description in descriptions.values()):
             caveats.append(f"Its description was not stored, {WITHOUT_TEXT}")
         reviewed = [one.login for one in people if one.login in pull_request.speakers]
-        return Suggestions(
-            people, "as at its opening" if is_over else f"as of {store.as_of}", reviewed, caveats
-        )
+        return Suggestions(people, moment, reviewed, caveats)
 
     def _history(self, store: Store, repo: str, day: int) -> _History:
         history = self._histories.pop(repo, None)

@@ -1,13 +1,14 @@
 """Whose turn an open pull request is, and which event made it so. docs/metrics.md defines each reason."""
 
 from collections.abc import Iterator
-from itertools import islice
+from itertools import dropwhile, islice
 
 import msgspec
 
 from revtide.model.keys import key_of, number_of
 from revtide.model.kinds import ACTS, SPEECH
 from revtide.model.queue import Reason
+from revtide.stages.days import UNDATED
 from revtide.stages.facts import Fact
 from revtide.stages.pull_request_state import PullRequestState
 
@@ -83,11 +84,13 @@ def _open_questions(acts: list[Fact], first_day: int) -> dict[str, Fact]:
     """Another answers one if they were asked too, name who asked, or are next to state something there."""
     asked: dict[str, Fact] = {}
     passed_over: set[Fact] = set()
-    for act in (one for one in acts if one.day >= first_day or not one.day):
+    for act in dropwhile(lambda one: not one.asks or UNDATED < one.day < first_day, acts):
         asked.pop(act.actor, None)
         if asked and act.kind in SPEECH:
             states = act.text_length and act.tone in ("plain", "objects") and not act.reports_change
-            for question in {one for one in asked.values() if one.path == act.path and one.actor != act.actor}:
+            for question in {
+                one for one in asked.values() if one.path == act.path and one.actor != act.actor
+            }:
                 is_involved = act.actor in question.asks or question.actor in act.mentions
                 if is_involved or (states and question not in passed_over):
                     asked = {login: one for login, one in asked.items() if one is not question}
