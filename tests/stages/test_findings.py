@@ -5,6 +5,7 @@ from datetime import timedelta
 
 import pytest
 
+from revtide.model.events import Event
 from revtide.model.rules import Rules
 from revtide.stages import findings, volumes
 from revtide.stages.pipeline import aggregate
@@ -53,6 +54,12 @@ def test_a_person_who_pastes_one_letter_on_many_pull_requests_in_a_sitting_is_no
     letter = "Closing this as it has been quiet for a year. Say so if you would like it opened again."
     assert found(comments("maud", letter, 60, pull_requests=60, minutes_apart=3)) == []
     assert found(comments("maud", letter, 60, pull_requests=10, minutes_apart=3)) == ["bot:maud"]
+
+
+def test_one_history_under_several_names_makes_nobody_a_bot():
+    once = [one.model_dump_json() for one in comments("bob", "{prose}", 25)]
+    copies = [Event.model_validate_json(one.replace("acme/", f"fork{n}/")) for one in once for n in range(4)]
+    assert found(copies) == []
 
 
 def test_little_evidence_names_nobody():

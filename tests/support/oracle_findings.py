@@ -73,9 +73,9 @@ def _sample(copies, rules):
         form = one.reading.form if one.reading else one.kind in _WITH_A_FORM and one.text and _form(one.text)
         if form:
             key, day = _renamed(one.key, rules), one.day.toordinal() if one.day else 0
-            name = _graduated(key) + _renamed(one.id, rules).removeprefix(key)
+            name = _renamed(one.id, rules).removeprefix(key)
             hour = int(one.time.timestamp()) // 3600 if one.time else 24 * day
-            by_checksum[crc32(name.encode())].append((day, form, _graduated(key), hour))
+            by_checksum[crc32(name.encode(), one.number)].append((day, form, one.number, hour))
     return [min(by_checksum[checksum])[1:] for checksum in sorted(by_checksum)[:100]]
 
 

@@ -36,7 +36,7 @@ LEAST_RETURNS = 5
 FINDINGS = RowTopic("findings", Finding, "bot:login, or renamed:owner/repo")
 
 Clue = tuple[int, int, int, int, int]
-"""A stored format: the day, the place in the sample, and a comment's form, pull request and hour."""
+"""A stored format: the day, the place in the sample, and a comment's form, pull request number and hour."""
 
 _MOST_IN_A_PART = 10_000
 _DECLARED = -1
@@ -52,7 +52,8 @@ class Evidence:
         self._of_podlings: dict[str, list[Clue]] = defaultdict(list)
 
     def hear(self, key: str, arrivals: Iterable[Fact]) -> None:
-        pull_request, clues = crc32(graduated(key).encode()), self._of_logins
+        """The repository plays no part, or one history under several names would look like repetition."""
+        pull_request, clues = number_of(key), self._of_logins
         for fact in arrivals:
             if fact.form:
                 hour = fact.day * 24 if fact.time == NO_TIME else fact.time // 3600
