@@ -3,7 +3,6 @@
 from collections.abc import AsyncGenerator, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractAsyncContextManager, AbstractContextManager, closing, contextmanager
 from datetime import date, datetime
-from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple, Protocol
 
 from revtide.model.change import Change
@@ -146,13 +145,6 @@ def _source(
     from revtide.store.source import FileSource
 
     return FileSource(settings, needs, scope, live=live)
-
-
-def wipe_replica(settings: Settings) -> Path | None:
-    """This user's copies of the prefix's topics. Gives their folder, if there were any."""
-    from revtide.store.replica import wipe_replicas
-
-    return wipe_replicas(settings)
 
 
 def open_sink(

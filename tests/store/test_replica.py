@@ -12,9 +12,10 @@ from aiokafka.admin import NewTopic, RecordsToDelete
 from revtide.kafka import replica as follower
 from revtide.model.rejected import Rejected
 from revtide.model.selection import Scope
-from revtide.runners import open_sink, open_store, wipe_replica
+from revtide.runners import open_sink, open_store
 from revtide.stages.pipeline import aggregate
 from revtide.store import replica
+from revtide.store.replica import wipe_replica
 from revtide.support.errors import RevtideError
 from tests.support.broker import administer, produce
 from tests.support.processes import complete, eventually

@@ -9,7 +9,7 @@ from pathlib import Path
 import cramjam
 import msgspec
 
-from revtide.store.database import damaged, explained, log_of, no_store, open_store, snapshot
+from revtide.store.database import damaged, explained, log_of, no_store, open_file, snapshot
 from revtide.store.log import Log, is_whole
 from revtide.store.rows import unpacked
 from revtide.support.errors import RevtideError
@@ -57,7 +57,7 @@ def _copy(store: sqlite3.Connection, draft: Path, target: Path) -> None:
 
 
 def _opened(path: Path) -> sqlite3.Connection:
-    if not (connection := open_store(path)):
+    if not (connection := open_file(path)):
         raise no_store(path)
     return connection
 
@@ -76,7 +76,7 @@ def _refuse_to_replace(target: Path, path: Path, events: int) -> None:
     if log_of(target).exists():
         raise RevtideError(f"{target} is in use, or {log_of(target)} was left behind: give another name")
     with explained(target):
-        if other := open_store(target):
+        if other := open_file(target):
             with closing(other):
                 if _events_in(other) > events:
                     raise RevtideError(

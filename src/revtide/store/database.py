@@ -54,7 +54,7 @@ def no_store(path: Path) -> RevtideError:
     return RevtideError(f"there is no store at {path}: run `revtide ingest` first, or name one with --db")
 
 
-def open_store(path: Path) -> sqlite3.Connection | None:
+def open_file(path: Path) -> sqlite3.Connection | None:
     """None if nothing was ever stored there."""
     if not path.exists():
         return None
@@ -81,7 +81,7 @@ class Connections:
                 self._close_idle()
             connection = self._idle.pop()[1] if self._idle else None
         may_keep = connection is not None or not is_frozen(self._path)
-        if not (connection := connection or open_store(self._path)):
+        if not (connection := connection or open_file(self._path)):
             yield None
             return
         with ExitStack() as unless_kept:

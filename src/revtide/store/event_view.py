@@ -42,7 +42,7 @@ def is_behind(connection: sqlite3.Connection) -> bool:
     )
 
 
-def catch_up(connection: sqlite3.Connection, check: Callable[[], None] = lambda: None) -> None:
+def catch_up(connection: sqlite3.Connection, check: Callable[[], None]) -> None:
     """The caller holds the transaction. ``check`` is called often, and may raise to abandon the work."""
     if not (is_behind(connection) and (position := position_of(connection))):
         return

@@ -25,7 +25,7 @@ FEED = "feed:"
 """Starts the name of each cursor that a sink wrote."""
 FORGOTTEN = "forgotten"
 """Among the cursors, the name of the register of forgotten people."""
-EVENTS_AT_ONCE = 2000
+_EVENTS_AT_ONCE = 2000
 _MOST_AT_ONCE = 20_000
 _BLOCKS_AT_ONCE = 4000
 DIGEST_BYTES = 10
@@ -39,8 +39,8 @@ class Block:
         """By its digest, each event's day and JSON."""
         self.key, self.events = key, events
         newest = max([day for day, _ in events.values()])
-        self.values = [value for _, value in events.values()]
-        self.columns = key, b"".join(events), newest or None, _compressed(self.values)
+        values = [value for _, value in events.values()]
+        self.columns = key, b"".join(events), newest or None, _compressed(values)
 
     def without(self, stored: Iterable[bytes]) -> "Block | None":
         """``stored`` holds values of the digest column."""
@@ -53,11 +53,6 @@ class Block:
 
 def digest_of(value: bytes) -> bytes:
     return sha256(value).digest()[:DIGEST_BYTES]
-
-
-def rewritten(values: list[bytes]) -> tuple[bytes, bytes]:
-    """The digests and the value of a row with these events, repeats included."""
-    return b"".join(map(digest_of, values)), _compressed(values)
 
 
 def _compressed(values: list[bytes]) -> bytes:
@@ -91,9 +86,8 @@ class Log:
 
     def append(
         self, blocks: Sequence[Block], rejected: Sequence[Rejected], cursors: Mapping[str, str]
-    ) -> list[bytes]:
-        """The caller holds the transaction. Gives the events that were new, and leaves the others out."""
-        added: list[bytes] = []
+    ) -> None:
+        """The caller holds the transaction. Events that are there already are left out."""
         # Few statements, since each must win back the interpreter's lock from the parser.
         for some in in_batches(blocks, _BLOCKS_AT_ONCE):
             seq, known = self.end(), self._digests_like(some)
@@ -102,7 +96,6 @@ class Log:
                 if fresh := block.without(known.get(block.key, ())):
                     seq += len(fresh.events)
                     values += [seq, *fresh.columns]
-                    added += fresh.values
             if rows := ",".join(["(?,?,?,?,?)"] * (len(values) // 5)):
                 self.connection.execute(f"INSERT INTO event_blocks VALUES {rows}", values)
         self.connection.executemany(
@@ -115,7 +108,6 @@ class Log:
             ),
         )
         self.connection.executemany("INSERT OR REPLACE INTO cursors VALUES (?, ?)", cursors.items())
-        return added
 
     def cursor(self, name: str) -> str | None:
         found = self.connection.execute("SELECT value FROM cursors WHERE name = ?", [name]).fetchone()
@@ -141,15 +133,14 @@ class Log:
 
     def blocks(self) -> Iterator[tuple[int, list[bytes]]]:
         """Each block's number, and its events."""
-        return (
-            (seq, events_in(block))
-            for seq, block in self.connection.execute("SELECT seq, value FROM event_blocks")
-        )
+        found = self.connection.execute("SELECT seq, value FROM event_blocks")
+        return ((seq, events_in(block)) for seq, block in found)
 
     def rewrite(self, seq: int, change: Callable[[list[bytes]], list[bytes]]) -> None:
         """Replaces a block's events one for one. Each keeps its number, so bookmarks still hold."""
         (block,) = self.connection.execute("SELECT value FROM event_blocks WHERE seq = ?", [seq]).fetchone()
-        digests, value = rewritten(change(events_in(block)))
+        events = change(events_in(block))
+        digests, value = b"".join(map(digest_of, events)), _compressed(events)
         update = "UPDATE event_blocks SET digest = ?, value = ? WHERE seq = ?"
         try:
             self.connection.execute(update, (digests, value, seq))
@@ -160,12 +151,9 @@ class Log:
         query = "SELECT value FROM event_blocks WHERE key = ? ORDER BY seq"
         return [block for key in keys for (block,) in self.connection.execute(query, [key])]
 
-    def events_of(self, keys: Iterable[str]) -> Iterator[tuple[str, bytes]]:
-        """Each stored copy under these keys, after its key."""
-        for key in keys:
-            for block in self.blocks_of([key]):
-                for value in events_in(block):
-                    yield key, value
+    def events_of(self, keys: Iterable[str]) -> list[bytes]:
+        """Each stored copy under these keys."""
+        return [value for block in self.blocks_of(keys) for value in events_in(block)]
 
     def newest_time(self) -> datetime | None:
         now = datetime.now(UTC)
@@ -181,11 +169,8 @@ class Log:
         return min(max(times), now) if times else None
 
     def kept(self) -> list[Rejected]:
-        return list(
-            reassemble(
-                value for (value,) in self.connection.execute("SELECT value FROM rejected ORDER BY seq")
-            )
-        )
+        found = self.connection.execute("SELECT value FROM rejected ORDER BY seq")
+        return list(reassemble(value for (value,) in found))
 
     def resolve(self, ids: Collection[str]) -> None:
         self.connection.executemany("DELETE FROM rejected WHERE key = ?", ([one] for one in ids))
@@ -196,12 +181,12 @@ class Log:
 
     def batches_after(self, seq: int) -> Iterator[list[bytes]]:
         """A long backlog comes grouped by pull request, so that each is stored once."""
-        long = self.end() - seq > EVENTS_AT_ONCE
+        long = self.end() - seq > _EVENTS_AT_ONCE
         how = "WHERE +seq > ? ORDER BY key" if long else "WHERE seq > ?"
         batch: list[bytes] = []
         previous = None
         for key, block in self.connection.execute(f"SELECT key, value FROM event_blocks {how}", [seq]):
-            if len(batch) >= (_MOST_AT_ONCE if key == previous else EVENTS_AT_ONCE):
+            if len(batch) >= (_MOST_AT_ONCE if key == previous else _EVENTS_AT_ONCE):
                 yield batch
                 batch = []
             batch += events_in(block)
@@ -218,7 +203,7 @@ class Log:
                 break
             if (key := rules.renamed_id(stored_key)) not in seen:
                 seen.add(key)
-                events = [decode_event(value) for _, value in self.events_of(rules.names_of(key))]
+                events = list(map(decode_event, self.events_of(rules.names_of(key))))
                 timeline = Timeline(key, events, reader)
                 newest = max([newest, *(one.fact.day for one in timeline.happenings(timeline.state(today)))])
         return as_date(newest)

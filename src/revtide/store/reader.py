@@ -10,7 +10,7 @@ from pathlib import Path
 from revtide.runners import Batch, RunnerStatus, no_topic
 from revtide.settings import Settings
 from revtide.stages.topics import TOPICS, Topic
-from revtide.store.database import StoreThread, explained, no_store, open_store, snapshot
+from revtide.store.database import StoreThread, explained, no_store, open_file, snapshot
 from revtide.store.log import FEED, Log
 from revtide.store.position import Position, position_of
 from revtide.store.source import View
@@ -36,7 +36,7 @@ class EmbeddedReader:
         thread, current = StoreThread(self._settings.db), False
         log = news = None
         try:
-            while not (store := await thread.run(partial(open_store, self._settings.db))):
+            while not (store := await thread.run(partial(open_file, self._settings.db))):
                 for topic in set(topics).difference(TOPICS):
                     raise no_topic(topic)
                 if not current:
@@ -74,7 +74,7 @@ class EmbeddedReader:
         return await asyncio.to_thread(explained(self._settings.db)(self._cursors), prefix)
 
     def _cursors(self, prefix: str) -> dict[str, str]:
-        if not (store := open_store(self._settings.db)):
+        if not (store := open_file(self._settings.db)):
             return {}
         with closing(store):
             return {name.removeprefix(FEED): text for name, text in Log(store).cursors(FEED + prefix).items()}
@@ -90,7 +90,7 @@ async def open_embedded_reader(settings: Settings, *, live: bool = False) -> Asy
 
 def status_of(path: Path) -> RunnerStatus:
     with explained(path):
-        if not (store := open_store(path)):
+        if not (store := open_file(path)):
             raise no_store(path)
         with closing(store), snapshot(store):
             log, position = Log(store), position_of(store)

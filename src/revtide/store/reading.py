@@ -23,7 +23,7 @@ from revtide.stages.topology import STAGES
 from revtide.store.actors import ANYONE, logins_in, spans_of
 from revtide.store.columns import Column, Field
 from revtide.store.database import create_scratch, writing
-from revtide.store.log import Log, events_in
+from revtide.store.log import Log
 from revtide.store.position import position_of
 from revtide.store.publisher import Publisher
 from revtide.store.rows import Query, TopicTable, tables_in
@@ -143,7 +143,7 @@ class Store:
             if are_at_hand:
                 copies = {name: from_parts(table.parts(name).values()) for name in names}
             else:
-                copies = reader.decode(value for _, value in self._log.events_of(names))
+                copies = reader.decode(self._log.events_of(names))
             facts = copies.pop(names[0], [])
             for former, some in copies.items():
                 facts += under_present_name(some, former)
@@ -156,18 +156,14 @@ class Store:
 
     def events(self, which: Scope | Iterable[str]) -> Threads:
         """Every copy of the events of those pull requests and issues, as parsed, with their text."""
-        blocks = ((key, self._log.blocks_of(self.rules.names_of(key))) for key in self._keys(which))
-        found = ((key, some) for key, some in blocks if some)
-        if self._fetch_events:
-            return self._fetch_events(found)
-        return ((key, [value for block in some for value in events_in(block)]) for key, some in found)
+        read = self._log.blocks_of if self._fetch_events else self._log.events_of
+        found = ((key, some) for key in self._keys(which) if (some := read(self.rules.names_of(key))))
+        return self._fetch_events(found) if self._fetch_events else found
 
     def keys(self, scope: Scope) -> list[str]:
         """Of the pull requests and issues that have any event, by repository and number."""
-        query, execute = (
-            "SELECT DISTINCT key FROM event_blocks WHERE key GLOB ?",
-            self._log.connection.execute,
-        )
+        query = "SELECT DISTINCT key FROM event_blocks WHERE key GLOB ?"
+        execute = self._log.connection.execute
         found = [key for pattern in self._repo_patterns(scope) for (key,) in execute(query, [f"{pattern}#*"])]
         return sorted(self._present(found, scope), key=lambda key: (repo_of(key), number_of(key)))
 
@@ -233,9 +229,7 @@ class Store:
 
     def _present(self, stored: Iterable[str], scope: Scope) -> dict[str, list[str]]:
         """The stored keys by their present ones, if those are in the scope."""
-        if not (renamed := self.rules.renamed_repos):
-            return {key: [key] for key in stored}
-        found, covers = dict[str, list[str]](), scope.renamed(renamed).covers
+        found, covers = dict[str, list[str]](), scope.renamed(self.rules.renamed_repos).covers
         for key in stored:
             if covers(repo_of(present := self.rules.renamed_id(key))):
                 found.setdefault(present, []).append(key)

@@ -81,7 +81,7 @@ def _folder_of(settings: Settings) -> Path:
     return platformdirs.user_cache_path("revtide") / f"replicas-of-{settings.prefix}"
 
 
-def wipe_replicas(settings: Settings) -> Path | None:
+def wipe_replica(settings: Settings) -> Path | None:
     """This user's of that prefix, however the broker was named. Gives their folder, if there were any."""
     if not (folder := _folder_of(settings)).is_dir():
         return None

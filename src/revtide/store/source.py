@@ -25,7 +25,7 @@ from revtide.store.database import (
     identity_of,
     is_frozen,
     no_store,
-    open_store,
+    open_file,
     snapshot,
     writing,
 )
@@ -269,7 +269,7 @@ class FileSource(Source):
         try:
             with explained(self._path), self._watching:
                 is_new = not self._closed and (not self._watched or self._watched[1] != identity)
-                if is_new and (connection := open_store(self._path)):
+                if is_new and (connection := open_file(self._path)):
                     if self._watched:
                         self._watched[0].close()
                     self._watched = connection, identity

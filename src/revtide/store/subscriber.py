@@ -17,7 +17,7 @@ from revtide.store.database import (
     StoreFile,
     StoreThread,
     is_frozen,
-    open_store,
+    open_file,
     refuse_if_read_only,
     snapshot,
     writing,
@@ -78,7 +78,7 @@ class Subscriber:
         if version == self._version and time.monotonic() - self._checked_at < _RECHECK_SECONDS:
             return False
         self._version, self._checked_at = version, time.monotonic()
-        if self._frozen and (connection := open_store(self._thread.path)):  # It would never see a change.
+        if self._frozen and (connection := open_file(self._thread.path)):  # It would never see a change.
             self._log.connection.close()
             self._log.connection, self._frozen = connection, is_frozen(self._thread.path)
         return True

@@ -19,7 +19,7 @@ class Upkeep:
     Neither holds up a mail's acknowledgement. ``check`` may raise to abandon long work.
     """
 
-    def __init__(self, connection: sqlite3.Connection, check: Callable[[], None] = lambda: None) -> None:
+    def __init__(self, connection: sqlite3.Connection, check: Callable[[], None]) -> None:
         self._connection, self._check = connection, check
         self._changes = self._busy_ticks = 0
 
