@@ -12,8 +12,9 @@ from revtide.model.selection import Selection
 from revtide.model.setting_types import login_of
 from revtide.privacy.plan import Plan
 from revtide.privacy.register import is_anonymous
-from revtide.runners import forget_person, wipe_replica
+from revtide.runners import forget_person
 from revtide.settings import Settings
+from revtide.store.replica import wipe_replica
 from revtide.support.errors import RevtideError
 from revtide.support.text import counted, listed
 

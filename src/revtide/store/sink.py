@@ -56,7 +56,7 @@ class EmbeddedSink:
         def connect() -> None:
             self._connection = connection = create_store(self._settings.db, self._keep_waiting)
             self._file, self._log = StoreFile(self._settings.db), Log(connection)
-            self._upkeep = Upkeep(connection)
+            self._upkeep = Upkeep(connection, self._thread.check)
 
         await self._thread.run(connect)
         await self._change(self._apply_settings)
