@@ -25,7 +25,7 @@ FEED = "feed:"
 """Starts the name of each cursor that a sink wrote."""
 FORGOTTEN = "forgotten"
 """Among the cursors, the name of the register of forgotten people."""
-_EVENTS_AT_ONCE = 2000
+EVENTS_AT_ONCE = 2000
 _MOST_AT_ONCE = 20_000
 _BLOCKS_AT_ONCE = 4000
 DIGEST_BYTES = 10
@@ -39,8 +39,8 @@ class Block:
         """By its digest, each event's day and JSON."""
         self.key, self.events = key, events
         newest = max([day for day, _ in events.values()])
-        values = [value for _, value in events.values()]
-        self.columns = key, b"".join(events), newest or None, _compressed(values)
+        self.values = [value for _, value in events.values()]
+        self.columns = key, b"".join(events), newest or None, _compressed(self.values)
 
     def without(self, stored: Iterable[bytes]) -> "Block | None":
         """``stored`` holds values of the digest column."""
@@ -86,8 +86,9 @@ class Log:
 
     def append(
         self, blocks: Sequence[Block], rejected: Sequence[Rejected], cursors: Mapping[str, str]
-    ) -> None:
-        """The caller holds the transaction. Events that are there already are left out."""
+    ) -> list[bytes]:
+        """The caller holds the transaction. Gives the events that were new, and leaves the others out."""
+        added: list[bytes] = []
         # Few statements, since each must win back the interpreter's lock from the parser.
         for some in in_batches(blocks, _BLOCKS_AT_ONCE):
             seq, known = self.end(), self._digests_like(some)
@@ -96,6 +97,7 @@ class Log:
                 if fresh := block.without(known.get(block.key, ())):
                     seq += len(fresh.events)
                     values += [seq, *fresh.columns]
+                    added += fresh.values
             if rows := ",".join(["(?,?,?,?,?)"] * (len(values) // 5)):
                 self.connection.execute(f"INSERT INTO event_blocks VALUES {rows}", values)
         self.connection.executemany(
@@ -108,6 +110,7 @@ class Log:
             ),
         )
         self.connection.executemany("INSERT OR REPLACE INTO cursors VALUES (?, ?)", cursors.items())
+        return added
 
     def cursor(self, name: str) -> str | None:
         found = self.connection.execute("SELECT value FROM cursors WHERE name = ?", [name]).fetchone()
@@ -181,12 +184,12 @@ class Log:
 
     def batches_after(self, seq: int) -> Iterator[list[bytes]]:
         """A long backlog comes grouped by pull request, so that each is stored once."""
-        long = self.end() - seq > _EVENTS_AT_ONCE
+        long = self.end() - seq > EVENTS_AT_ONCE
         how = "WHERE +seq > ? ORDER BY key" if long else "WHERE seq > ?"
         batch: list[bytes] = []
         previous = None
         for key, block in self.connection.execute(f"SELECT key, value FROM event_blocks {how}", [seq]):
-            if len(batch) >= (_MOST_AT_ONCE if key == previous else _EVENTS_AT_ONCE):
+            if len(batch) >= (_MOST_AT_ONCE if key == previous else EVENTS_AT_ONCE):
                 yield batch
                 batch = []
             batch += events_in(block)
