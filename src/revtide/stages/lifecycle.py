@@ -6,6 +6,8 @@ Events change these. A status says how they stood, and fills in what no event to
 import re
 from collections.abc import Iterable
 
+from msgspec import Struct
+
 from revtide.model.kinds import KINDS
 from revtide.model.records import StatusRecord
 from revtide.model.rows import State
@@ -36,44 +38,30 @@ def draft_flag_before(facts: Iterable[Fact]) -> bool | None:
     return None
 
 
-class Lifecycle:
+class Lifecycle(Struct):
     """Takes one pull request's facts in order."""
 
-    __slots__ = (
-        "_changed_at",
-        "_closes",
-        "backlog_changes",
-        "draft",
-        "ending",
-        "requested",
-        "revisions",
-        "state",
-    )
-
-    def __init__(self, backlog_changes: list[tuple[int, int]], revisions: list[tuple[int, int]]) -> None:
-        """It adds to the two lists, which ``PullRequestState`` describes."""
-        self.backlog_changes, self.revisions = backlog_changes, revisions
-        self.state: State = "unknown"
-        self.ending: Fact | None = None
-        self.draft: bool | None = None
-        """GitHub's flag."""
-        self.requested: dict[str, Fact] | None = None
-        """Each standing request, or the status that showed it. None while nothing has told."""
-        self._closes: dict[str, Fact] = {}
-        self._changed_at: dict[str, int] = {}
+    backlog_changes: list[tuple[int, int]]
+    revisions: list[tuple[int, int]]
+    """It adds to these two, which ``PullRequestState`` describes."""
+    state: State = "unknown"
+    ending: Fact | None = None
+    draft: bool | None = None
+    """GitHub's flag."""
+    requested: dict[str, Fact] | None = None
+    """Each standing request, or the status that showed it. None while nothing has told."""
+    _closes: dict[str, Fact] = {}
+    _changed_at: dict[str, int] = {}
 
     def change_state(self, fact: Fact) -> None:
         state, self._changed_at["state"] = KINDS[fact.kind].state, fact.time
         if state is None or (self.state == "merged" and (self.ending or state != "merged")):
             return
-        if self._closes:
-            self.revisions.append((min(self._closes.values()).day, fact.day))
-        if state == "closed":
-            # A list can repeat a close moments later, and must not move it.
-            self.ending = self._closes.setdefault(fact.actor, fact)
-        else:
-            self.ending, self._closes = fact if state == "merged" else None, {}
         self._become(state, fact.day)
+        if state == "closed":  # A list can repeat a close moments later, and must not move it.
+            self.ending = self._closes.setdefault(fact.actor, fact)
+        elif state == "merged":
+            self.ending = fact
 
     def change_draft(self, fact: Fact) -> None:
         self.draft, self._changed_at["draft"] = DRAFT_AFTER[fact.kind], fact.time
@@ -99,9 +87,6 @@ class Lifecycle:
             earlier = self.requested or {}
             self.requested = {login: earlier.get(login, fact) for login in status.requested}
         if status.state and self.state not in (status.state, "merged") and self._is_news("state", fact):
-            if self._closes:
-                self.revisions.append((min(self._closes.values()).day, fact.day))
-            self.ending, self._closes = None, {}
             self._become(status.state, fact.day)
 
     def _is_news(self, aspect: str, fact: Fact) -> bool:
@@ -111,7 +96,11 @@ class Lifecycle:
         return fact.time != NO_TIME and fact.time - self._changed_at[aspect] > NEAR_SECONDS
 
     def _become(self, state: State, day: int) -> None:
-        was_open, self.state = self.state == "open", state
+        if self._closes:
+            self.revisions.append((min(self._closes.values()).day, day))
+            if state != "closed":
+                self._closes = {}
+        was_open, self.state, self.ending = self.state == "open", state, None
         if was_open != (state == "open"):
             if self.backlog_changes and self.backlog_changes[-1][0] == day:
                 self.backlog_changes.pop()  # It undoes the last, so a day never needs more than one.

@@ -3,21 +3,15 @@
 from collections.abc import Collection
 from typing import Literal
 
+from msgspec import Struct
+
 from revtide.model.events import Witness
 from revtide.model.keys import repo_of
 from revtide.model.kinds import ACTS, COMMENTS, KINDS, SPEECH, STATE_CHANGES, VERDICTS
 from revtide.model.rows import Needs, Party, State
 from revtide.model.rules import Rules
 from revtide.stages.days import UNDATED, next_crossing
-from revtide.stages.facts import (
-    API,
-    SHOW_VERDICTS,
-    WITNESSES,
-    Fact,
-    first_day_of,
-    seconds_between,
-    witnesses_in,
-)
+from revtide.stages.facts import API, SHOW_VERDICTS, Fact, first_day_of, seconds_between, witnesses_in
 from revtide.stages.lifecycle import DRAFT_AFTER, Lifecycle, draft_flag_before, is_marked_as_draft
 from revtide.stages.reconciling import are_plain, reconcile
 from revtide.stages.turns import Turns
@@ -28,23 +22,20 @@ REUSE_DAYS = 7
 """Mail servers give up after five days, so an opening this long after the end is no late copy."""
 
 
-class Speaker:
+class Speaker(Struct):
     """What one login said on the pull request."""
 
-    __slots__ = (
-        "approved", "changes_requested", "comments", "days", "files", "first_comment",
-        "first_day", "last_day", "role",
-    )  # fmt: skip
-
-    def __init__(self, role: Role) -> None:
-        self.role = role
-        """Of each of their comments."""
-        self.comments = self.approved = self.changes_requested = 0
-        self.first_day = self.last_day = UNDATED
-        self.first_comment: Fact | None = None
-        self.days: dict[int, int] = {}
-        """Comments on each day, earliest first."""
-        self.files: dict[str, int] = {}
+    role: Role
+    """Of each of their comments."""
+    comments: int = 0
+    approved: int = 0
+    changes_requested: int = 0
+    first_day: int = UNDATED
+    last_day: int = UNDATED
+    first_comment: Fact | None = None
+    days: dict[int, int] = {}
+    """Comments on each day, earliest first."""
+    files: dict[str, int] = {}
 
 
 class PullRequestState:
@@ -297,7 +288,7 @@ class PullRequestState:
 
     @property
     def witnesses(self) -> list[Witness]:
-        return witnesses_in(self._sources & WITNESSES)
+        return witnesses_in(self._sources)
 
     @property
     def shows_verdicts(self) -> bool:

@@ -1,41 +1,35 @@
 """Whose turn it is on a pull request, and who endorses it. docs/metrics.md gives these rules in words."""
 
+from msgspec import Struct
+
 from revtide.model.events import GHOST
 from revtide.model.rows import Needs
 from revtide.stages.facts import Fact
 
 
-class Turns:
+class Turns(Struct):
     """Takes what people said and did, in order."""
 
-    __slots__ = ("answer", "blocks", "change", "endorsements", "is_reviewed", "last_word", "passes", "rounds")
-
-    def __init__(self) -> None:
-        self.is_reviewed = False
-        self.endorsements: dict[str, Fact] = {}
-        """Those that stand, by reviewer, stale ones too."""
-        self.blocks: dict[str, Fact] = {}
-        """The requests for changes that stand."""
-        self.last_word: Fact | None = None
-        """The latest that a reviewer said, remarks apart."""
-        self.answer: Fact | None = None
-        """The author's latest comment or push, or the latest mark that it is ready."""
-        self.change: Fact | None = None
-        """The author's latest push, or report of a change."""
-        self.passes: set[str] = set()
-        """The names of the reviewers' facts that gave the author something to answer."""
-        self.rounds = 0
+    is_reviewed: bool = False
+    endorsements: dict[str, Fact] = {}
+    """Those that stand, by reviewer, stale ones too."""
+    blocks: dict[str, Fact] = {}
+    """The requests for changes that stand."""
+    last_word: Fact | None = None
+    """The latest that a reviewer said, remarks apart."""
+    answer: Fact | None = None
+    """The author's latest comment or push, or the latest mark that it is ready."""
+    change: Fact | None = None
+    """The author's latest push, or report of a change."""
+    passes: set[str] = set()
+    """The names of the reviewers' facts that gave the author something to answer."""
+    rounds: int = 0
 
     def hear_reviewer(self, fact: Fact, author: str | None) -> None:
         self.is_reviewed = True
         kind, actor, tone = fact.kind, fact.actor, fact.tone
-        if (
-            kind == "inline_comment"
-            or kind == "changes_requested"
-            or (tone == "objects" and kind != "approved")
-        ):
-            if self.endorsements:
-                self.endorsements.pop(actor, None)
+        if kind in ("inline_comment", "changes_requested") or (tone == "objects" and kind != "approved"):
+            self.endorsements.pop(actor, None)
             if kind == "changes_requested" and actor != GHOST:  # Nobody is left to lift it.
                 self.blocks[actor] = fact
             self.passes.add(fact.name)
