@@ -74,7 +74,7 @@ $(FOAL_HOME)/.installed:
 bench: $(VENV)/.dev ## Measure revtide beside its peers, which it installs apart from revtide
 	$(BIN)/python -m bench $(BENCH_ARGS)
 
-accuracy: $(VENV)/.runtime ## Measure the figures against the public histories in DATA
+accuracy: $(VENV)/.dev ## Measure the figures against the public histories in DATA
 	$(BIN)/python -m tools.accuracy $(DATA)
 
 $(BIN)/pip:
