@@ -25,7 +25,7 @@ _DELSP = re.compile(r"""delsp\s{0,9}=\s{0,9}["']?yes""", re.IGNORECASE)
 _ABSENT = [""]
 _BRACKETED = re.compile(r"<([^<>\s]{1,320})>")
 _ADDRESS = re.compile(r"(?<![\w.+=-])([\w.+=-]{1,200})(?:@| at |\(a\))([\w-]{1,63}(?:\.[\w-]{1,63}){0,9})")
-_NOT_CHARSETS = {"ascii", "idna", "punycode", "undefined", "unicode-escape", "raw-unicode-escape"}
+_NOT_CHARSETS = {"ascii", "idna", "punycode", "undefined", "utf-7", "unicode-escape", "raw-unicode-escape"}
 
 _SIGNATURE = "-- "
 
@@ -156,7 +156,7 @@ def _list_id(list_id: str, list_post: str) -> str | None:
 
 def _rejoined_subject(raw: bytes) -> str | None:
     """fast_mail_parser decodes each encoded word alone, which breaks a character that lies across two."""
-    encoded = str(headers_of(raw).get("Subject", ""))[:_HEADER_CHARACTERS]
+    encoded = str(headers_of(raw.replace(b"\r", b"")).get("Subject", ""))[:_HEADER_CHARACTERS]
     try:
         words = decode_header(" ".join(encoded.split()))
     except HeaderParseError:

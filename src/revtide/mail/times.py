@@ -18,9 +18,9 @@ def mail_time(date: str, message_id: str | None, received: Sequence[str]) -> dat
 
     A Date is passed over when there are such other witnesses and all of them contradict it.
     """
+    if received and (claimed := confirmed_time(date, received[-1])):
+        return claimed
     claimed = parse_time(date)
-    if claimed and received and date[3:4] == "," and date[5:16] in received[-1]:
-        return claimed  # The first server wrote down the same day, which spares reading the other witnesses.
     stamp = message_id and _GITBOX_STAMP.match(message_id)
     if not stamp and not received:
         return claimed
@@ -31,6 +31,11 @@ def mail_time(date: str, message_id: str | None, received: Sequence[str]) -> dat
     if claimed and any(-_LARGEST_SKEW <= witness - claimed <= _LONGEST_DELAY for witness in witnesses):
         return claimed
     return witnesses[0]
+
+
+def confirmed_time(date: str, first_hop: str) -> datetime | None:
+    """The Date, if the first server wrote down the same day. That spares reading the other witnesses."""
+    return parse_time(date) if date[3:4] == "," and date[5:16] in first_hop else None
 
 
 def parse_time(text: str) -> datetime | None:

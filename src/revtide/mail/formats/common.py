@@ -3,12 +3,22 @@
 import re
 from dataclasses import dataclass
 from datetime import date, datetime
+from functools import lru_cache
 
 import msgspec
 
 from revtide.mail.message import Mail
 from revtide.mail.tokens import text_without_tokens
-from revtide.model.events import MAX_TEXT, event_id, moment_token
+from revtide.model.events import (
+    LOGIN_PATTERN,
+    MAX_PATH_BYTES,
+    MAX_TEXT,
+    MAX_TITLE,
+    REPO_PATTERN,
+    YEARS,
+    event_id,
+    moment_token,
+)
 from revtide.model.kinds import Kind
 from revtide.model.records import EventRecord, ProvenanceRecord
 
@@ -73,17 +83,18 @@ class Thread(msgspec.Struct):
         """Without a token, the event is known by its actor and time. Raises ``ValidationError``."""
         mail = self.mail
         own_url, repo, page, digits = self.link.group("url", "repo", "page", "number")
-        repo, number, when = repo.lower(), int(digits), mail.when
-        return EventRecord(
+        repo, number, when, title = repo.lower(), int(digits), mail.when, self.title
+        time, day = (when, when.date()) if isinstance(when, datetime) else (None, when)
+        record = EventRecord(
             event_id(repo, number, kind, token or moment_token(self.actor, when)),
             kind,
             repo,
             number,
             "pull_request" if page == "pull" else "issue",
             self.actor,
-            when if isinstance(when, datetime) else None,
-            None if isinstance(when, datetime) else when,
-            self.title,
+            time,
+            day,
+            title,
             self.title_cut,
             url or own_url,
             path or None,
@@ -94,7 +105,22 @@ class Thread(msgspec.Struct):
                 format=mail.via or self.format,
                 parser=PARSER_VERSION,
             ),
-        ).checked()
+        )
+        # The patterns that read the other fields bound them. Validating all would add a seventh to the time.
+        is_ordinary = (
+            time
+            and time.year in YEARS
+            and 0 < number < 2**31
+            and _are_names(repo, self.actor)
+            and (not path or (len(path) <= MAX_PATH_BYTES and path.isascii() and path.isprintable()))
+            and len(title or "") <= MAX_TITLE
+        )
+        return record if is_ordinary else record.checked()
+
+
+@lru_cache(maxsize=8192)
+def _are_names(repo: str, actor: str) -> bool:
+    return bool(re.fullmatch(REPO_PATTERN, repo) and re.fullmatch(LOGIN_PATTERN, actor))
 
 
 def one_line(text: str | None) -> str | None:

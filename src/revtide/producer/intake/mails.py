@@ -20,6 +20,7 @@ from revtide.mail.limits import (
 )
 from revtide.mail.mbox import bare_mail
 from revtide.mail.message import Mail, enclosed_mails, parse_mail
+from revtide.mail.plain import plain_mail
 from revtide.mail.tokens import mail_without_tokens
 from revtide.model.rejected import Origin
 from revtide.producer.intake.outcomes import Ignored, Outcome, Parsed, Rejected
@@ -34,6 +35,11 @@ _KEPT_BYTES = 64 * 1024
 
 def read_mail(raw: bytes, place: str) -> list[Outcome]:
     """One outcome, or one for each mail that this one encloses. Never raises."""
+    try:
+        if (plain := plain_mail(raw)) and isinstance(events := read_notification(plain), list):
+            return [Parsed(events, plain.sender, plain.list_id)]
+    except Exception:  # Whatever gives no events is judged on the whole mail.
+        pass
     if isinstance(mail := _decoded(raw, place), Rejected):
         return [mail]
     try:

@@ -14,6 +14,8 @@ from revtide.model.records import EventRecord
 from revtide.model.rejected import Rejected
 from revtide.support.text import counted
 
+_decode_records = msgspec.json.Decoder(list[EventRecord]).decode
+
 _NAMED = 50
 """So many rejected mails, and as many skipped files, are named. The rest are only counted."""
 
@@ -40,7 +42,7 @@ class Parsed:
 
 
 def _unpickled(records: bytes, sender: str | None, list_id: str | None, mails: int) -> Parsed:
-    return Parsed(msgspec.json.decode(records, type=list[EventRecord]), sender, list_id, mails)
+    return Parsed(_decode_records(records), sender, list_id, mails)
 
 
 Outcome = Parsed | Ignored | Rejected | Unreadable
