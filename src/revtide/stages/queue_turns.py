@@ -72,7 +72,7 @@ def _reasons(pull_request: PullRequestState, acts: list[Fact]) -> Iterator[tuple
         for login, (answer, why) in _replies(pull_request, acts).items():
             yield login, "replied", answer, why
     if author and pull_request.needs == "author" and (cause := _first_unanswered(pull_request, acts)):
-        why = "it is your draft" if cause.actor == author else "it is yours, and {} awaits your answer"
+        why = "it is your draft" if cause.actor == author else "it is yours, and you have not answered {}"
         yield author, "yours", cause, why
     if not (is_draft or pull_request.dormant):
         for login, news in _news(pull_request, acts):
