@@ -13,10 +13,13 @@ from datetime import date, datetime
 from typing import Any
 
 from revtide.model.keys import number_of, pull_request_url, repo_of
-from revtide.model.records import decode_event
+from revtide.model.kinds import COMMENTS, STATE_CHANGES
+from revtide.model.records import EventRecord, decode_event
+from revtide.model.rules import Rules
 from revtide.model.selection import Scope
 from revtide.stages.decoding import FactReader
 from revtide.stages.event_rows import event_rows
+from revtide.stages.facts import RANKS
 from revtide.stages.timelines import Timeline
 from revtide.store.actors import Names
 from revtide.store.log import Log
@@ -25,6 +28,9 @@ from revtide.store.reading import Store
 from revtide.support.batches import in_batches
 from revtide.support.progress import progress
 
+Row = tuple[Any, ...]
+
+_PLAIN_KINDS = {*COMMENTS, *STATE_CHANGES, "comment_edited"}
 _ANCHORS = ("#discussion_r", "#issuecomment-", "#pullrequestreview-")
 _is_number = re.compile("[1-9][0-9]{0,17}").fullmatch
 _KEYS_AT_ONCE = 200
@@ -49,19 +55,65 @@ def catch_up(connection: sqlite3.Connection, check: Callable[[], None]) -> None:
     store = Store(position.day, position.recipe.rules_today, (), "", Log(connection), connection)
     query = "SELECT key FROM rows WHERE topic = 'findings' AND value NOT NULL ORDER BY key"
     findings = [key for (key,) in connection.execute(query)]
-    keys, writer = _outdated(connection, store, position.day, findings), _Writer(connection, position.day)
+    keys, writer = _outdated(connection, store, position.day, findings), _Writer(connection)
     reader, is_long = FactReader(store.rules), len(keys) > _KEYS_WORTH_A_BAR
+
+    def rows_of(key: str, values: list[bytes]) -> Iterable[Row]:
+        if rows := plain_rows(key, events := list(map(decode_event, values)), store.rules, position.day):
+            return rows
+        timeline = Timeline(key, events, reader, dict(store.facts([key])).get(key, ()))
+        return event_rows(timeline, timeline.state(position.day))
+
     with progress("Listing the events", len(keys)) if is_long else nullcontext(lambda _: None) as done:
         for some in in_batches(keys, _KEYS_AT_ONCE):
             check()
-            facts = dict(store.facts(some))
-            writer.replace(
-                Timeline(key, list(map(decode_event, values)), reader, facts.get(key, ()))
-                for key, values in store.events(some)
-            )
+            writer.replace((key, rows_of(key, values)) for key, values in store.events(some))
             done(len(some))
     reached = position.seq, position.day.toordinal(), json.dumps(findings)
     connection.execute("REPLACE INTO event_position VALUES (1, ?, ?, ?)", reached)
+
+
+def plain_rows(key: str, events: list[EventRecord], rules: Rules, day: date) -> list[Row] | None:
+    """What ``event_rows`` gives, if nothing is to be reconciled, renamed, hidden or postponed. Else None.
+
+    Most pull requests of a list are so, and this halves a listing's time. A test holds the two together.
+    """
+    if rules.aliases or rules.excluded_events or not (told := events[0].provenance):
+        return None
+    list_id, mail_format, start = told.list, told.format, f"{key}/"
+    for event in events:
+        if not (
+            event.kind in _PLAIN_KINDS
+            and event.target == "pull_request"
+            and event.id.startswith(start)
+            and event.repo == events[0].repo
+            and (event.time and event.day and event.day <= day)
+            and (event.provenance and event.provenance.list == list_id)
+            and event.provenance.format == mail_format
+            and not (event.review_id or event.status or event.reviewer)
+            and "#pullrequestreview-" not in (event.url or "")
+        ):
+            return None
+    events = sorted(events, key=lambda event: (event.time, RANKS[event.kind], event.id))
+    first, later = events[0], events[1:]
+    if (
+        first.key != key
+        or len({one.id for one in events}) < len(events)
+        or "opened" in [one.kind for one in later]
+    ):
+        return None
+    author, witnesses = first.actor.lower() if first.kind == "opened" else None, [first.witness]
+    rows = []
+    for position, event in enumerate(events, 1):
+        is_bot, kind = rules.is_bot(actor := event.actor.lower()), event.kind
+        role = "bot_comment" if is_bot else "author_reply" if actor == author else "review_comment"
+        rows.append((
+            event.id, kind, event.repo, event.number, event.target, position, actor, is_bot, author,
+            role if kind in COMMENTS else None, False, event.time, event.day, event.title, event.title_cut,
+            event.url, event.path, event.text, list_id, event.provenance and event.provenance.message_id,
+            mail_format, 1, None, witnesses,
+        ))  # fmt: skip
+    return rows
 
 
 def _outdated(connection: sqlite3.Connection, store: Store, day: date, findings: list[str]) -> list[str]:
@@ -83,28 +135,28 @@ def _outdated(connection: sqlite3.Connection, store: Store, day: date, findings:
 
 
 class _Writer:
-    def __init__(self, connection: sqlite3.Connection, day: date) -> None:
-        self._connection, self._day, self._names = connection, day, Names(connection)
+    def __init__(self, connection: sqlite3.Connection) -> None:
+        self._connection, self._names = connection, Names(connection)
         stored = connection.execute("SELECT * FROM event_classes")
         self._classes = {(*cells, *json.loads(witnesses)): number for number, *cells, witnesses in stored}
 
-    def replace(self, timelines: Iterable[Timeline]) -> None:
-        execute, cells = self._connection.execute, list[tuple[Any, ...]]()
-        for timeline in timelines:
-            subject = self._names[repo_of(timeline.key)], number_of(timeline.key)
+    def replace(self, threads: Iterable[tuple[str, Iterable[Row]]]) -> None:
+        execute, cells = self._connection.execute, list[Row]()
+        for key, rows in threads:
+            subject = self._names[repo_of(key)], number_of(key)
             query = "DELETE FROM event_subjects WHERE repo = ? AND number = ? RETURNING id"
             for gone in execute(query, subject).fetchall():
                 execute("DELETE FROM event_cells WHERE subject = ?", gone)
-            cells += self._cells(timeline)
+            cells += self._cells(key, rows)
         self._connection.executemany(f"INSERT INTO event_cells VALUES (?{', ?' * 11})", cells)
 
-    def _cells(self, timeline: Timeline) -> Iterable[tuple[Any, ...]]:
-        key, names, classes = timeline.key, self._names, self._classes
-        address, subjects = pull_request_url(key), dict[tuple[Any, ...], int | None]()
+    def _cells(self, key: str, rows: Iterable[Row]) -> Iterable[Row]:
+        names, classes = self._names, self._classes
+        address, subjects = pull_request_url(key), dict[Row, int | None]()
         for (
             event_id, kind, repo, number, target, position, actor, is_bot, author, role, hidden, time, day,
             title, title_cut, url, path, _text, list_id, message_id, mail_format, life, reviewer, witnesses,
-        ) in event_rows(timeline, timeline.state(self._day)):  # fmt: skip
+        ) in rows:  # fmt: skip
             if (author, title) not in subjects:
                 subject = names[repo], number, names[author], title
                 query = "INSERT INTO event_subjects VALUES (NULL, ?, ?, ?, ?)"
