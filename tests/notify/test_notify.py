@@ -59,6 +59,16 @@ def test_each_turn_is_told_once_with_who_caused_it(embedded, cli, webhook):
     assert sent_after(story(1, "bob: Needs a test", ago=0)) == []
 
 
+def test_question_that_fades_and_bares_an_earlier_turn_is_no_news(embedded, cli, webhook):
+    embedded.write(story(1, "alice: opened", "bob: Why?", "alice: Because", "carol: @bob?", ago=40))
+    for day in ("2024-06-01", "2024-06-30"):
+        cli("notify", "bob", "--as-of", day)
+    assert [row["reason"] for row in cli("inbox", "bob", "--as-of", day, "--format", "jsonl").rows] == [
+        "replied"
+    ]
+    assert len(webhook.posts) == 1
+
+
 def test_json_webhook_gets_every_new_item_as_data(embedded, cli, webhook):
     embedded.write(MENTIONS[:6])
     cli("notify", "bob", "--limit", 1)

@@ -193,6 +193,8 @@ def test_misspelt_address_and_failing_server_are_explained_in_plain_words(page, 
         ("?view=pull-requests&state=draft", "The state should be 'open', "),
         ("?view=attention&repo=no/such", "Nothing about no/such has been read."),
         ("?inbox=alice&repo=no/such", "Nothing about no/such has been read."),
+        ("?inbox=alice&repo=acme/widgets,acme/gaers", "Did you mean acme/gears?"),
+        ("?view=attention&repo=acme/widgets,acme/gaers", "Did you mean acme/gears?"),
         ("?view=attention&page=9", "This page is past the end of the list."),
         ("?view=pull-requests&page=9", "This page is past the end of the list."),
     ):

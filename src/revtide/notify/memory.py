@@ -5,7 +5,7 @@ The file holds times, and hashes that are keyed with a destination's URL: no log
 
 import hmac
 import sqlite3
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
 from datetime import UTC, datetime
 from pathlib import Path
@@ -22,6 +22,7 @@ PATIENCE_SECONDS = 120
 _TOLD = "CREATE TABLE told (digest BLOB, mark BLOB, PRIMARY KEY (digest, mark)) WITHOUT ROWID"
 _SINCE_VERSION_2 = (
     "CREATE TABLE looks (digest BLOB PRIMARY KEY, recipe BLOB, reach TEXT, floor TEXT) WITHOUT ROWID",
+    "CREATE TABLE latest (digest BLOB, mark BLOB, arose TEXT, PRIMARY KEY (digest, mark)) WITHOUT ROWID",
     "CREATE TABLE pauses (recipient BLOB PRIMARY KEY, until REAL) WITHOUT ROWID",
 )
 _NOTE_LOOK = """
@@ -38,24 +39,38 @@ class Memory:
         self._file = file
 
     def news(self, digest: Digest, recipient: Recipient) -> list[Turn]:
-        """The turns not yet told, but none from before the rules or the release last changed."""
+        """The turns not yet told, but none from before the rules or the release last changed.
+
+        Nor is it news when a question fades, and an earlier turn on that pull request shows again.
+        """
         name = _hash(recipient.secret, digest.name)
         query = "SELECT iif(recipe = ?, floor, reach) FROM looks WHERE digest = ?"
         if not (look := self._file.execute(query, (_hash(name, digest.recipe), name)).fetchone()):
             return self._news_since_version_1(digest, recipient.url_secret)
         told, (floor,) = self._told(name), look
         untold = (turn for turn in digest.turns if _hash(recipient.secret + name, turn.mark) not in told)
-        return [turn for turn in untold if not floor or turn.arose > floor]
+        latest = dict(self._file.execute("SELECT mark, arose FROM latest WHERE digest = ?", [name]))
+        return [
+            turn
+            for turn in untold
+            if (not floor or turn.arose > floor)
+            and turn.arose >= latest.get(_hash(recipient.secret + name, turn.item.key), "")
+        ]
 
-    def remember(self, digest: Digest, recipient: Recipient, owed: Iterable[Turn] = ()) -> None:
+    def remember(self, digest: Digest, recipient: Recipient, owed: Sequence[Turn] = ()) -> None:
         """All of the digest but what is still ``owed``. A turn stays told after it has left the list."""
         name = _hash(recipient.secret, digest.name)
-        marks = {turn.mark for turn in digest.turns} - {turn.mark for turn in owed}
+        secret, turns = recipient.secret + name, [turn for turn in digest.turns if turn not in owed]
         with self._file:
             self._file.execute(_NOTE_LOOK, (name, _hash(name, digest.recipe), digest.reach))
             self._file.executemany(
                 "INSERT OR IGNORE INTO told VALUES (?, ?)",
-                [(name, _hash(recipient.secret + name, mark)) for mark in marks],
+                [(name, _hash(secret, turn.mark)) for turn in turns],
+            )
+            self._file.executemany(
+                "INSERT INTO latest VALUES (?, ?, ?)"
+                " ON CONFLICT (digest, mark) DO UPDATE SET arose = max(arose, excluded.arose)",
+                [(name, _hash(secret, turn.item.key), turn.arose) for turn in turns],
             )
 
     def paused_until(self, recipient: Recipient) -> float:

@@ -47,6 +47,7 @@ export async function inbox({ inbox: named, scope, status, more }) {
           chooser("Another login"),
         ),
       ),
+      found.doubt && found.items.length > 0 && h("p.notice", found.doubt),
       !found ? stillLoading() : found.doubt && !found.items.length ? doubt(found) : lists(found, scope, more),
     ],
   };

@@ -18,7 +18,7 @@ import {
 import { repositoryTable } from "../parts/figures.js";
 import { keyOf, NEEDS, pullRequestTable, SORTS } from "../parts/pull-requests.js";
 import { awaitingLink, reviewerName, theirs } from "../parts/reviewing.js";
-import { listOf, scopeName, WINDOW } from "../place.js";
+import { listOf, pageNumber, scopeName, WINDOW } from "../place.js";
 import { counted, day, duration, number, periodName, span } from "../words.js";
 
 const PAGE = 25;
@@ -119,10 +119,18 @@ export async function attentionList(context) {
   ];
   const [needs, sort] = [chosenOf(kinds, context.needs), chosenOf(sorts, context.sort)];
   const page = await get("attention", { ...context.scope, needs, sort, ...paging(PAGE) });
+  const doubt = page.doubt && pageNumber() === 1 && h("p.notice", page.doubt);
   const dormant = h("a.go", { href: listOf({ dormant: "true" }) }, counted(page.dormant, "dormant one"));
   const summary = [counted(page.total, "pull request"), page.dormant > 0 && [", besides ", dormant]];
   const controls = [choices("Need", "needs", kinds, needs), choices("Order", "sort", sorts, sort)];
-  return list("What needs attention", context, { summary, controls }, page, attentionItems(page, needs));
+  return list(
+    "What needs attention",
+    context,
+    { summary, controls },
+    page,
+    doubt,
+    attentionItems(page, needs),
+  );
 }
 
 export async function repositoryList(context) {
