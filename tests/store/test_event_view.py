@@ -26,7 +26,7 @@ def test_where_the_quick_listing_answers_it_equals_the_whole_one(seed):
         threads[event.key].append(event)
     answers = []
     for key, events in threads.items():
-        for some in (rng.sample(events, rng.randint(1, len(events))) for _ in range(5)):
+        for some in (rng.sample(events, rng.randint(1, len(events))) for _ in range(12)):
             answers.append(rows := plain_rows(key, some, rules, AS_OF))
             if rows:
                 timeline = Timeline(key, some, FactReader(rules))
