@@ -10,7 +10,7 @@ ENDS = ("closed", "merged")
 _FLAG_AFTER = {"converted_to_draft": True, "ready_for_review": False}
 _STATE_AFTER = {"opened": "open", "reopened": "open", "closed": "closed", "merged": "merged"}
 _REQUESTS = ("review_requested", "review_request_removed")
-_MARKERS = ("do not merge", "don't merge", "no merge", "not for merge")
+_MARKERS = ("donotmerge", "dontmerge", "nomerge", "notformerge")
 
 
 def pull_as_of(repo, number, facts, as_of):
@@ -30,9 +30,12 @@ def pull_as_of(repo, number, facts, as_of):
 def has_draft_marker(title):
     low = title.lower().replace("’", "'")
     pieces = [" ".join(piece.replace("-", " ").split()) for piece in re.split(r"[\[\]()*:;,.!|/]| - ", low)]
-    markers = {"wip", "dnm", "work in progress", *_MARKERS, *(f"{one} yet" for one in _MARKERS)}
+    unmergeable = {one + yet for one in _MARKERS for yet in ("", "yet")}
+    stands_alone = any(
+        one in ("wip", "dnm", "work in progress") or re.sub("[ _']", "", one) in unmergeable for one in pieces
+    )
     elsewhere = r"^\W*wip\b|\bwip:|^\W*draft *(:|- )|[\[(] *draft *[\])]"
-    return bool(markers & set(pieces) or re.search(elsewhere, low)) or "DO NOT MERGE" in title
+    return bool(stands_alone or re.search(elsewhere, low)) or "DO NOT MERGE" in title
 
 
 class Pull:

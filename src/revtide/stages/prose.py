@@ -6,6 +6,7 @@ docs/metrics.md gives these rules in words. Every pattern here takes time in pro
 import re
 import string
 from collections.abc import Iterable
+from functools import lru_cache
 from itertools import groupby
 from zlib import crc32
 
@@ -20,6 +21,8 @@ _Named = tuple[tuple[str, ...], tuple[str, ...] | None]
 """Whom a text mentions, and whom it asks, unless that is all of them."""
 
 _MAX_LOGIN = 39
+_STOCK_PHRASE = 20
+"""Texts this short, such as "Done" and "Concept ACK", come again and again."""
 _OPENING_LENGTH, _INLINE_OPENING_LENGTH = 200, 80
 """People lead with what they want, so only this much of the prose is searched for it."""
 
@@ -122,9 +125,13 @@ _NOBODY: _Named = (), None
 class ProseReader:
     def __init__(self, phrases: Iterable[str]) -> None:
         self._endorses = Endorsements(phrases).are_in
+        self._read_stock_phrase = lru_cache(2**10)(self._read)
 
     def read(self, text: str, kind: str = "comment") -> ReadingRecord:
         """Of a text that is no comment or review, only the mentions matter."""
+        return self._read(text, kind) if len(text) > _STOCK_PHRASE else self._read_stock_phrase(text, kind)
+
+    def _read(self, text: str, kind: str) -> ReadingRecord:
         if kind == "inline_comment":  # It says nothing of the whole, so it has no tone.
             mentions, asks = _named(_prose(text)) if "@" in text else _NOBODY
             start = _QUOTED.sub("", text, 1) if text.startswith(">") else text

@@ -9,8 +9,8 @@ from collections import defaultdict
 from collections.abc import Callable, Collection, Hashable, Sequence
 from functools import reduce
 from operator import or_
-from typing import NamedTuple
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from revtide.model.kinds import COMMENTS, KINDS, VERDICTS
@@ -30,7 +30,7 @@ _MOMENTS = {
 }
 
 
-class Reconciled(NamedTuple):
+class Reconciled(Struct, gc=False):
     facts: list[Fact]
     """In order."""
     joined: dict[str, str]
@@ -38,7 +38,7 @@ class Reconciled(NamedTuple):
 
 
 def reconcile(copies: Collection[Fact]) -> Reconciled:
-    if are_plain(copies) and len({copy.name for copy in copies}) == len(copies):
+    if len(copies) == 1 or (are_plain(copies) and len({copy.name for copy in copies}) == len(copies)):
         return Reconciled(sorted(copies), {})
     happenings = _Happenings(copies)
     happenings.join_summaries_to_verdicts()
