@@ -5,7 +5,7 @@ from typing import Any
 
 from revtide.model.keys import number_of, pull_request_url
 from revtide.stages.days import as_date
-from revtide.stages.facts import NO_TIME, Fact
+from revtide.stages.facts import NO_TIME, Fact, seconds_between
 from revtide.stages.pull_request_state import PullRequestState
 from revtide.stages.statistics import largest
 
@@ -48,11 +48,11 @@ def row_of(pull_request: PullRequestState) -> dict[str, Any]:
         "bot_comments": comments["bot_comment"],
         "approved": approved if pull_request.shows_verdicts else None,
         "changes_requested": changes_requested if pull_request.shows_verdicts else None,
-        "reviewers": largest(reviewers, MAX_ENTRIES),
-        "files": largest(pull_request.files, MAX_ENTRIES),
+        "reviewers": reviewers and largest(reviewers, MAX_ENTRIES),
+        "files": pull_request.files and largest(pull_request.files, MAX_ENTRIES),
         "first_day": as_date(pull_request.first_day),
         "last_day": as_date(pull_request.events[-1].day),
-        "first_response_seconds": pull_request.first_response_seconds,
+        "first_response_seconds": seconds_between(opening, response),
         "waiting_on": pull_request.waiting_on,
         "idle_days": pull_request.day - pull_request.last_act if is_idle else None,
         "windows": _windows(pull_request),
@@ -69,7 +69,7 @@ def row_of(pull_request: PullRequestState) -> dict[str, Any]:
         "reviewed_by": reviewed_by[:MAX_ENTRIES],
         "endorsed_by": endorsed_by,
         "asked": asked,
-        "asked_on": {login: as_date(pull_request.asked[login]) for login in asked},
+        "asked_on": {login: as_date(pull_request.asked[login]) for login in asked} if asked else {},
         "stale_endorsers": [login for login in endorsed_by if turns.is_stale(login)] if turns.change else [],
         "draft": pull_request.draft,
         "requested": None if requested is None else sorted(requested)[:MAX_NAMED],
