@@ -233,7 +233,9 @@ def test_server_errors_are_tried_again_and_a_pull_request_that_was_taken_down_st
 ):
     github.add(*history(closed=5))
     faults = iter([(502, {}, "Bad gateway")] * 2)
-    github.interfere = lambda path: (404, {}, "") if "/5/" in path else "/6/" in path and next(faults, None)
+    github.interfere = lambda path: (
+        (404, {}, "") if "/5/" in path + "/" else "/6/" in path and next(faults, None)
+    )
     assert (read().unreadable, numbers(sink, "merged")) == ([], [4, 5, 6, 7, 8])
 
 
@@ -288,6 +290,10 @@ def test_other_tools_variables_are_for_github_com_alone(settings, expected):
     )
 
 
+def test_variable_that_is_set_but_empty_is_no_token():
+    assert github_api.token_for(Settings(), {"GITHUB_TOKEN": ""}) is None
+
+
 def test_token_comes_from_its_file_and_never_goes_over_plain_http(github, read, tmp_path, monkeypatch):
     monkeypatch.setenv("GH_TOKEN", "for-github-com")
     github.add(PullRequest(1))
@@ -338,11 +344,31 @@ def test_real_history_comes_whole_within_its_budget_of_requests(sink, shared_dat
     assert taken == {comment["id"] for record in records for comment in record["comments"]}
 
 
-def test_request_that_always_fails_ends_a_single_reading(sink, github, read):
-    github.add(*history(closed=5))
-    github.interfere = lambda path: "/6/" in path and (502, {}, "Bad gateway")
+def test_pull_request_on_which_github_fails_is_named_and_asked_again_and_keeps_no_other_out(
+    sink, github, read
+):
+    github.add(*(pulls := history(closed=5)))
+    github.interfere = lambda path: "/issues/2/" in path and (502, {}, "Bad gateway")
+    (problem,) = read().unreadable
+    assert "does not give the timeline of #2" in problem.reason
+    assert (len(numbers(sink)), numbers(sink, "reviewed")) == (8, [1, 3, 4, 5, 6, 7, 8])
+    github.interfere = lambda _path: None
+    assert (read().unreadable, len(numbers(sink, "reviewed")), lacks_no_comment(sink, pulls)) == ([], 8, True)
+    assert read().events == 0
+
+
+def test_failure_of_every_timeline_ends_a_single_reading(github, read, monkeypatch):
+    monkeypatch.setattr(feed, "MOST_WITHHELD", 2)
+    github.add(*history(closed=20))
+    github.interfere = lambda path: "/issues/" in path and (502, {}, "Bad gateway")
     assert [problem.reason for problem in read().unreadable] == [f"{github.url} answered 502 Bad Gateway"]
-    assert len(github.requests) < 80
+
+
+def test_another_repository_under_a_name_that_was_read_is_refused(github, read):
+    github.add(PullRequest(1))
+    read()
+    github.repos[REPO]["id"] = 99
+    assert "another repository has this name now" in read().unreadable[0].reason
 
 
 def test_forgotten_people_and_dropped_text_stay_out_of_the_store(embedded, command, github):

@@ -58,6 +58,14 @@ def test_missing_or_wrong_signature_gets_401_and_stores_nothing(sink, port, runn
     assert (sink.events, sink.rejected, running.feeds.reports()[0].error) == ([], [], None)
 
 
+def test_hook_that_has_only_ever_refused_deliveries_is_failing(port, running):
+    wrong, errors = signed(OPENED, "another secret") | {"X-GitHub-Delivery": "1"}, []
+    for headers in (wrong, None, wrong):
+        post(port, "ping", OPENED, headers)
+        errors.append("same secret" in (running.feeds.reports()[0].error or ""))
+    assert errors == [True, False, False]
+
+
 @pytest.mark.parametrize("fault", ["down", "hangs"])
 def test_store_that_cannot_take_it_gives_503_and_a_failing_feed(sink, port, running, monkeypatch, fault):
     monkeypatch.setattr(webhook, "STORE_SECONDS", 0.1)

@@ -196,6 +196,8 @@ class GitHub:
                 comments = (one for pull in pulls.values() for one in pull.comments)
                 recent = (one for one in comments if one["updated_at"] >= query["since"])
                 return sorted(recent, key=lambda one: one["updated_at"])
+            case ["pulls", number]:
+                return pulls[int(number)].row
             case ["pulls", number, "comments"]:
                 return pulls[int(number)].comments
             case ["issues", number, "timeline"]:

@@ -22,6 +22,7 @@ from pydantic import BaseModel
 from revtide.health.monitor import FeedMonitor
 from revtide.producer.feeds.github_api import (
     AT_ONCE,
+    AnswerError,
     GitHub,
     NotFoundError,
     Page,
@@ -33,11 +34,11 @@ from revtide.producer.feeds.github_api import (
 from revtide.producer.feeds.handing_over import BATCH_SECONDS, StoppedError
 from revtide.producer.feeds.outlet import Cursor, Outlet, progress_log
 from revtide.producer.feeds.sources import Context, Feed, near_names
-from revtide.producer.intake import Outcome
+from revtide.producer.intake import Outcome, Unreadable
 from revtide.producer.intake.github import Comment, Pull, Repository, read_answers
 from revtide.runners import Sink
 from revtide.support.errors import RevtideError
-from revtide.support.text import counted
+from revtide.support.text import counted, listed
 from revtide.support.waiting import pause
 from revtide.support.wildcards import wildcards
 
@@ -51,6 +52,9 @@ REMEMBER_PULLS = 20_000
 """As many as fit in a cursor."""
 EARLY_PAGES = 60
 """A longer list of inline comments would keep the open pull requests waiting."""
+MOST_WITHHELD = 20
+"""If GitHub fails on more pull requests than this, the fault is not theirs, and the feed fails."""
+ASK_AGAIN_SECONDS = 600
 SURVEY_SECONDS = 3600
 PROGRESS_SECONDS = 10
 
@@ -58,6 +62,10 @@ _SOURCE = re.compile(
     r"(?i)github:(?://)?\s*(?:(?:https?://)?github\.com/)?"
     r"(?P<owner>[\w-]{1,100})/(?!\.\.?/?$)(?P<name>[\w.*-]{1,100}?)(?:\.git)?/?",
     re.ASCII,
+)
+_NAME_TAKEN = (
+    "another repository has this name now, and its pull requests would be mixed with the stored ones: "
+    "read it into another store"
 )
 _NEWEST_FIRST: dict[str, Any] = {"sort": "updated", "direction": "desc"}
 
@@ -86,6 +94,8 @@ class RepositoryCursor(Cursor):
     news: Sweep | None = None
     seen: dict[int, int] = {}  # noqa: RUF012  (pydantic copies it)
     """When a pull request had last been updated as it was read, for those that a sweep may meet again."""
+    withheld: set[int] = set()  # noqa: RUF012
+    """The pull requests whose timeline or comments GitHub would not give."""
     etag: str | None = None
     """Of the first page of the list, once all on it is stored."""
 
@@ -142,15 +152,15 @@ class PatternFeed(_GitHubFeed):
         owner, _, pattern = self._repo.partition("/")
         async with self._open(monitor) as github:
             try:
-                listed = await github.every(f"orgs/{owner}/repos")
+                found = await github.every(f"orgs/{owner}/repos")
             except NotFoundError:
-                listed = await github.every(f"users/{owner}/repos")
-            repositories = shaped(list[Repository], listed)
+                found = await github.every(f"users/{owner}/repos")
+            repositories = shaped(list[Repository], found)
         fits = wildcards([self._repo])
-        if not (found := [one for one in repositories if fits(one.full_name.lower())]):
+        if not (fitting := [one for one in repositories if fits(one.full_name.lower())]):
             names = (one.full_name.partition("/")[2] for one in repositories)
             raise RevtideError(f"no repository fits{near_names(pattern, names, f'github:{owner}/')}")
-        return found
+        return fitting
 
 
 class RepositoryFeed(_GitHubFeed):
@@ -169,7 +179,9 @@ class RepositoryFeed(_GitHubFeed):
             github.quota.repositories.add(self._repo)
             repository, self._found = self._found or await self._find(github), None
             cursor = await outlet.cursor(RepositoryCursor)
-            if not cursor or cursor.id != repository.id:  # Another repository may have taken the name.
+            if cursor and cursor.level and cursor.id != repository.id:
+                raise RevtideError(_NAME_TAKEN)
+            if not cursor or cursor.id != repository.id:
                 cursor = RepositoryCursor(id=repository.id, first=wanted or 0)
                 await _recognise(repository, github, outlet.sink)
             sync = _Sync(github, outlet, cursor, self._repo, repository)
@@ -180,6 +192,7 @@ class RepositoryFeed(_GitHubFeed):
                     async for _ in history:
                         if outlet.follow and time.monotonic() > due:
                             break  # A long history must not let the queue go stale.
+                    await sync.ask_again()
                     outlet.working()
                     if not outlet.follow or not await pause(max(due - time.monotonic(), 0), outlet.stop):
                         return
@@ -214,7 +227,7 @@ class _Sync:
         self._early_comments: dict[int, list[Any]] = defaultdict(list)
         self._turns = asyncio.Semaphore(AT_ONCE)
         """So that what little a limit allows completes some pull requests, and does not begin many."""
-        self._taken, self._told_at = 0, time.monotonic()
+        self._taken, self._told_at, self._ask_again_at = 0, time.monotonic(), 0.0
 
     async def begin(self) -> None:
         """What the queue needs: the open pull requests, and what has happened since the last run."""
@@ -260,6 +273,33 @@ class _Sync:
                 yield
             cursor.history = None
             await self._save([])
+
+    async def ask_again(self) -> None:
+        """For what GitHub has withheld. Until it is there, the feed's health and the account say so."""
+        withheld = self._cursor.withheld
+        if withheld and time.monotonic() >= self._ask_again_at:
+            self._ask_again_at = time.monotonic() + ASK_AGAIN_SECONDS
+            for number in sorted(withheld):
+                with suppress(AnswerError):
+                    await self._save(await self._read_again(number))
+        numbers = listed([f"#{number}" for number in sorted(withheld)])
+        gap = f"GitHub does not give the timeline of {numbers}; it will be asked again" if withheld else None
+        self._outlet.monitor.lacks(gap)
+        if gap and not self._outlet.follow:
+            await self._save([Unreadable(self._outlet.name, gap)])
+
+    async def _read_again(self, number: int) -> list[Outcome]:
+        path, outcomes = f"repos/{self._repo}/pulls/{number}", []
+        try:
+            pull = (await self._github.get(path)).content
+        except NotFoundError:
+            log.warning("%s: GitHub has taken #%d down", self._outlet.name, number)
+        else:
+            timeline = await self._github.every(f"repos/{self._repo}/issues/{number}/timeline")
+            comments = await self._github.every(f"{path}/comments")
+            outcomes = read_answers(path, self._repo, pull=pull, timeline=timeline, comments=comments)
+        self._cursor.withheld.remove(number)
+        return outcomes
 
     async def _finish_news(self, sweep: Sweep, first: Page, etag: str | None = None) -> None:
         async for _ in self._sweep(sweep, first):
@@ -370,9 +410,12 @@ class _Sync:
                 reviewed = any(entry.get("event") in ("reviewed", "line-commented") for entry in timeline)
                 if not is_listed or (is_urgent and reviewed and not self._early_pages):
                     comments = await every(f"repos/{self._repo}/pulls/{row.number}/comments")
-            except NotFoundError:
+            except AnswerError as error:  # One pull request must not keep all the others out.
+                if len(self._cursor.withheld) >= MOST_WITHHELD and row.number not in self._cursor.withheld:
+                    raise
                 await self._github.get(f"repos/{self._repo}")  # It raises if the whole repository is gone.
-                log.warning("%s: GitHub lists it, but withholds its timeline or comments", place)
+                log.info("%s: %s", place, error)
+                self._cursor.withheld.add(row.number)
         return read_answers(place, self._repo, pull=row.json, timeline=timeline, comments=comments)
 
     def _unseen(self, rows: Iterable[_Row]) -> list[_Row]:

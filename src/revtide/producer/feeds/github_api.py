@@ -41,7 +41,15 @@ _UNLIKE_GITHUB = (
 )
 
 
-class NotFoundError(RevtideError):
+class AnswerError(RevtideError):
+    """GitHub answered, but not with what was asked for."""
+
+
+class _ServerError(AnswerError, OutageError):
+    pass
+
+
+class NotFoundError(AnswerError):
     """GitHub answers the same for what is private."""
 
 
@@ -109,7 +117,7 @@ def token_for(settings: Settings, environment: Mapping[str, str] = os.environ) -
     """It is read anew for each request, as an app's token lasts an hour."""
     token = read_secret(settings.github_token, settings.github_token_file)
     if token is None and base_url(settings) == GITHUB_API:  # Other tools keep these for github.com.
-        token = environment.get("GH_TOKEN") or environment.get("GITHUB_TOKEN")
+        token = environment.get("GH_TOKEN") or environment.get("GITHUB_TOKEN") or None
     if token is None:
         return None
     if not (token := token.strip()) or not token.isascii() or not token.isprintable():
@@ -223,7 +231,7 @@ class GitHub:
         if answer.status == 304:
             return Page(None, None, None, answer.headers.get("ETag"), now)
         if answer.status >= 500 or answer.status == 408:
-            raise OutageError(f"{self._base} answered {answer.status} {answer.reason}")
+            raise _ServerError(f"{self._base} answered {answer.status} {answer.reason}")
         try:
             content, _, following = sansio.decipher_response(answer.status, answer.headers, body)
         except HTTPException as refusal:
@@ -242,8 +250,7 @@ class GitHub:
         if refusal.status_code == 404:
             private = "the token may not read it" if token else f"it is private: {HOW_TO_LOG_IN}"
             return NotFoundError(f"GitHub has no such repository, or {private}")
-        kind = NotFoundError if refusal.status_code == 410 else RevtideError
-        return kind(f"GitHub answered {refusal.status_code:d}: {said}")
+        return AnswerError(f"GitHub answered {refusal.status_code:d}: {said}")
 
 
 @asynccontextmanager

@@ -28,6 +28,7 @@ STORE_SECONDS = 8
 """GitHub waits ten seconds for an answer."""
 
 _SIGNATURE = re.compile(r"sha256=[0-9a-f]{64}")
+_WRONG_SECRET = "a delivery's signature is missing or wrong; does GitHub have the same secret?"
 
 
 def feed_for(source: str, context: Context) -> "WebhookFeed":
@@ -44,7 +45,7 @@ class WebhookFeed:
 
     def __init__(self, name: str, address: tuple[str, int], settings: Settings) -> None:
         self.name, self._address, self._settings = name, address, settings
-        self._quiet_until = 0.0
+        self._quiet_until, self._has_worked = 0.0, False
 
     async def check(self) -> None:
         (
@@ -55,7 +56,7 @@ class WebhookFeed:
 
     async def run(self, outlet: Outlet) -> None:
         app = web.Application(client_max_size=MAX_DELIVERY_BYTES + 1)
-        app.router.add_post("/", partial(self._answer, outlet), expect_handler=self._invite)
+        app.router.add_post("/", partial(self._answer, outlet), expect_handler=partial(self._invite, outlet))
         runner = web.AppRunner(app, access_log=None, auto_decompress=False, shutdown_timeout=STORE_SECONDS)
         await runner.setup()
         try:
@@ -65,14 +66,14 @@ class WebhookFeed:
         finally:
             await runner.cleanup()
 
-    async def _invite(self, request: web.Request) -> None:
+    async def _invite(self, outlet: Outlet, request: web.Request) -> None:
         """For a sender that asks before it sends the body."""
-        self._signature(request)
+        self._signature(outlet, request)
         await request.writer.write(b"HTTP/1.1 100 Continue\r\n\r\n")
         request.writer.output_size = 0
 
     async def _answer(self, outlet: Outlet, request: web.Request) -> web.Response:
-        signature = self._signature(request)
+        signature = self._signature(outlet, request)
         try:
             body = await asyncio.wait_for(request.read(), BODY_SECONDS)
         except (TimeoutError, ConnectionError):
@@ -85,33 +86,34 @@ class WebhookFeed:
             async with asyncio.timeout(STORE_SECONDS):
                 await outlet.offer(outcomes)
         except ValidationFailure:
-            raise self._refusal() from None
+            raise self._refusal(outlet, request) from None
         except Exception as error:
             outlet.turned_away(error, "answered 503")
             raise web.HTTPServiceUnavailable(text="The delivery cannot be stored now.\n") from None
+        self._has_worked = True
+        outlet.working()
         match outcomes:
             case [Ignored(reason)]:
                 return web.Response(text=f"Ignored: {reason}.\n")
             case [Rejected(reason=reason)]:
                 return web.Response(status=400, text=f"Kept as rejected: {reason}.\n")
-        outlet.working()
         return web.Response(text="Stored.\n")
 
-    def _signature(self, request: web.Request) -> str:
+    def _signature(self, outlet: Outlet, request: web.Request) -> str:
         """Refuses what the headers alone rule out."""
         if (size := request.content_length or 0) > MAX_DELIVERY_BYTES:
             raise web.HTTPRequestEntityTooLarge(MAX_DELIVERY_BYTES, size)
         if not _SIGNATURE.fullmatch(signature := request.headers.get("X-Hub-Signature-256", "")):
-            raise self._refusal()
+            raise self._refusal(outlet, request)
         return signature
 
-    def _refusal(self) -> web.HTTPException:
-        """Anyone can cause it, so it is no failure of the feed."""
+    def _refusal(self, outlet: Outlet, request: web.Request) -> web.HTTPException:
+        """Anyone can cause it, so it is the feed's failure only until a delivery has shown the secret."""
+        if not self._has_worked and "X-GitHub-Delivery" in request.headers:
+            outlet.monitor.failed(_WRONG_SECRET)
         if time.monotonic() > self._quiet_until:
             self._quiet_until = time.monotonic() + REPEAT_WARNING_SECONDS
-            log.warning(
-                "%s: a delivery's signature is missing or wrong; has GitHub the same secret?", self.name
-            )
+            log.warning("%s: %s", self.name, _WRONG_SECRET)
         return web.HTTPUnauthorized(text="The X-Hub-Signature-256 header is missing or wrong.\n")
 
 
