@@ -1,13 +1,13 @@
 """The findings stage: which logins are bots, and which podlings have graduated.
 
-The pull-request stage hands over evidence, this stage judges it, and each verdict goes back to every
-partition of that stage, which then reads again the pull requests that it concerns. Evidence is taken from
-copies of facts as they arrive, and no verdict changes those. So the loop ends after one round.
+It judges evidence, and each verdict goes to every partition of the pull-request stage, which then reads again
+the pull requests that it concerns. Evidence is taken from copies of facts as they arrive, and no verdict
+changes those. So the loop ends after one round.
 """
 
 import heapq
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from hashlib import blake2b
 from zlib import crc32
 
@@ -16,6 +16,7 @@ import msgspec
 from revtide.model.keys import number_of, repo_of
 from revtide.model.rules import Finding, Rules, graduated
 from revtide.stages import signals
+from revtide.stages.decoding import Copies
 from revtide.stages.encoding import pack
 from revtide.stages.facts import NO_TIME, Fact
 from revtide.stages.forms import SHORTHAND
@@ -44,37 +45,37 @@ _DECLARED = -1
 _unpack = msgspec.msgpack.Decoder(list[Clue]).decode
 
 
-class Evidence:
-    """Gathers clues from the copies that arrive. A repeat gives them again, as a crash may have lost them."""
+def evidence_of_bots(copies: Copies) -> list[Handoff]:
+    """A runner hands it on with all facts that arrive, even repeats, since a crash may have lost it.
 
-    def __init__(self) -> None:
-        self._of_logins: dict[str, list[Clue]] = defaultdict(list)
-        self._of_podlings: dict[str, list[Clue]] = defaultdict(list)
-
-    def hear(self, key: str, arrivals: Iterable[Fact]) -> None:
-        """The repository plays no part, or one history under several names would look like repetition."""
-        pull_request, clues = number_of(key), self._of_logins
-        for fact in arrivals:
+    The repository plays no part, or one history under several names would look like repetition.
+    """
+    clues: dict[str, list[Clue]] = defaultdict(list)
+    for key, facts in copies.items():
+        number = number_of(key)
+        for fact in facts:
             if fact.form:
                 hour = fact.day * 24 if fact.time == NO_TIME else fact.time // 3600
-                place = crc32(fact.name.encode(), pull_request)
-                clues[fact.actor].append((fact.day, place, fact.form, pull_request, hour))
+                clues[fact.actor].append(
+                    (fact.day, crc32(fact.name.encode(), number), fact.form, number, hour)
+                )
             if fact.automated:
                 clues[fact.actor].append((fact.day, _DECLARED, 0, 0, 0))
+    return [_handoff(f"bot:{login}", some) for login, some in clues.items()]
 
-    def compare(self, podling_key: str, one: Iterable[Fact], other: Iterable[Fact]) -> None:
-        """All the copies of one number, under a podling's name and under the name that it would get."""
-        here, there = _titles(one), _titles(other)
-        if days := [max(day, there[title]) for title, day in here.items() if title in there]:
-            self._of_podlings[repo_of(podling_key)].append((min(days), number_of(podling_key), 0, 0, 0))
 
-    def take(self) -> Iterator[Handoff]:
-        """A part is named after its content, since each adds to those before it."""
-        for kind, found in (("bot", self._of_logins), ("renamed", self._of_podlings)):
-            for subject, clues in found.items():
-                value = pack(_worth_keeping(clues) if len(clues) > _MOST_IN_A_PART else clues)
-                yield STAGE.name, f"{kind}:{subject}", blake2b(value, digest_size=8).hexdigest(), value
-            found.clear()
+def evidence_of_rename(podling_key: str, one: Iterable[Fact], other: Iterable[Fact]) -> list[Handoff]:
+    """From all the copies of one number, under a podling's name and under the name that it would get."""
+    here, there = _titles(one), _titles(other)
+    days = [max(day, there[title]) for title, day in here.items() if title in there]
+    clue = min(days, default=0), number_of(podling_key), 0, 0, 0
+    return [_handoff(f"renamed:{repo_of(podling_key)}", [clue])] if days else []
+
+
+def _handoff(key: str, clues: list[Clue]) -> Handoff:
+    """The part is named after its content, since it adds to those before it."""
+    value = pack(_worth_keeping(clues) if len(clues) > _MOST_IN_A_PART else clues)
+    return STAGE.name, key, blake2b(value, digest_size=8).hexdigest(), value
 
 
 def _titles(copies: Iterable[Fact]) -> dict[str, int]:

@@ -71,7 +71,8 @@ class Pipeline:
         for key, facts in copies.items():
             first.absorb(key, as_parts(facts))
         self.touched[FIRST_STAGE].update(copies)
-        self._pass_on(FIRST_STAGE, first.publish((), UNDATED))
+        evidence = first.publish((), UNDATED).handoffs + findings.evidence_of_bots(copies)
+        self._pass_on(FIRST_STAGE, Outputs(handoffs=evidence))
 
     def publish(
         self,

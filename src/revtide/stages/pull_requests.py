@@ -14,7 +14,7 @@ from revtide.stages import signals
 from revtide.stages.alerts import ALERTS, pull_request_alerts
 from revtide.stages.encoding import pack, to_json
 from revtide.stages.facts import Fact, as_parts, from_parts, names_in
-from revtide.stages.findings import Evidence
+from revtide.stages.findings import evidence_of_rename
 from revtide.stages.pull_request_row import row_of
 from revtide.stages.pull_request_state import PullRequestState
 from revtide.stages.stage import EVENTS, EVERYWHERE, FIRST_STAGE, Handoff, Outputs, RowTopic, Stage
@@ -48,23 +48,22 @@ class PullRequests:
         self._readers = [reader for reader in readers if reader.own_version is None]
         self._own_readers = [reader for reader in readers if reader.own_version is not None]
         self._long: dict[str, _LongThread] = {}
-        self._evidence = Evidence()
+        self._evidence: list[Handoff] = []
 
     def absorb(self, key: str, parts: Parts) -> Collection[str]:
         if key == EVERYWHERE:
             return self._adopt(parts)
-        arrivals = from_parts(parts.values())
-        self._evidence.hear(key, arrivals)
         if thread := self._long.get(key):
-            parts = as_parts(fresh := _not_among(thread.copies, arrivals))
+            parts = as_parts(fresh := _not_among(thread.copies, parts))
             thread.copies.update(fresh)
             thread.arrivals += fresh
-        elif (held := self._table.parts(key).values()) and names_in(held) & {one.name for one in arrivals}:
-            parts = as_parts(_not_among(set(from_parts(held)), arrivals))
+        elif (held := self._table.parts(key).values()) and names_in(held) & names_in(parts.values()):
+            parts = as_parts(_not_among(set(from_parts(held)), parts))
         if parts:
             self._table.write(key, parts)
         if others := self._stored(other := other_name_of(key)):
-            self._evidence.compare(key if other == graduated(key) else other, self._stored(key), others)
+            podling_key = key if other == graduated(key) else other
+            self._evidence += evidence_of_rename(podling_key, self._stored(key), others)
         if self._is_former(key):
             self._long.pop(other, None)
         return (key,)
@@ -84,7 +83,7 @@ class PullRequests:
 
     def publish(self, keys: Iterable[str], day: int, since: int | None = None) -> Outputs:
         """The evidence that has gathered goes along, even with no keys."""
-        outputs, keys = Outputs(handoffs=list(self._evidence.take())), dict.fromkeys(keys)
+        outputs, keys, self._evidence = Outputs(handoffs=self._evidence), dict.fromkeys(keys), []
         for key in [key for key in keys if self._is_former(key)]:
             self._withdraw(key, day, outputs)
             keys[graduated(key)] = keys.pop(key)
@@ -170,8 +169,8 @@ def under_present_name(facts: list[Fact], former_key: str) -> list[Fact]:
     return [replace(fact, stored_repo=fact.stored_repo or repo) for fact in facts]
 
 
-def _not_among(held: set[Fact], arrivals: list[Fact]) -> list[Fact]:
-    return [fact for fact in dict.fromkeys(arrivals) if fact not in held]
+def _not_among(held: set[Fact], parts: Parts) -> list[Fact]:
+    return [fact for fact in dict.fromkeys(from_parts(parts.values())) if fact not in held]
 
 
 def _has_moved(pull_request: PullRequestState, since: int) -> bool:

@@ -60,6 +60,7 @@ class Inputs:
     def _facts(self, stage: str, run: Run, shard: Shard) -> Iterator[tuple[str, Parts]]:
         facts = self.events.facts(run)
         self._outbox.add_rejected(facts.rejected)
+        hand_off(self._outbox, self._layout, facts.evidence)
         self._health.events.inc(facts.events)
         self._health.rejected.inc(facts.strangers)
         shard.newest_time = max(shard.newest_time, facts.newest_time)

@@ -19,6 +19,8 @@ from revtide.privacy.register import Register
 from revtide.privacy.scrubber import Scrubber
 from revtide.stages.decoding import FactReader
 from revtide.stages.facts import as_parts, newest_time
+from revtide.stages.findings import evidence_of_bots
+from revtide.stages.stage import Handoff
 from revtide.support.helper import Helper, serve, spare_cores
 
 LONG_RUN_RECORDS = 1000
@@ -29,6 +31,7 @@ IDLE_SECONDS = 30
 class RunFacts(NamedTuple):
     parts: dict[str, dict[str, bytes]]
     """By pull request."""
+    evidence: list[Handoff]
     events: int
     strangers: int
     """How many records were no events."""
@@ -83,9 +86,8 @@ class EventRuns:
         copies = self._reader.decode(chain.from_iterable(values()), reject)
         parts = {key: as_parts(facts) for key, facts in copies.items()}
         newest = newest_time(copies.values(), int(time.time()))
-        return RunFacts(
-            parts, passed - len(rejected), len(rejected), newest, self._scrubber.rejected(rejected)
-        )
+        counts, kept = (passed - len(rejected), len(rejected)), self._scrubber.rejected(rejected)
+        return RunFacts(parts, evidence_of_bots(copies), *counts, newest, kept)
 
 
 @lru_cache(1)

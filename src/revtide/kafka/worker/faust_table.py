@@ -16,7 +16,7 @@ from revtide.stages.table import MemoryTable, Parts
 
 
 class TablePartition(MemoryTable):
-    """What a stage sees. Each write also goes into the outbox, for the changelog."""
+    """What a stage sees. Each change also goes into the outbox, for the changelog."""
 
     def __init__(self, changelog: TP, outbox: Outbox) -> None:
         super().__init__()
@@ -27,10 +27,11 @@ class TablePartition(MemoryTable):
         """Set when recovery changes it, which outdates whatever was computed from it."""
 
     def write(self, owner: str, parts: Parts) -> None:
-        super().write(owner, parts)
+        held = self.parts(owner)
         self._outbox.records[self.changelog] += [
-            (part_key(owner, name), value, None) for name, value in parts.items()
+            (part_key(owner, name), value, None) for name, value in parts.items() if value != held.get(name)
         ]
+        super().write(owner, parts)
 
     def restore(self, run: Run) -> None:
         if run.start > self.offset + 1:

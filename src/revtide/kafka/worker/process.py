@@ -29,6 +29,7 @@ from revtide.kafka.worker.intake import Intake
 from revtide.kafka.worker.shard import Shard, StartAgain
 from revtide.privacy.register import Register
 from revtide.settings import Settings
+from revtide.stages import findings
 from revtide.stages.stage import FIRST_STAGE, Stage
 from revtide.stages.topology import stages_with
 from revtide.support.errors import RevtideError
@@ -69,7 +70,7 @@ class Worker:
             self._app.tables.add(self._tables[stage.name])
             add_agent(self._app, stage, layout, self._intake, inputs, self._shards)
         self._working, self._committing = asyncio.Lock(), asyncio.Lock()
-        self._stopping, self._fed_at, self._finished_at = False, 0.0, 0.0
+        self._stopping, self._fed_at, self._finished_at, self._resumed_at = False, 0.0, 0.0, 0.0
         self._published_at = dict.fromkeys(self._tables, time.monotonic())
         self._committed: dict[TP, int] = {}
         health.ready, health.lag = lambda: self._intake.is_open, self._lag
@@ -151,7 +152,7 @@ class Worker:
             tables = {name: table.held[number] for name, table in self._tables.items()}
             stays = number in known and known[number].stands_on(tables)
             self._shards[number] = known[number] if stays else Shard(tables, self._recipe, self._stages)
-        self._committed, self._fed_at = committed, time.monotonic()
+        self._committed, self._fed_at, self._resumed_at = committed, time.monotonic(), time.monotonic()
         self._published_at = dict.fromkeys(self._tables, self._fed_at)
         self._intake.open(committed)
         logger.info("at work on partitions %s", sorted(self._shards))
@@ -179,7 +180,10 @@ class Worker:
         for stage in self._stages:
             topics = self._layout.inputs(stage)
             backlog += self._lag(topics, self._intake.absorbed)
-            may_gather = now - self._published_at[stage.name] < GATHER_SECONDS and not is_ample
+            patience, published_at = GATHER_SECONDS, self._published_at[stage.name]
+            if stage is findings.STAGE:  # An early verdict saves reading many pull requests twice.
+                patience = min(patience, published_at - self._resumed_at)
+            may_gather = now - published_at < patience and not is_ample
             if not self._intake.in_hand(topics):
                 self._published_at[stage.name] = now
             elif not (may_gather and backlog > BACKLOG_RECORDS):
