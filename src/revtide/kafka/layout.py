@@ -94,7 +94,7 @@ def _hash(key: str) -> int:
     return int(murmur2(key.encode())) & 0x7FFFFFFF
 
 
-@lru_cache(maxsize=2**16)
+@lru_cache(maxsize=2**13)
 def _homes(partitions: int, holds_facts: bool, owner: str) -> Sequence[int]:
     if owner == EVERYWHERE:
         return range(partitions)

@@ -1,6 +1,7 @@
 """The form of the records in changelogs and handoff topics: a stored format."""
 
 from datetime import UTC, date, datetime
+from sys import intern
 
 from pydantic import BaseModel, ValidationError
 
@@ -18,8 +19,9 @@ def part_key(owner: str, name: str) -> bytes:
 
 
 def part_named(key: bytes) -> tuple[str, str]:
+    """A pull request's key names a part in most tables, and is kept only once."""
     owner, _, name = key.decode().partition("\n")
-    return owner, name
+    return owner, intern(name) if "#" in name else name
 
 
 ORIGIN = part_key(MARK, "origin")
