@@ -77,7 +77,7 @@ def test_an_event_under_a_repositorys_old_name_still_merges_with_its_copy():
     events = [event("closed", actor=who) for who in ("ann", "bob", "cy")]
     register = forgetting("bob", events, rules)
     new, old = cleaned([events[1], event("closed", actor="bob", repo="old/widgets")], register)
-    assert rules.apply(old).id == new.id
+    assert rules.renamed_id(old.id) == new.id
 
 
 def test_two_stores_share_nothing_that_a_login_could_be_tried_against():
