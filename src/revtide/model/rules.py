@@ -8,7 +8,7 @@ from typing import Literal
 from pydantic import BaseModel, Field, ValidationInfo, computed_field, field_validator
 
 from revtide.model.endorsements import ENDORSEMENT_PHRASES
-from revtide.model.events import GHOST, REPO_PATTERN, Event
+from revtide.model.events import GHOST, REPO_PATTERN
 from revtide.model.keys import key_of, number_of, repo_of
 from revtide.model.setting_types import LoginPatterns, Logins, Pairs, Words, login_of
 from revtide.support.wildcards import wildcards
@@ -156,15 +156,6 @@ class Rules(BaseModel):
         rules = _RulesWithFindings.model_validate(stored.model_dump() | {"renamed_repos": renamed})
         rules._stored, rules._bots = stored, frozenset(one.subject for one in findings if one.kind == "bot")
         return rules
-
-    def apply(self, event: Event) -> Event | None:
-        """The event under its repository's and its person's present names, or None if it is left out."""
-        if self.renamed_repos and event.repo in self.renamed_repos:
-            renamed = {"repo": self.renamed_repos[event.repo], "id": self.renamed_id(event.id)}
-            event = event.model_copy(update=renamed)
-        if self.aliases and (main := self.aliases.get(event.actor.lower())):
-            event = event.model_copy(update={"actor": main})
-        return None if self.excluded_events and event.id in self.excluded_ids else event
 
     def differences(self, other: "Rules") -> list[str]:
         """The names of the settings in which the two differ."""

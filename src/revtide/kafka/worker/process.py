@@ -36,7 +36,7 @@ from revtide.support.errors import RevtideError
 from revtide.support.waiting import unless_stopped
 
 BACKLOG_RECORDS = 1000
-GATHER_SECONDS = 5
+GATHER_SECONDS = 5.0
 """How long a stage with a backlog before it may put off publishing, since its keys will be touched again."""
 FINISH_SECONDS = 0.5
 COMMIT_SECONDS = 0.2
