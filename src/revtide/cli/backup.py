@@ -13,7 +13,7 @@ from revtide.support.errors import RevtideError
 from revtide.support.text import counted
 
 
-@with_settings("db", "broker")
+@with_settings("db", "broker", "prefix")
 def backup(settings: Settings, file: Annotated[Path, typer.Argument(help="Where the copy goes.")]) -> None:
     """Copy the embedded store to one file, and check the copy. Feeds and readers may go on meanwhile.
 
