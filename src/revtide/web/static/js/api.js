@@ -51,6 +51,12 @@ function answer(address, edition = session.revision) {
 
 export const get = (path, parameters = {}, edition) => answer(`api/v1/${path}${query(parameters)}`, edition);
 
+/** Where the pull requests live: github.com, or an Enterprise Server. */
+export async function site() {
+  const { items } = await get("pull-requests", { limit: 1 }, "for good");
+  return new URL(items[0].url).origin;
+}
+
 /** The first page, with the items of every page. */
 export async function all(path, parameters) {
   const pages = [await get(path, { ...parameters, limit: 1000 })];

@@ -1,6 +1,6 @@
 // Events, one by one, each linked to where it happened: how any figure is traced.
 
-import { get } from "../api.js";
+import { get, site } from "../api.js";
 import { h, outward } from "../dom.js";
 import { here } from "../place.js";
 import { listed, moment, WITNESSES } from "../words.js";
@@ -46,7 +46,8 @@ export async function timeline(path, { status, file, scope }, { personal }) {
   const asked = { ...(personal && scope), path: file, ...paging(PAGE) };
   const page = status.events_loaded && (await get(`${path}/events`, asked));
   if (!page) return stillLoading();
-  const events = page.items.map((event) => entry(event, personal));
+  const origin = await site();
+  const events = page.items.map((event) => entry(event, origin, personal));
   return h(
     "div.card",
     { id: "timeline" },
@@ -74,11 +75,11 @@ export function files(counts, { file, more }, linkOf) {
   return card("Files", shown.length ? tally(shown, link, linkOf) : nothing("No comments on files."), toggle);
 }
 
-function entry(event, personal) {
+function entry(event, origin, personal) {
   const when = event.time ?? event.day;
   const link =
     outward(event.url, "This event") ??
-    outward(`https://github.com/${event.repo}/pull/${event.number}`, "The pull request");
+    outward(`${origin}/${event.repo}/pull/${event.number}`, "The pull request");
   const witnesses =
     event.witnesses &&
     `From ${listed(

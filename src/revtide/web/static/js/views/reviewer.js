@@ -1,6 +1,6 @@
 // One reviewer: their figures, what awaits them, and every comment behind the figures.
 
-import { get, rowPath } from "../api.js";
+import { get, rowPath, site } from "../api.js";
 import { h, outward } from "../dom.js";
 import { alertNotices } from "../parts/attention.js";
 import { avatar, back, card, folded, knownMerges, linked, mergesNote, tally, tile } from "../parts/basics.js";
@@ -47,7 +47,7 @@ export async function reviewer(context) {
     content: [
       back(),
       h("h1.named", avatar(login), login),
-      byline(whole, row, opened, scope),
+      byline(whole, row, opened, scope, await site()),
       alertNotices(overloaded.filter((alert) => alert.subject === login)),
       row?.author_unknown > 0 && !row.is_bot && h("p.notice", unknownAuthors(row)),
       hasReviewed && [figures(row, window, basis, dormant.total), mergesNote(basis)],
@@ -63,7 +63,7 @@ function someOf(id, title, page, href) {
   return page.total > 0 && h("div.card", { id }, h("h3", title), pullRequestTable(page.items), rest);
 }
 
-function byline(whole, row, opened, scope) {
+function byline(whole, row, opened, scope, origin) {
   const { login } = whole;
   const profile = login.endsWith("[bot]") ? `apps/${login.slice(0, -5)}` : login;
   const isNarrowed = !row || Object.keys(row.repos).length < Object.keys(whole.repos).length;
@@ -77,7 +77,7 @@ function byline(whole, row, opened, scope) {
       h("a.go", { href: here({ ...EVERYWHERE, page: null }) }, "Show all repositories"),
     ],
     !whole.is_bot && h("a.go", { href: view({ inbox: login }) }, "Inbox"),
-    !/^anonymous_[0-9a-f]+/.test(login) && outward(`https://github.com/${profile}`, login),
+    !/^anonymous_[0-9a-f]+/.test(login) && outward(`${origin}/${profile}`, login),
   );
 }
 
