@@ -245,7 +245,7 @@ def test_server_errors_are_tried_again_and_a_pull_request_that_was_taken_down_st
         (SOURCE, "wrong", r"GitHub refused the token \(Bad credentials\)$"),
         (SOURCE, None, "GitHub wants a token: set REVTIDE_GITHUB_TOKEN"),
         (SOURCE, "a\nb", "holds characters that no token has"),
-        ("github:acme/wodgets", TOKEN, "no such repository, or the token may not read it$"),
+        ("github:acme/wodgets", TOKEN, "no such repository, or the token may not read it; is --github-url"),
         ("github:acme/widgts*", TOKEN, "no repository fits; did you mean github:acme/widgets"),
         ("github:widgets", TOKEN, "write a repository as github:OWNER/REPO"),
         ("github:acme/..", TOKEN, "write a repository as github:OWNER/REPO"),

@@ -249,7 +249,8 @@ class GitHub:
             )
         if refusal.status_code == 404:
             private = "the token may not read it" if token else f"it is private: {HOW_TO_LOG_IN}"
-            return NotFoundError(f"GitHub has no such repository, or {private}")
+            base = "; is --github-url the API's base?" if self._settings.github_url else ""
+            return NotFoundError(f"GitHub has no such repository, or {private}{base}")
         return AnswerError(f"GitHub answered {refusal.status_code:d}: {said}")
 
 
