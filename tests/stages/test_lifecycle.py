@@ -9,7 +9,8 @@ MARKED = [
     "[WIP] Swap the burner", "WIP: swap", "wip swap", "Swap (WIP)", "Swap - WIP", "HADOOP-1. WIP: swap",
     "[RFC/WIP] Swap", "Draft: swap", "[Draft] Swap", "[DO NOT MERGE] Swap", "Swap, do not merge",
     "[DNM] Swap", "Don't merge yet: swap", "DO NOT MERGE testing CI", "[Work in progress] Swap",
-    "[CI test, dontmerge] Swap",
+    "[CI test, dontmerge] Swap", "KAFKA-1 WIP swap", "Test CI do not merge",
+
     "[do-not-merge] Swap",
 ]  # fmt: skip
 READY = [

@@ -64,8 +64,10 @@ TONES = {
         "Concept NACK", "-1", "/lgtm cancel", "/hold", "I withdraw my approval", "Wait, this leaks",
         "Hold on", "Actually this breaks the build", "Please don’t merge yet", "The tests are failing now",
         "Not ready", "I have to retract that", "On second thought, no",
+        "LGTM retracted", "Removing my +1", "Sorry, I spoke too soon", "This will deadlock",
     ],
     "remark": [
+        "Any update on this?", ":tada:", "/hold cancel", "Jenkins retest this please", "Can someone merge it?",
         "Thanks", "Thank you for the quick work!", "Will merge tomorrow", "Concept ACK",
         "Strong concept ACK.", "cc @bob @carol", "@bob", "Nice, thanks! 🎉", "I'll take a look next week",
         "Approach ACK, cc @bob", "@maud could you merge this?", "Any objections?",
@@ -76,8 +78,9 @@ TONES = {
         "Rename this.",
     ],
     "plain": [
+        "CI fails for unrelated reasons", "No longer blocked by #12",
         "Concept ACK, but the lock is held too long", "Thanks. The cache is never cleared.",
-        "This will break", "/hold cancel", "Let's wait for CI", "-1.5 is the limit",
+        "This will grow", "Adding a lock is simpler", "Let's wait for CI", "-1.5 is the limit",
     ],
 }  # fmt: skip
 
@@ -92,6 +95,7 @@ def test_a_report_of_a_change_is_told_from_thanks_and_promises():
     others = [
         "Thanks",
         "Will fix it tomorrow",
+        "I have not rebased yet",
         "That will be addressed later",
         "> Fixed",
         "Why was it removed?",

@@ -21,7 +21,7 @@ _OPENING = 199
 
 _ANNOTATIONS = """deprecated inject nonnull nullable override param return returns since suppresswarnings
     throws visiblefortesting"""
-_MAKES_IT_A_SUBJECT = "is was are has means message messages timeout mode cancel"
+_MAKES_IT_A_SUBJECT = "is was are has means message messages timeout mode cancel only retracted withdrawn"
 _DISCUSSES_A_VETO = "a any earlier her his my no not previous the their your"
 
 _BLOCKS = {"~~~": "~~~", "<!--": "-->", "<pre": "</pre>", "<code": "</code>", "<blockquote": "</blockquote>"}
@@ -50,7 +50,7 @@ def read(text, phrases, kind="comment"):
             text = text.partition("\n")[2].lstrip()
         return Read("plain", _starts_a_clause(text[:80].lower().replace("’", "'"), "Changes"), mentions, asks)
     opening = prose[:_OPENING]
-    anywhere = any(one in opening for one in LISTS["Changes that count anywhere"])
+    anywhere = _has(re.sub("be rebased|be squashed|not rebased", ".", opening), "Changes that count anywhere")
     return Read(_tone(text, prose, phrases), anywhere or _starts_a_clause(opening, "Changes"), mentions, asks)
 
 
@@ -72,13 +72,18 @@ def _tone(text, prose, phrases):
         return "objects"
     if any(_is_meant(prose, phrase) for phrase in phrases if not (quotes and phrase.startswith("+"))):
         return "endorses"
-    if _starts_a_clause(opening, "Objections"):
+    objects = _starts_a_clause(opening, "Objections") or _has(opening, "Objections that count anywhere")
+    if objects and "unrelated" not in opening and "flaky" not in opening:
         return "objects"
     if prose == opening and all(map(_is_courteous, _BREAK.split(_without_calls(prose)))):
         return "remark"
     return (
         "asks" if _starts_a_clause(opening, "Requests") or "?" in opening or "please" in opening else "plain"
     )
+
+
+def _has(opening, name):
+    return any(phrase in opening for phrase in LISTS[name])
 
 
 def _starts_a_clause(opening, name):
@@ -96,9 +101,16 @@ def _starts_a_clause(opening, name):
 
 def _without_calls(prose):
     def is_call(sentence):
-        return "@" in sentence and set(re.findall(r"\w+", sentence)) & set(LISTS["Calling words"])
+        words = set(re.findall(r"\w+", sentence))
+        return re.search("@|someone|anyone", sentence) and words & set(LISTS["Calling words"])
 
-    return re.sub(r"@[\w-]+", "", "".join(one for one in re.split(r"([\n.!?])", prose) if not is_call(one)))
+    def kept(line):
+        sentences = re.split(r"([.!?])", line)
+        if re.match("/[a-z]", line) and not is_call(sentences[0]):
+            return ""
+        return re.sub(r"@[\w-]+|:[a-z_]+:", "", "".join(one for one in sentences if not is_call(one)))
+
+    return "\n".join(map(kept, prose.split("\n")))
 
 
 def _is_courteous(clause):

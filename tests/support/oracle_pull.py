@@ -34,8 +34,9 @@ def has_draft_marker(title):
     stands_alone = any(
         one in ("wip", "dnm", "work in progress") or re.sub("[ _']", "", one) in unmergeable for one in pieces
     )
-    elsewhere = r"^\W*wip\b|\bwip:|^\W*draft *(:|- )|[\[(] *draft *[\])]"
-    return bool(stands_alone or re.search(elsewhere, low)) or "DO NOT MERGE" in title
+    capitals = r"DO NOT MERGE|^[A-Z]+-\d+ WIP\b"
+    elsewhere = r"\bdo not merge( this| yet)*\W*$|^\W*wip\b|\bwip:|^\W*draft *(:|- )|[\[(] *draft *[\])]"
+    return bool(stands_alone or re.search(elsewhere, low)) or bool(re.search(capitals, title))
 
 
 class Pull:

@@ -22,16 +22,18 @@ _HARMLESS_WITHIN = frozenset({
 })  # fmt: skip
 """Right before a phrase, these make it something else: "Concept ACK", "your ACK"."""
 _HARMLESS = _HARMLESS_WITHIN | {
-    "ack", "actual", "all", "also", "am", "and", "apart", "are", "big", "branch", "build", "case", "change",
-    "changes", "cherry", "code", "commit", "commits", "contribution", "cr", "diff", "else", "everything",
-    "final", "fix", "full", "generally", "github", "good", "great", "i", "i'm", "is", "it", "late", "lgtm",
-    "light", "lightly", "list", "me", "meanwhile", "merge", "nice", "now", "ok", "only", "other",
-    "otherwise", "overall", "patch", "pick", "post", "posthumous", "pr", "quick", "re", "really", "rebase",
-    "recr", "rest", "review", "reviewed", "so", "still", "strong", "system", "tested", "thank", "thanks",
-    "that", "these", "think", "this", "trivial", "untested", "ut", "we", "weak", "work", "yes",
+    "ack", "actual", "all", "also", "am", "and", "apart", "are", "awesome", "big", "branch", "build", "case",
+    "change", "changes", "cherry", "code", "commit", "commits", "contribution", "cool", "cr", "diff", "else",
+    "everything", "excellent", "final", "fix", "full", "generally", "github", "good", "great", "i", "i'm",
+    "implementation", "is", "it", "late", "latest", "lgtm", "light", "lightly", "list", "locally", "me",
+    "meanwhile", "merge", "new", "nice", "now", "ok", "only", "other", "otherwise", "overall", "patch",
+    "perfect", "pick", "post", "posthumous", "pr", "quick", "re", "really", "rebase", "recr", "rest",
+    "review", "reviewed", "so", "still", "strong", "system", "tested", "thank", "thanks", "that", "these",
+    "think", "this", "trivial", "untested", "update", "ut", "verified", "version", "we", "weak", "work",
+    "yes",
 }  # fmt: skip
 _SOMETHING_ELSE = re.compile(
-    r" +(?:is|was|are|has|means|messages?|timeout|mode|cancel"
+    r" +(?:is|was|are|has|means|messages?|timeout|mode|cancel|only|retracted|withdrawn"
     r"|(?:(?:on|for) )?(?:the )?(?:concept|approach|idea))\b"
 )
 _ABOUT_A_PART = re.compile(

@@ -19,7 +19,8 @@ DRAFT_AFTER = {"converted_to_draft": True, "ready_for_review": False}
 _UNFINISHED = r"wip|dnm|work[ -]in[ -]progress|(?:do[ _-]?not|don['’]?t|no|not for)[ _-]?merge(?: yet)?"
 _DRAFT_MARKER = re.compile(
     rf"(?i:(?:^|[\[(*:;,.!|/]| -) *+(?:{_UNFINISHED}) *+(?:$|[\])*:;,.!|/]|- )"
-    r"|\bwip:|^\W*+(?:wip\b|draft *+(?::|- ))|[\[(] *+draft *+[\])])|\bDO NOT MERGE\b"
+    r"|\bwip:|^\W*+(?:wip\b|draft *+(?::|- ))|[\[(] *+draft *+[\])])"
+    r"|\bDO NOT MERGE\b|^[A-Z]+-\d+ WIP\b|(?i:\bdo not merge(?: this| yet)*\W*$)"
 )
 _MARKER_CLUES = ("wip", "dnm", "progress", "merge", "draft")
 

@@ -51,12 +51,13 @@ _FILLERS = (
     "suggestions", "conflicts", "test", "tests", "build", "ci",
 )  # fmt: skip
 _CHANGES = (
-    "added", "addressed", "adjusted", "amended", "applied", "changed", "cleaned", "corrected", "deleted",
-    "done", "dropped", "extended", "fixed", "implemented", "improved", "included", "incorporated", "made",
-    "modified", "moved", "new commit", "new version", "ptal", "push", "pushed", "ready for review",
-    "rearranged", "refactored", "removed", "renamed", "reordered", "replaced", "resolved", "restructured",
-    "reverted", "revised", "reworded", "reworked", "rewritten", "rewrote", "simplified", "split",
-    "switched", "tackled", "taken", "took", "tweaked", "updated",
+    "added", "addressed", "adjusted", "amended", "another commit", "applied", "bumped", "changed", "cleaned",
+    "corrected", "deleted", "done", "dropped", "extended", "fixed", "implemented", "improved", "included",
+    "incorporated", "made", "merged main", "merged master", "merged trunk", "modified", "moved", "new commit",
+    "new revision", "new version", "one more commit", "ptal", "push", "pushed", "ready for review",
+    "rearranged", "refactored", "reformatted", "removed", "renamed", "reordered", "replaced", "resolved",
+    "restructured", "reverted", "revised", "reworded", "reworked", "rewritten", "rewrote", "sent",
+    "simplified", "split", "switched", "tackled", "taken", "took", "tweaked", "updated",
 )  # fmt: skip
 _CHANGES_ANYWHERE = (
     "rebased", "rebase due to", "squashed", "force-push", "force push", "re-ack", "re-review", "another look",
@@ -70,28 +71,36 @@ _OBJECTIONS = (
     "object", "disagree", "blocker", "breaks", "broke", "broken", "fail", "fails", "failing", "crashes",
     "wrong", "introduces a", "causes a", "found a bug", "found a problem", "do not merge", "don't merge",
     "should not be merged", "shouldn't merge", "not merge", "not ready", "not lgtm", "not correct",
-    "isn't ready", "does not work", "doesn't work", "does not compile", "doesn't compile", "no longer",
+    "isn't ready", "does not work", "doesn't work", "does not compile", "doesn't compile", "no longer works",
+    "no longer compiles", "take my", "leaks", "will break", "will crash", "will deadlock", "will fail",
 )  # fmt: skip
+_OBJECTIONS_ANYWHERE = (
+    "changed my mind", "spoke too soon", "retracted", "withdrawn", "un-approv", "unapprov", "removing my",
+    "vote to -1",
+)  # fmt: skip
+_EXCUSES = ("unrelated", "flaky")
+_NO_CHANGES = ("be rebased", "be squashed", "not rebased")
 _REQUESTS = (
-    "need", "needs", "you should", "you must", "you need", "can you", "could you", "one more thing", "add a",
+    "needs", "you should", "you must", "you need", "can you", "could you", "one more thing", "add a",
     "fix the", "update the", "rebase", "remove", "rename", "squash",
 )  # fmt: skip
 _COURTESIES = (
     "thank", "thanks", "thx", "ty", "cheers", "congrats", "welcome", "no problem", "sorry for", "cc", "ping",
-    "fyi", "assign", "retest", "concept ack", "approach ack", "merging", "rfm", "ready for merge",
-    "ready to merge", "any objections",
+    "fyi", "retest", "concept ack", "approach ack", "merging", "rfm", "ready for merge", "ready to merge",
+    "any objections", "any update", "any updates", "any news", "when will", "can't wait", "related",
+    "needs one more", "needs another", "merci", "danke", "gracias",
 )  # fmt: skip
 _PROMISES = ("will", "i'll", "we'll", "going to", "plan to")
 _PROMISED = ("merge", "commit", "land", "review", "test", "look", "check", "wait", "try", "take a", "have a")
 _PRAISE = (
     "amazing", "awesome", "cool", "excellent", "good", "great", "interesting", "neat", "nice", "perfect",
-    "ok", "okay", "sure", "well done",
+    "ok", "okay", "sure", "well done", "ok to test", "test this", "retest this",
 )  # fmt: skip
 _BEFORE_A_COURTESY = (
     "i", "i'm", "we", "it", "this", "is", "think", "looks", "and", "also", "ok", "okay", "many", "very",
-    "big", "strong", "weak", "light",
+    "big", "strong", "weak", "light", "jenkins",
 )  # fmt: skip
-_CALLS = ("look", "review", "merge", "thoughts", "interested", "ptal", "wdyt")
+_CALLS = ("look", "review", "merge", "thoughts", "think", "interested", "visibility", "ptal", "wdyt")
 
 
 def _any_of(phrases: Iterable[str]) -> str:
@@ -108,8 +117,12 @@ def _starting_a_clause(pattern: str) -> re.Pattern[str]:
 
 _CLAUSE_START = _starting_a_clause(f"({_any_of(_CHANGES)})|({_any_of(_OBJECTIONS)})|({_any_of(_REQUESTS)})")
 _CHANGE = _starting_a_clause(_any_of(_CHANGES))
-_CHANGE_ANYWHERE = re.compile(_any_of(_CHANGES_ANYWHERE))
-_CALL_OR_NAME = re.compile(rf"([\n.!?])(?=[^\n.!?]*?@)(?=[^\n.!?]*?\b{_any_of(_CALLS)}\b)[^\n.!?]++|@[\w-]++")
+_ANYWHERE = re.compile(_any_of(_CHANGES_ANYWHERE + _NO_CHANGES + _OBJECTIONS_ANYWHERE))
+_FOR_OTHERS = re.compile(
+    rf"([\n.!?])(?=[^\n.!?]*?(?:@|someone|anyone))(?=[^\n.!?]*?\b{_any_of(_CALLS)}\b)[^\n.!?]++"
+    r"|(\n)/[a-z].*+|@[\w-]++|:[a-z_]++:"
+)
+"""Calls on other people, commands to bots, mentions and emoji."""
 _COURTESY = rf"(?:{_any_of(_COURTESIES)}|{_any_of(_PROMISES)} {_any_of(_PROMISED)})\b"
 _ONLY_COURTESIES = re.compile(
     rf"(?:\W*+(?:{_any_of(_BEFORE_A_COURTESY)} ){{0,3}}"
@@ -148,21 +161,23 @@ class ProseReader:
         changed = objects = requests = False
         for change, objection, request in _CLAUSE_START.findall(opening):
             changed, objects, requests = changed or change, objects or objection, requests or request
+        if said := set(_ANYWHERE.findall(opening)):
+            changed = changed or not said.isdisjoint(_CHANGES_ANYWHERE)
+            objects = objects or not said.isdisjoint(_OBJECTIONS_ANYWHERE)
         tone: Tone
         if "nack" in prose and has_veto(prose):
             tone = "objects"
         elif self._endorses(prose, text):
             tone = "endorses"
-        elif objects:
+        elif objects and not any(excuse in opening for excuse in _EXCUSES):
             tone = "objects"
         elif len(prose) <= _OPENING_LENGTH and _is_remark(prose):
             tone = "remark"
         else:
             tone = "asks" if requests or "?" in opening or "please" in opening else "plain"
-        changed = bool(changed or _CHANGE_ANYWHERE.search(opening))
         digest = digest_of(text) if kind == "comment" else 0
         return ReadingRecord(
-            tone == "endorses", mentions, len(text), tone, changed, asks, digest, form_of(text)
+            tone == "endorses", mentions, len(text), tone, bool(changed), asks, digest, form_of(text)
         )
 
 
@@ -183,7 +198,9 @@ def _prose(text: str) -> str:
 
 
 def _is_remark(prose: str) -> bool:
-    return bool(_ONLY_COURTESIES.fullmatch(_CALL_OR_NAME.sub(r"\1", prose) if "@" in prose else prose))
+    if "@" in prose or "/" in prose or ":" in prose or "one" in prose:
+        prose = _FOR_OTHERS.sub(r"\1\2", prose)
+    return bool(_ONLY_COURTESIES.fullmatch(prose))
 
 
 def _stand_in(hidden: re.Match[str]) -> str:
