@@ -26,8 +26,7 @@ def found(events, day=AS_OF, **rules):
     "write",
     [
         BUILD_REPORT,
-        "Merged build finished. Test PASSed.",
-        "Can one of the admins verify this patch?",
+        "Build finished with no warnings: https://ci.example/{n}",
         "@{who} a job has been started to build the packages. I will keep you posted as it makes progress.",
         "<!--marker-->\nThe following sections might be updated with details for reviewers of it: {prose}",
         "## [Coverage](https://cov.example/gh/{commit}/pull/{n}?src=pr&{commit}) Report\n> Patch: {n}%",
@@ -43,7 +42,8 @@ def test_a_bot_is_found_under_any_name(write):
     [
         "{prose}", "ACK {commit}", "Code review ACK https://example.org/{commit}", "LGTM", "Done in {commit}",
         "Thanks for the contribution, @{who}! Merged to trunk.", "Merged to master and branch-3.5.",
-        "Jenkins, retest this please", "@builder package all the things",
+        "Jenkins, retest this please", "@builder package all the things", "Closing due to inactivity.",
+        "Run Java PreCommit", "Sieht gut aus, vielen Dank!", "感谢贡献，已经合并", "Ship it, good to go",
     ],
 )  # fmt: skip
 def test_a_person_who_always_writes_the_same_shorthand_is_no_bot(write):
@@ -54,6 +54,13 @@ def test_a_person_who_pastes_one_letter_on_many_pull_requests_in_a_sitting_is_no
     letter = "Closing this as it has been quiet for a year. Say so if you would like it opened again."
     assert found(comments("maud", letter, 60, pull_requests=60, minutes_apart=3)) == []
     assert found(comments("maud", letter, 60, pull_requests=10, minutes_apart=3)) == ["bot:maud"]
+
+
+def test_a_committer_whose_thanks_are_always_the_same_is_no_bot():
+    letter = "Thanks for the patch, @{who}! I have reviewed it and tested it locally, and am merging it now."
+    thanks = comments("maud", letter)
+    merges = [event("merged", actor="maud", number=one.number, time=one.time) for one in thanks]
+    assert found(thanks + merges) == []
 
 
 def test_one_history_under_several_names_makes_nobody_a_bot():

@@ -14,12 +14,13 @@ from tests.stages.running import Run
 from tests.stages.stories import KEY, REPO, did
 from tests.support.traffic import AS_OF
 
-DAY, TIME = 739067, 1719748800
+DAY, TIME, FORM = 739067, 1719748800, 2820114815
 
 
 def test_the_parts_of_each_stage_keep_their_form_and_hold_no_text():
     run, name, path = Run(Rules()), "/inline_comment/7", "src/main.py"
-    run.step([did("Bob", "inline_comment", comment_id=7, text="LGTM. Private words for @carol")], AS_OF)
+    text = "LGTM. Private words for @carol"
+    run.step([did("Bob", "inline_comment", comment_id=7, text=text)], AS_OF)
     stored = {
         (stage, owner): msgspec.msgpack.decode(value)
         for stage, owner, _, value in run.parts
@@ -28,7 +29,7 @@ def test_the_parts_of_each_stage_keep_their_form_and_hold_no_text():
     activity = [["unknown", None, 0, 0, None, None, None], {"bob": {DAY: 1}}, {}]
     (clue,), (fact,) = stored.pop(("findings", "bot:bob")), stored.pop(("pull-requests", KEY))
     assert COMPUTATION_VERSION == 3
-    assert clue == [DAY, crc32(name.encode(), 1), 1, 1, TIME // 3600]
+    assert clue == [DAY, crc32(name.encode(), 1), FORM, 1, TIME // 3600]
     assert fact[:9] == [DAY, TIME, 3, name, "inline_comment", "bob", path, "Fix the build", False]
     assert (len(fact), "Private" in str(fact)) == (len(Fact.__struct_fields__), False)
     assert stored == {

@@ -11,7 +11,7 @@ from tests.support.oracle_facts import is_bot
 _WITH_A_FORM = ("comment", "inline_comment", "reviewed", "approved", "changes_requested")
 _SHORTHAND = (
     r"ack\b", "lgtm", "look", "approv", "thank", "please", "done", "fixed", "addressed", "merging",
-    "merged (in|to|as|via|by)", "been merged", "committed", "cherry", "backport", r"^\+",
+    "merged (in|to|as|via|by)", "been merged", "committed", "cherry", "backport", "pushed", r"^\+",
 )  # fmt: skip
 
 
@@ -71,34 +71,37 @@ def _sample(copies, rules):
     by_checksum = defaultdict(list)
     for one in copies:
         form = one.reading.form if one.reading else one.kind in _WITH_A_FORM and one.text and _form(one.text)
-        if form:
+        decides = one.kind in ("merged", "approved", "changes_requested")
+        if form or decides:
             key, day = _renamed(one.key, rules), one.day.toordinal() if one.day else 0
             name = _renamed(one.id, rules).removeprefix(key)
             hour = int(one.time.timestamp()) // 3600 if one.time else 24 * day
-            by_checksum[crc32(name.encode(), one.number)].append((day, form, one.number, hour))
+            checksum = crc32(name.encode(), one.number)
+            by_checksum[checksum].append((day, checksum | 2 if decides else form, one.number, hour))
     return [min(by_checksum[checksum])[1:] for checksum in sorted(by_checksum)[:100]]
 
 
 def _form(text):
-    """1 for shorthand."""
-    words = re.sub(rb"[0-9@/][^ )]*", b"", re.sub(r"[\t\r\n]", " ", text[:500]).encode().lower())
+    """Odd for shorthand."""
+    words, varying = re.subn(rb"[0-9@/][^ )]*", b"", re.sub(r"[\t\r\n]", " ", text[:500]).encode().lower())
     letters = re.sub(rb"[a-f ]", b"", words)
-    is_brief = text[0] in "@/" or any(re.search(word.encode(), words) for word in _SHORTHAND)
-    return 1 if len(letters) < (40 if is_brief else 10) else crc32(letters[:40]) | 2
+    is_a_persons = text[0] in "@/" or any(re.search(word.encode(), words) for word in _SHORTHAND)
+    may_be_short = (varying >= 2 or "://" in text) and not is_a_persons
+    checksum = crc32(letters[:40])
+    return checksum | 1 if len(letters) < (15 if may_be_short else 40) else checksum // 2 * 2 | 2
 
 
 def _writes_form_letters(sample):
     def reach(form):
         return len({key for other, key, _ in sample if other == form})
 
-    prose = [one for one in sample if one[0] != 1]
-    letters = [one for one in prose if reach(one[0]) >= 3]
+    letters = [one for one in sample if one[0] % 2 == 0 and reach(one[0]) >= 3]
     in_many_hours = len({hour for _, _, hour in letters}) >= 12
     comes_back = len(letters) >= 5 + len({(form, key) for form, key, _ in letters})
     return (
         len(sample) >= 20
         and 2 * len(letters) >= len(sample)
-        and 10 * sum(reach(form) == 1 for form, _, _ in prose) <= len(sample)
+        and 10 * sum(reach(form) == 1 for form, _, _ in sample) <= len(sample)
         and len({key for _, key, _ in letters}) >= 5
         and (in_many_hours or comes_back)
     )

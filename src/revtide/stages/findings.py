@@ -14,6 +14,7 @@ from zlib import crc32
 import msgspec
 
 from revtide.model.keys import number_of, repo_of
+from revtide.model.kinds import VERDICTS
 from revtide.model.rules import Finding, Rules, graduated
 from revtide.stages import signals
 from revtide.stages.decoding import Copies
@@ -39,6 +40,8 @@ FINDINGS = RowTopic("findings", Finding, "bot:login, or renamed:owner/repo")
 Clue = tuple[int, int, int, int, int]
 """A stored format: the day, the place in the sample, and a comment's form, pull request number and hour."""
 
+_DECISIONS = VERDICTS | {"merged"}
+"""Each counts as a one-off, whatever its words, since a committer's stock thanks can be long."""
 _MOST_IN_A_PART = 10_000
 _DECLARED = -1
 """The place of the clue that GitHub calls the account a bot."""
@@ -54,11 +57,10 @@ def evidence_of_bots(copies: Copies) -> list[Handoff]:
     for key, facts in copies.items():
         number = number_of(key)
         for fact in facts:
-            if fact.form:
+            if (decides := fact.kind in _DECISIONS) or fact.form:
                 hour = fact.day * 24 if fact.time == NO_TIME else fact.time // 3600
-                clues[fact.actor].append(
-                    (fact.day, crc32(fact.name.encode(), number), fact.form, number, hour)
-                )
+                place = crc32(fact.name.encode(), number)
+                clues[fact.actor].append((fact.day, place, place | 2 if decides else fact.form, number, hour))
             if fact.automated:
                 clues[fact.actor].append((fact.day, _DECLARED, 0, 0, 0))
     return [_handoff(f"bot:{login}", some) for login, some in clues.items()]
@@ -160,8 +162,8 @@ def _habit(sample: list[Clue]) -> str | None:
     """In words, what shows that these are a bot's comments."""
     if len(sample) < LEAST_COMMENTS:
         return None
-    spread = Counter(form for form, _ in {clue[2:4] for clue in sample if clue[2] != SHORTHAND})
-    letters = [clue for clue in sample if spread[clue[2]] >= LETTER_PULL_REQUESTS]
+    spread = Counter(form for form, _ in {clue[2:4] for clue in sample})
+    letters = [clue for clue in sample if spread[clue[2]] >= LETTER_PULL_REQUESTS and not clue[2] & SHORTHAND]
     one_offs = sum(spread[clue[2]] == 1 for clue in sample)
     if len(letters) < LEAST_LETTERS * len(sample) or one_offs > MOST_ONE_OFFS * len(sample):
         return None
