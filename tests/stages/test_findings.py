@@ -13,7 +13,7 @@ from tests.stages.running import RULES, Run
 from tests.stages.stories import without_texts
 from tests.support.habits import BUILD_REPORT, comments, finding_traffic
 from tests.support.oracle import assert_same_rows, expected_rows
-from tests.support.traffic import AS_OF, NOON, event, traffic
+from tests.support.traffic import AS_OF, NOON, event, shuffled, traffic
 
 
 def found(events, day=AS_OF, **rules):
@@ -54,6 +54,17 @@ def test_a_person_who_pastes_one_letter_on_many_pull_requests_in_a_sitting_is_no
     letter = "Closing this as it has been quiet for a year. Say so if you would like it opened again."
     assert found(comments("maud", letter, 60, pull_requests=60, minutes_apart=3)) == []
     assert found(comments("maud", letter, 60, pull_requests=10, minutes_apart=3)) == ["bot:maud"]
+
+
+@pytest.mark.parametrize(("seconds", "bots"), [(120, ["bot:maria"]), (121, [])])
+def test_a_few_words_are_a_form_letter_if_they_come_straight_after_the_opening(seconds, bots):
+    words, run = comments("maria", "Can one of the admins verify this patch?"), Run()
+    openings = [event("opened", number=one.number, time=one.time - timedelta(0, seconds)) for one in words]
+    assert found(openings + words) == bots
+    for one in shuffled(1, openings + words):
+        run.step([one], AS_OF)
+    assert list(run.rows["findings"]) == bots
+    assert found([one.model_copy(update={"actor": "maria"}) for one in openings] + words) == []
 
 
 def test_a_committer_whose_thanks_are_always_the_same_is_no_bot():

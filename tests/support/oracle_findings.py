@@ -54,19 +54,25 @@ def _podlings(copies, rules):
     }
 
 
+def _login(event, rules):
+    return rules.aliases.get(event.actor.lower(), event.actor.lower())
+
+
 def _bots(copies, rules):
-    by_login = defaultdict(list)
+    by_login, openings = defaultdict(list), defaultdict(list)
     for one in copies:
-        by_login[rules.aliases.get(one.actor.lower(), one.actor.lower())].append(one)
+        if one.kind == "opened" and one.time:
+            openings[_renamed(one.key, rules)].append(one)
+        by_login[_login(one, rules)].append(one)
     return [
         login
         for login, theirs in by_login.items()
         if login not in ("ghost", *rules.people) and not is_bot(login, rules)
-        if any(one.actor_is_bot for one in theirs) or _writes_form_letters(_sample(theirs, rules))
+        if any(one.actor_is_bot for one in theirs) or _writes_form_letters(_sample(theirs, openings, rules))
     ]
 
 
-def _sample(copies, rules):
+def _sample(copies, openings, rules):
     """The form, pull request and hour of the earliest copy of each of the sampled comments."""
     by_checksum = defaultdict(list)
     for one in copies:
@@ -77,7 +83,14 @@ def _sample(copies, rules):
             name = _renamed(one.id, rules).removeprefix(key)
             hour = int(one.time.timestamp()) // 3600 if one.time else 24 * day
             checksum = crc32(name.encode(), one.number)
-            by_checksum[checksum].append((day, checksum | 2 if decides else form, one.number, hour))
+            others = [
+                opening.time for opening in openings[key] if _login(opening, rules) != _login(one, rules)
+            ]
+            if decides:
+                form = checksum | 1
+            elif one.time and any(0 <= (one.time - opened).total_seconds() <= 120 for opened in others):
+                form -= form % 2
+            by_checksum[checksum].append((day, form, one.number, hour))
     return [min(by_checksum[checksum])[1:] for checksum in sorted(by_checksum)[:100]]
 
 
@@ -86,9 +99,9 @@ def _form(text):
     words, varying = re.subn(rb"[0-9@/][^ )]*", b"", re.sub(r"[\t\r\n]", " ", text[:500]).encode().lower())
     letters = re.sub(rb"[a-f ]", b"", words)
     is_a_persons = text[0] in "@/" or any(re.search(word.encode(), words) for word in _SHORTHAND)
-    may_be_short = (varying >= 2 or "://" in text) and not is_a_persons
+    shortest = 40 if is_a_persons else 0 if "://" in text else 15 if varying >= 2 else 40
     checksum = crc32(letters[:40])
-    return checksum | 1 if len(letters) < (15 if may_be_short else 40) else checksum // 2 * 2 | 2
+    return checksum | 1 if len(letters) < shortest else checksum // 2 * 2 | 2
 
 
 def _writes_form_letters(sample):

@@ -29,6 +29,7 @@ LEAST_COMMENTS = 20
 LEAST_PULL_REQUESTS = 5
 LETTER_PULL_REQUESTS = 3
 """A form that is on this many pull requests is a form letter."""
+PROMPT_SECONDS = 120
 LEAST_LETTERS = 0.5
 MOST_ONE_OFFS = 0.1
 LEAST_HOURS = 12
@@ -57,13 +58,34 @@ def evidence_of_bots(copies: Copies) -> list[Handoff]:
     for key, facts in copies.items():
         number = number_of(key)
         for fact in facts:
-            if (decides := fact.kind in _DECISIONS) or fact.form:
-                hour = fact.day * 24 if fact.time == NO_TIME else fact.time // 3600
-                place = crc32(fact.name.encode(), number)
-                clues[fact.actor].append((fact.day, place, place | 2 if decides else fact.form, number, hour))
+            if fact.kind in _DECISIONS:
+                clues[fact.actor].append(_clue(fact, number, crc32(fact.name.encode(), number) | SHORTHAND))
+            elif fact.form:
+                clues[fact.actor].append(_clue(fact, number, fact.form))
             if fact.automated:
                 clues[fact.actor].append((fact.day, _DECLARED, 0, 0, 0))
-    return [_handoff(f"bot:{login}", some) for login, some in clues.items()]
+    prompt = [one for key, facts in copies.items() for one in evidence_of_promptness(key, facts)]
+    return [_handoff(f"bot:{login}", some) for login, some in clues.items()] + prompt
+
+
+def evidence_of_promptness(key: str, copies: Collection[Fact]) -> list[Handoff]:
+    """What comes straight after another's opening is no shorthand. Its clue sorts first, so it wins.
+
+    Whoever joins new copies to those held must ask again, since the two may have come apart.
+    """
+    return [
+        _handoff(f"bot:{fact.actor}", [_clue(fact, number_of(key), fact.form - SHORTHAND)])
+        for opening in copies
+        if opening.kind == "opened" and opening.time != NO_TIME
+        for fact in copies
+        if 0 <= fact.time - opening.time <= PROMPT_SECONDS and fact.form & SHORTHAND
+        if fact.actor != opening.actor and fact.kind not in _DECISIONS
+    ]
+
+
+def _clue(fact: Fact, number: int, form: int) -> Clue:
+    hour = fact.day * 24 if fact.time == NO_TIME else fact.time // 3600
+    return fact.day, crc32(fact.name.encode(), number), form, number, hour
 
 
 def evidence_of_rename(podling_key: str, one: Iterable[Fact], other: Iterable[Fact]) -> list[Handoff]:

@@ -5,7 +5,7 @@ from string import ascii_lowercase, ascii_uppercase
 from zlib import crc32
 
 SHORTHAND = 1
-"""The bit of a short comment, as people too write again and again. A report with links or figures lacks it."""
+"""The bit of a short comment, as people too repeat. A report with a link or figures lacks it."""
 
 _PLAIN = bytes.maketrans(
     f"{ascii_uppercase}123456789@/\t\r\n".encode(), f"{ascii_lowercase}00000000000   ".encode()
@@ -32,7 +32,7 @@ def form_of(text: str, reach: int = 100) -> int:
     if len(start := words.translate(None, _IGNORED)) < _COMPARED:
         if reach < min(len(text), _FARTHEST):
             return form_of(text, _FARTHEST)
-        is_report = len(start) >= _SHORTEST_REPORT and (varying > 1 or "://" in text)
+        is_report = "://" in text or (varying > 1 and len(start) >= _SHORTEST_REPORT)
         if not is_report or text[0] in "@/" or _SHORTHAND_WORDS(words):
             return crc32(start) | SHORTHAND
     return crc32(start[:_COMPARED]) & ~SHORTHAND | 2

@@ -13,8 +13,8 @@ from revtide.model.rules import Rules, graduated, other_name_of
 from revtide.stages import signals
 from revtide.stages.alerts import ALERTS, pull_request_alerts
 from revtide.stages.encoding import pack, to_json
-from revtide.stages.facts import Fact, as_parts, from_parts, names_in
-from revtide.stages.findings import evidence_of_rename
+from revtide.stages.facts import Fact, as_parts, from_parts
+from revtide.stages.findings import evidence_of_promptness, evidence_of_rename
 from revtide.stages.pull_request_row import row_of
 from revtide.stages.pull_request_state import PullRequestState
 from revtide.stages.stage import EVENTS, EVERYWHERE, FIRST_STAGE, Handoff, Outputs, RowTopic, Stage
@@ -53,12 +53,14 @@ class PullRequests:
     def absorb(self, key: str, parts: Parts) -> Collection[str]:
         if key == EVERYWHERE:
             return self._adopt(parts)
-        if thread := self._long.get(key):
-            parts = as_parts(fresh := _not_among(thread.copies, parts))
-            thread.copies.update(fresh)
-            thread.arrivals += fresh
-        elif (held := self._table.parts(key).values()) and names_in(held) & names_in(parts.values()):
-            parts = as_parts(_not_among(set(from_parts(held)), parts))
+        thread = self._long.get(key)
+        if held := thread.copies if thread else set(self._stored(key)):
+            fresh = [fact for fact in dict.fromkeys(from_parts(parts.values())) if fact not in held]
+            held.update(fresh)
+            self._evidence += evidence_of_promptness(key, held)
+            parts = as_parts(fresh)
+            if thread:
+                thread.arrivals += fresh
         if parts:
             self._table.write(key, parts)
         if others := self._stored(other := other_name_of(key)):
@@ -167,10 +169,6 @@ def under_present_name(facts: list[Fact], former_key: str) -> list[Fact]:
     """A podling's stored facts, as they would be had the stored rules renamed it."""
     repo = repo_of(former_key)
     return [replace(fact, stored_repo=fact.stored_repo or repo) for fact in facts]
-
-
-def _not_among(held: set[Fact], parts: Parts) -> list[Fact]:
-    return [fact for fact in dict.fromkeys(from_parts(parts.values())) if fact not in held]
 
 
 def _has_moved(pull_request: PullRequestState, since: int) -> bool:
