@@ -67,11 +67,11 @@ TONES = {
         "LGTM retracted", "Removing my +1", "Sorry, I spoke too soon", "This will deadlock",
     ],
     "remark": [
-        "Any update on this?", ":tada:", "/hold cancel", "Jenkins retest this please", "Can someone merge it?",
-        "Thanks", "Thank you for the quick work!", "Will merge tomorrow", "Concept ACK",
-        "Strong concept ACK.", "cc @bob @carol", "@bob", "Nice, thanks! 🎉", "I'll take a look next week",
-        "Approach ACK, cc @bob", "@maud could you merge this?", "Any objections?",
-        "> Ready?\n\nMerging once CI is green",
+        "Any update on this?", ":tada:", "/hold cancel", "Jenkins retest this please",
+        "Can someone merge it?", "Thanks", "Thank you for the quick work!", "Will merge tomorrow",
+        "Concept ACK", "Strong concept ACK.", "cc @bob @carol", "@bob", "Nice, thanks! 🎉",
+        "I'll take a look next week", "Approach ACK, cc @bob", "@maud could you merge this?",
+        "Any objections?", "> Ready?\n\nMerging once CI is green",
     ],
     "asks": [
         "Why?", "Thanks, but please add a test", "Needs rebase", "Concept ACK. Could you split it",

@@ -67,17 +67,7 @@ class Fact(msgspec.Struct, array_like=True, omit_defaults=True, order=True, froz
         return self.name.rpartition("/")[2]
 
 
-class _Named(msgspec.Struct, array_like=True, gc=False):
-    """The start of a fact. The rest is skipped, which is several times as fast as reading it."""
-
-    day: int
-    time: int
-    rank: int
-    name: str
-
-
 _unpack = msgspec.msgpack.Decoder(list[Fact]).decode
-_unpack_names = msgspec.msgpack.Decoder(list[_Named]).decode
 
 
 def as_parts(facts: Sequence[Fact]) -> dict[str, bytes]:
@@ -95,10 +85,6 @@ def from_parts(values: Iterable[bytes | None]) -> list[Fact]:
         if value:
             facts += _unpack(value)
     return facts
-
-
-def names_in(values: Iterable[bytes | None]) -> set[str]:
-    return {fact.name for value in values if value for fact in _unpack_names(value)}
 
 
 @lru_cache(2**10)
