@@ -69,6 +69,16 @@ def test_an_answer_on_a_file_goes_to_those_who_commented_there_and_leads_to_itse
     )
 
 
+def test_a_later_answer_leaves_the_turn_of_a_stale_endorser_as_it_is():
+    events = [
+        *story(1, "alice: opened", "bob: LGTM"),
+        act("inline_comment", "bob", 2, path="a.py"),
+        act("inline_comment", "alice", 3, path="b.py", text="Fixed"),
+        act("inline_comment", "alice", 4, path="a.py", text="So it is"),
+    ]
+    assert rows_of(events)["bob"]["turn"] == events[3].id
+
+
 def test_a_request_stands_until_the_review_and_a_push_answers_that():
     events = [act("opened", "alice", 0), act("review_requested", "alice", 1, reviewer="bob")]
     assert reasons(events) == {"bob": "requested by alice"}
@@ -92,6 +102,13 @@ def test_a_merge_goes_to_those_who_merge_now_with_the_usual_number():
     assert rows_of(MERGED + ready, merge_endorsements=3)["max"]["usual_endorsements"] == 3
     assert "old" in rows_of(long_ago + ready)
     assert "old" not in rows_of(story(91, "zoe: opened", "old: merged", ago=365) + ready)
+
+
+def test_each_endorsement_by_another_is_a_new_turn_and_ones_own_is_not_enough_where_two_are_usual():
+    events = story(1, "alice: opened", "max: LGTM", "bob: LGTM", "cy: LGTM")
+    assert "max" not in rows_of(MERGED + events[:2])
+    assert [rows_of(MERGED + events[:end])["max"]["turn"] for end in (3, 4)] == [events[2].id, events[3].id]
+    assert rows_of(MERGED + events[:2], merge_endorsements=1)["max"]["reason"] == "merge"
 
 
 def test_a_row_is_sent_once_and_deleted_when_the_question_fades_or_the_person_acts():

@@ -188,6 +188,6 @@ def test_tables_and_refusals(embedded):
     assert "Reviewed by: bob." in embedded.run("suggest", "999").stdout
     assert re.search(r"is first +50.0% +0.0%", embedded.run("suggest", "--backtest").stdout)
     assert "acme/gears#1, acme/widgets#1" in embedded.refusal("suggest", "#1")
-    assert "no mail about" in embedded.refusal("suggest", "acme/widgets#7")
+    assert "nothing is known" in embedded.refusal("suggest", "acme/widgets#7")
     assert "not a pull request" in embedded.refusal("suggest", "acme/widgets")
     assert "up to the as-of day" in embedded.refusal("suggest", NEW, "--as-of", "2024-06-29")

@@ -196,7 +196,7 @@ def test_attention_list_has_each_pull_request_once_with_what_it_needs_from_whom(
 def test_project_where_all_went_silent_gets_no_all_clear(embedded, cli):
     embedded.write(story(1, "alice: opened", ago=200) + story(2, "alice: opened", "bob: merged", ago=0))
     assert (
-        "1 dormant pull request is left out: `revtide show pull-requests --dormant`"
+        "1 dormant pull request is left out: `revtide show pull-requests --dormant --db"
         in cli("show", "alerts").words
     )
     assert [row["number"] for row in cli("show", "pull-requests", "--dormant", "--format", "jsonl").rows] == [
@@ -215,9 +215,11 @@ def test_overloaded_people_come_by_their_load(embedded, cli):
 def test_commands_that_lead_to_the_rest_keep_the_chosen_repositories(embedded, cli, monkeypatch):
     embedded.write(WORK)
     monkeypatch.setenv("REVTIDE_PROJECTS", '{"our tools": ["acme/w*"]}')
-    assert "`revtide inbox bob --dormant --repo 'acme/w*'`" in cli("inbox", "bob", "--repo", "acme/w*").words
+    assert (
+        "`revtide inbox bob --dormant --repo 'acme/w*' --db" in cli("inbox", "bob", "--repo", "acme/w*").words
+    )
     shown = cli("inbox", "--project", "our tools").words
-    assert "`revtide show pull-requests --dormant --project 'our tools'`" in shown
+    assert "`revtide show pull-requests --dormant --project 'our tools' --db" in shown
     shown = cli(
         "notify", "bob", "--dry-run", "--limit", 1, "--repo", "acme/widgets", "--repo", "acme/x"
     ).words

@@ -1,12 +1,13 @@
 """The oracle's reading of who is asked, as docs/metrics.md words it, with the lists of that page."""
 
 import re
+from itertools import dropwhile
 
 _ENDS = (".", "!", "?", "\n")
 
 
 def asked(prose, mentions, lists):
-    pieces = _pieces(prose)
+    pieces = _pieces(prose.replace("？", "? "))
     runs = _runs(pieces)[:20]
 
     def starts(some, name):
@@ -38,7 +39,8 @@ def asked(prose, mentions, lists):
         if ends(called[:-1] if called[-1:] == ["also"] else called, "Calls"):
             return True
         if is_addressed(start, stop) and set(said) - set(".,;:!("):
-            return "?" in after or has(before, "Asking phrases") or has(after, "Asking phrases")
+            opens = starts(list(dropwhile(lambda piece: piece in "\n,:", after)), "Openings")
+            return opens or "?" in after or has(before, "Asking phrases") or has(after, "Asking phrases")
         if not before:
             return not set(earlier) - {"\n"} or "?" in earlier or has(earlier, "Asking phrases")
         wants = "?" in rest or has(before, "Asking phrases") or has(rest, "Asking phrases")
@@ -50,7 +52,7 @@ def asked(prose, mentions, lists):
 
 
 def _pieces(prose):
-    found = re.finditer(r"@?[a-z0-9][a-z0-9-]*(?:'(?!s\b)[a-z]+)?|'s\b|[,;:!(\n.?]", prose)
+    found = re.finditer(r"@?[a-z0-9][a-z0-9-]*(?:'(?!s\b)[a-z]+)?|'s\b|[^\W\x00-\x7f]+|[,;:!(\n.?]", prose)
     return [one[0] for one in found if not re.match(r"\.\w|\?[\w)]", prose[one.start() : one.start() + 2])]
 
 

@@ -27,7 +27,7 @@ def queue_rows(pulls, rules):
                 "requested": not pull.draft and login in (pull.requested or ()) and _request(login, pull),
                 "replied": not pull.draft and _replied(login, acts, pull),
                 "yours": login == pull.author and pull.needs == "author" and _yours(acts, pull),
-                "merge": may_merge and pull.needs == "merge" and min(fresh, key=lambda one: one.order),
+                "merge": may_merge and pull.needs == "merge" and _merge(login, fresh, usual),
                 "followed": not (pull.draft or pull.is_dormant(rules)) and _followed(login, acts, pull),
             }
             for reason, cause in [pair for pair in causes.items() if pair[1]][:1]:
@@ -155,6 +155,11 @@ def _yours(acts, pull):
     answers = [one for one in acts if one in pull.author_answers]
     later = acts[acts.index(answers[-1]) + 1 :] if answers else acts
     return next((one for one in later if one in pull.passing), pull.opening)
+
+
+def _merge(login, fresh, usual):
+    others = [one for one in fresh if one.actor != login]
+    return (others or not usual or usual == 1) and max(others or fresh, key=lambda one: one.order)
 
 
 def _followed(login, acts, pull):

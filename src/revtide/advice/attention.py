@@ -7,7 +7,7 @@ from typing import Literal
 
 from pydantic import BaseModel, Field
 
-from revtide.advice.scope import doubt_about, mergers_in, where
+from revtide.advice.scope import Command, bare, doubt_about, mergers_in, where
 from revtide.model.change import Change
 from revtide.model.events import GHOST
 from revtide.model.keys import key_of
@@ -53,14 +53,14 @@ class Attention(BaseModel):
     left_out: int = Field(description="Items that need something other than what was asked for.")
     overloaded: list[Alert] = Field(description="The alerts about people; who has most awaiting comes first.")
     dormant: int = Field(description="Open pull requests that are too long silent to raise an alert.")
-    backlog_is_lower_bound: bool = Field(description="The mail began after some pull requests did.")
+    backlog_is_lower_bound: bool = Field(description="The events begin after some pull requests did.")
 
     def heading(self, scope: Scope | None = None) -> str:
         return (
             f"{counted(len(self.items), 'pull request needs', 'pull requests need')} attention{where(scope)}"
         )
 
-    def notes(self, most_people: int, scope: Scope) -> Iterator[str]:
+    def notes(self, most_people: int, scope: Scope, command: Command = bare) -> Iterator[str]:
         """Sentences on what the items leave out, so that an empty list is never a false all-clear."""
         if self.left_out:
             yield f"{counted(self.left_out, 'more needs', 'more need')} something else."
@@ -69,9 +69,9 @@ class Attention(BaseModel):
             yield f"{counted(others, 'more person is', 'more people are')} overloaded."
         if self.dormant:
             dormant = counted(self.dormant, "dormant pull request is", "dormant pull requests are")
-            yield f"{dormant} left out: `revtide show pull-requests --dormant{scope.flags}`"
+            yield f"{dormant} left out: `{command(f'show pull-requests --dormant{scope.flags}')}`"
         if self.backlog_is_lower_bound:
-            yield "Pull requests that were opened before the mail began are missing."
+            yield "Pull requests that were opened before the events begin are missing."
 
 
 def attention_of(

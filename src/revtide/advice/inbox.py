@@ -8,7 +8,7 @@ from pydantic import BaseModel, Field
 
 from revtide.advice.matching import suggested_to
 from revtide.advice.ranking import read_standing, score_of
-from revtide.advice.scope import doubt_about, mergers_in, where
+from revtide.advice.scope import Command, bare, doubt_about, mergers_in, where
 from revtide.model.keys import key_of
 from revtide.model.queue import QueueRow, Reason
 from revtide.model.rows import Needs, PullRequest
@@ -65,22 +65,22 @@ class Inbox(BaseModel):
     left_out: int = Field(description="Items of another reason or an earlier day than was asked for.")
     dormant: list[InboxItem] = Field(description="What would be an item, had it not gone silent.")
     unsure: list[Waiting] = Field(
-        description="Recent questions on pull requests of which the mail does not say whether they are open."
+        description="Recent questions on pull requests that no event shows to be open or closed."
     )
 
     def heading(self, scope: Scope | None = None) -> str:
         waiting = counted(len(self.items), "pull request waits", "pull requests wait")
         return f"{waiting} for {self.login}{where(scope)}"
 
-    def notes(self, scope: Scope) -> Iterator[str]:
+    def notes(self, scope: Scope, command: Command = bare) -> Iterator[str]:
         """Sentences on what the items leave out."""
         if self.left_out:
             yield f"{counted(self.left_out, 'more is', 'more are')} left out by day or by reason."
         if self.dormant:
             dormant = counted(len(self.dormant), "dormant pull request is", "dormant pull requests are")
-            yield f"{dormant} left out: `revtide inbox {self.login} --dormant{scope.flags}`"
+            yield f"{dormant} left out: `{command(f'inbox {self.login} --dormant{scope.flags}')}`"
         if keys := listed([item.key for item in self.unsure]):
-            yield f"You were also asked on {keys}, which the mail shows neither opened nor closed."
+            yield f"You were also asked on {keys}, which no event shows to be open or closed."
 
 
 def main_login(typed: str, rules: Rules) -> str:
@@ -140,7 +140,7 @@ def _ranked(store: Store, entries: dict[str, QueueRow], today: date) -> list[Inb
         entry, standing = entries[key], read_standing(value)
         waiting_days = (today - entry.since).days if entry.since else None
         older = (standing.idle_days or 0) > store.rules.stalled_days or (
-            (waiting_days or 0) > FADING_DAYS and entry.reason != "merge"
+            (waiting_days or 0) > FADING_DAYS and entry.reason not in ("merge", "suggested")
         )
         item = InboxItem(
             **vars(entry),
@@ -181,7 +181,7 @@ def _people(store: Store) -> list[str]:
 
 def _doubt(store: Store, login: str, scope: Scope, nearest: list[str]) -> str | None:
     if store.rules.is_bot(login):
-        return f"{login} is counted as a bot. If it is a person, add it to `people` in the settings."
+        return f"{login} is counted as a bot. If it is a person, add it to the rule `people`."
     if not store.rules.is_person(login):
         return f"{login} stands for every deleted account, so nothing waits for it."
     if _is_named(store, login, scope):
@@ -189,4 +189,4 @@ def _doubt(store: Store, login: str, scope: Scope, nearest: list[str]) -> str | 
     hint = f" Did you mean {listed(nearest, 'or')}?" if nearest else ""
     if not (hint or _is_named(store, login, Scope())):
         hint = " Give a GitHub login, not a name or an address."
-    return f"The mail has nobody called {login!r}{where(scope)} up to {store.as_of}.{hint}"
+    return f"There is nobody called {login!r}{where(scope)} up to {store.as_of}.{hint}"

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from datetime import date
 from difflib import get_close_matches
 
@@ -10,6 +10,14 @@ from revtide.model.selection import Scope
 from revtide.store import Query, Store
 from revtide.support.errors import RevtideError
 from revtide.support.text import listed
+
+Command = Callable[[str], str]
+"""Makes a command line of its arguments."""
+
+
+def bare(arguments: str) -> str:
+    """For a reader elsewhere, who names the store in their own way."""
+    return f"revtide {arguments}"
 
 
 def where(scope: Scope | None) -> str:
@@ -33,9 +41,7 @@ def doubt_about(store: Store, scope: Scope) -> str | None:
         unknown[0], [repo for (repo,) in store.values("repositories", ["repo"])], cutoff=0.8
     )
     hint = f" Did you mean {listed(near, 'or')}?" if near else ""
-    return (
-        f"The mail has no pull request{f' in {listed(unknown)}' if scope else ''} up to {store.as_of}.{hint}"
-    )
+    return f"There is no pull request{f' in {listed(unknown)}' if scope else ''} up to {store.as_of}.{hint}"
 
 
 def mergers_in(store: Store, repos: Collection[str]) -> dict[str, dict[str, int]]:

@@ -80,14 +80,14 @@ def _queue(settings: Settings, login: str, since: str | None, style: str) -> Non
         say(queue.doubt)
     if style != "table":
         print_records(InboxItem, queue.dormant if settings.dormant else queue.items, style)
-        for note in () if settings.dormant else queue.notes(scope):
+        for note in () if settings.dormant else queue.notes(scope, settings.command):
             say(note)
     elif queue.items or queue.dormant or not queue.doubt:
         _print_queue(queue, scope, settings)
 
 
 def _print_queue(queue: Inbox, scope: Scope, settings: Settings) -> None:
-    heading, items, notes = queue.heading(scope), queue.items, list(queue.notes(scope))
+    heading, items, notes = queue.heading(scope), queue.items, list(queue.notes(scope, settings.command))
     if settings.dormant:
         items, notes = queue.dormant, []
         heading = f"{counted(len(items), 'dormant pull request')} of {queue.login}{where(scope)}"
@@ -116,16 +116,17 @@ def _attention(settings: Settings, style: str) -> None:
     if style != "table":
         print_records(AttentionItem, found.items, style)
     elif found.items or not found.doubt:
-        print_attention(found, scope, settings.limit)
+        print_attention(found, scope, settings)
 
 
-def print_attention(found: Attention, scope: Scope, limit: int) -> None:
+def print_attention(found: Attention, scope: Scope, settings: Settings) -> None:
+    limit = settings.limit
     columns = [
         Column("Pull request", lambda item: [item.key, ", ".join(item.rules)], True, wraps=True, links=True),
         Column("For", lambda item: days(item.waiting_days)),
         Column("What it needs", lambda item: [item.title or "-", item.why], words=True, wraps=True),
     ]
-    notes = [*_the_rest(found.items, limit), *found.notes(limit, scope)]
+    notes = [*_the_rest(found.items, limit), *found.notes(limit, scope, settings.command)]
     print_table(f"{found.heading(scope)}, as of {found.as_of}", columns, found.items[:limit], notes)
 
 
@@ -138,9 +139,7 @@ def _backtest(settings: Settings, login: str | None, style: str) -> None:
     if style != "table":
         print_records(Morning, tried, style)
     if not tried:
-        say(
-            f"There is nothing to test on: it takes a discussion, and {WITHIN_DAYS} days of events after it."
-        )
+        say(f"There is nothing to test on: it takes a discussion, and {WITHIN_DAYS} days of events after it.")
     elif style == "table":
         columns = [
             Column("", lambda row: row[0], words=True, wraps=True),

@@ -89,7 +89,7 @@ def _find(store: Store, scope: Scope, number: int, typed: str) -> str:
     keys = [key_of(repo, number) for repo in _repositories(store, scope)]
     found = [key for (key,) in store.values("pull-requests", ["key"], Query(keys=keys))]
     if not found:
-        raise RevtideError(f"no mail about the pull request {typed} has been read, up to the as-of day")
+        raise RevtideError(f"nothing is known of the pull request {typed}, up to the as-of day")
     if len(found) > 1:
         raise RevtideError(
             f"several repositories have that number: name one, as in {', '.join(found[:_TABLE_ROWS])}"

@@ -18,9 +18,10 @@ def _spaced(*phrases: str) -> tuple[str, ...]:
 
 
 _HOPES = _spaced(
-    "maybe", "perhaps", "hopefully", "does", "can", "could", "would", "need", "wait for", "waiting for",
+    "maybe", "perhaps", "hopefully", "does", "can", "could", "would", "we need", "wait for", "waiting for",
     "waiting on", "i'd like", "would like", "like to know", "to hear", "hear from", "see what",
     "curious what", "wonder if", "nice if", "good if", "great if", "leave it to", "leave this to",
+    "still need", "requesting review from", "request review from",
 )  # fmt: skip
 _THIRD_PERSON = _spaced(
     "'s", "and i", "already", "has", "had", "was", "is right", "says", "said", "wrote", "made", "found",
@@ -32,11 +33,15 @@ _THANKS = _spaced("thank", "thanks", "thx", "ty", "kudos", "catch")
 _ABILITIES = _spaced("can", "could", "may", "might", "should", "would")
 _PREPOSITIONS = _spaced(
     "by", "with", "from", "per", "as", "to", "of", "for", "and", "than", "like", "that", "what", "via",
-    "about", "addressed", "addresses", "see",
+    "about", "addressed", "addresses", "see", "did",
 )  # fmt: skip
 _GREETINGS = _spaced(
     ",", ":", ";", "(", "hi", "hey", "hello", "dear", "also", "btw", "ok", "okay", "so", "sorry"
 )
+_OPENINGS = _spaced(
+    "take a look", "have a look", "review", "rebase", "squash", "merge this", "check", "any", "is this",
+    "is it", "is there", "can", "could", "does", "why", "how about", "what about", "thoughts",
+)  # fmt: skip
 _ASKING = _spaced(
     "can you", "could you", "would you", "will you", "do you", "did you", "are you", "have you", "please",
     "pls", "plz", "ptal", "wdyt", "kindly", "gentle ping", "friendly ping", "gentle reminder",
@@ -48,14 +53,16 @@ _ASKING = _spaced(
     "need your", "let me know what", "let me know whether", "needs rebase", "needs a rebase",
 )  # fmt: skip
 
-_TOKEN = re.compile(r" ?+(@?+[a-z0-9][a-z0-9-]*+(?:'(?!s\b)[a-z]++)?+|'s\b|[,;:!(\n]|\.(?!\w)|\?(?![\w)]))")
+_TOKEN = re.compile(
+    r" ?+(@?+[a-z0-9][a-z0-9-]*+(?:'(?!s\b)[a-z]++)?+|'s\b|[^\W\x00-\x7f]++|[,;:!(\n]|\.(?!\w)|\?(?![\w)]))"
+)
 _NAME = r"@[a-z0-9'-]++"
 _RUN = re.compile(rf"{_NAME}(?: (?:(?:[,\n]|and|or) ){{0,2}}{_NAME})*+")
 
 
 def asked_in(prose: str, mentions: Collection[str]) -> tuple[str, ...]:
     """Those of the mentioned logins, sorted. ``prose`` is in lower case, without quotations and code."""
-    tokens = " " + " ".join(_TOKEN.findall(prose)) + " "
+    tokens = " " + " ".join(_TOKEN.findall(prose.replace("？", "? "))) + " "
     asked: set[str] = set()
     end = len(tokens)
     for run in reversed(list(islice(_RUN.finditer(tokens), _MOST_RUNS))):
@@ -81,7 +88,8 @@ def _is_asked(earlier: str, before: str, after: str, *, is_addressed: bool) -> b
     if before.removesuffix(": ").removesuffix("also ").endswith(_CALLS):
         return True
     if is_addressed and after.strip(" \n.,;:!("):
-        return "?" in after or _has(before + "@" + after, _ASKING)
+        opening = " " + after.lstrip(" \n,:")
+        return "?" in after or opening.startswith(_OPENINGS) or _has(before + "@" + after, _ASKING)
     if before == " ":  # Names on their own call attention to what came before.
         return not earlier.strip() or "?" in earlier or _has(earlier + " ", _ASKING)
     if after.startswith(_ABILITIES):

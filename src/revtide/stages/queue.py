@@ -6,6 +6,7 @@ It is keyed by repository, because only a repository knows who merges there.
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from datetime import UTC, datetime
+from heapq import nlargest
 from statistics import median_low
 from typing import NamedTuple
 
@@ -46,8 +47,8 @@ class _Open(msgspec.Struct, array_like=True, tag=0, gc=False):
     dormant: bool
     turns: dict[str, list[Turn]]
     last_acted: dict[str, int]
-    merge: Turn | None
-    """Who merges gets this turn."""
+    merge: list[Turn]
+    """If it needs a merge, the two latest endorsements, latest first."""
     endorsers: list[str]
 
 
@@ -83,10 +84,10 @@ def _contributions(pull_request: PullRequestState) -> Iterator[Contribution]:
 
 
 def _open_part(pull_request: PullRequestState) -> bytes | None:
-    acts, merge, endorsers = latest_acts(pull_request), None, []
+    acts, merge, endorsers = latest_acts(pull_request), [], []
     if pull_request.needs == "merge":
         endorsements = pull_request.turns.fresh_endorsements
-        merge = turn_from(pull_request, "merge", min(endorsements.values()))
+        merge = [turn_from(pull_request, "merge", one) for one in nlargest(2, endorsements.values())]
         endorsers = sorted(endorsements)[:MOST_ENDORSERS]
     turns = turns_of(pull_request, acts)
     if not (turns or merge):
@@ -168,8 +169,11 @@ class QueueTally(Tally):
         }
         if part.merge:
             for login in habits.mergers | (habits.own_mergers & {part.author}):
-                if login not in turns or turns[login].reason == "followed":
-                    turns[login] = part.merge
+                # Their own endorsement is no news to them, and makes it theirs only where one is enough.
+                own = part.merge if (habits.usual_endorsements or 0) <= 1 else []
+                causes = [turn for turn in part.merge if turn.by != login] or own
+                if causes and (login not in turns or turns[login].reason == "followed"):
+                    turns[login] = causes[0]
         for login, turn in sorted(turns.items()):
             is_merge, key = turn.reason == "merge", f"{login}:{name}"
             row = {

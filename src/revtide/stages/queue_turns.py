@@ -113,7 +113,7 @@ def _replies(pull_request: PullRequestState, acts: list[Fact]) -> dict[str, tupl
                 for login, paths in list(outstanding.items()):
                     if is_to_all or login in act.mentions or (act.path and act.path in paths):
                         del outstanding[login]
-                        replies[login] = act, "{} answered your review"
+                        replies.setdefault(login, (act, "{} answered your review"))
                 while is_change and endorsers:
                     replies.setdefault(endorsers.pop(), (act, "{} changed it after you endorsed it"))
         elif act.name in pull_request.turns.passes:
