@@ -117,7 +117,7 @@ def _print_table(store: Store, settings: Settings, topic: str, wanted: Wanted) -
     if topic == "alerts":
         attention = attention_of(store, wanted.scope, key=wanted.key)
         if found := bool(attention.items or attention.overloaded or not (wanted.key or attention.doubt)):
-            print_attention(attention, wanted.scope, settings.limit)
+            print_attention(attention, wanted.scope, settings)
         return found
     if topic == "history" and "unit" in wanted.where:
         limit = settings.limit if "limit" in settings.model_fields_set else None
