@@ -56,7 +56,7 @@ class EventRuns:
         """Hands a long run to the helper, which lives from the start of a backlog until after its end."""
         if run.end - run.start >= LONG_RUN_RECORDS and spare_cores():
             self._helper, self._needed_at = self._helper or Helper(__name__), time.monotonic()
-            if self._helper.has_room(2 * RUNS_AHEAD):
+            if self._helper.has_room(RUNS_AHEAD + 2):  # Beyond that it is behind, and this process joins in.
                 job = *self._terms, (tuple(run.source), run.start, run.end, run.batches)
                 return run._replace(ahead=self._helper.give(job))
         elif self._helper and time.monotonic() - self._needed_at > IDLE_SECONDS:
