@@ -16,7 +16,7 @@ async def measure(run, release):
     corpus = run.synthetic(traffic.ordinary, run.options.latency_events)
     store = await run.store(release, "kafka").load(corpus, corpus.jsonl)
     count, end = WARM_UP + run.options.latency_mails, traffic.end_of(corpus.as_of)
-    requests = [_request(number, end - count + number) for number in range(1, count + 1)]
+    requests = [_request(number, end - number) for number in range(count, 0, -1)]
     ours = await _through_revtide(store, corpus.as_of, requests)
     for figure in figures(ours, await through_relay(run, requests)):
         yield figure

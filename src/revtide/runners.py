@@ -1,6 +1,6 @@
 """What both runners offer: a sink, a reader and a store. Only the runner that the settings name is loaded."""
 
-from collections.abc import AsyncGenerator, Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import AsyncGenerator, Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractAsyncContextManager, AbstractContextManager, closing, contextmanager
 from datetime import date, datetime
 from typing import TYPE_CHECKING, NamedTuple, Protocol
@@ -9,6 +9,7 @@ from revtide.model.change import Change
 from revtide.model.events import Event
 from revtide.model.records import EventRecord
 from revtide.model.rejected import Rejected, reassemble
+from revtide.model.rules import Rules
 from revtide.model.selection import Scope
 from revtide.settings import Settings
 from revtide.stages.topics import TOPICS, Topic
@@ -52,8 +53,8 @@ class Sink(Protocol):
     async def resolve(self, ids: Collection[str]) -> None:
         """Take rejected input off that list, once what it held has been written."""
 
-    async def rename(self, old: str, new: str) -> None:
-        """Count a repository's events under its new name from now on. It does nothing if that is known."""
+    async def amend_rules(self, amended: Callable[[Rules], Rules]) -> None:
+        """Store what a source has told of the rules, such as a rename. Unchanged rules cost nothing."""
 
     async def settle(self) -> None:
         """Return once the aggregates reflect everything written so far."""

@@ -6,6 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime, timedelta
 
 from revtide.health.report import PREFIX
+from revtide.model.rules import Rules
 from revtide.producer.feeds import Feeds
 from revtide.settings import Settings
 from revtide.support.errors import UnavailableError
@@ -51,7 +52,7 @@ class WatchedSink:
         """While it is closed, a write is under way but not durable."""
         self.gate.set()
         self.writing = 0
-        self.renamed = {}
+        self.rules = Rules()
         self.settled_at = []
         """How many events it had each time that it was asked to publish."""
 
@@ -76,8 +77,8 @@ class WatchedSink:
             raise UnavailableError("the store is down")
         self.reports.update(cursors)
 
-    async def rename(self, old, new):
-        self.renamed[old] = new
+    async def amend_rules(self, amended):
+        self.rules = amended(self.rules)
 
     async def settle(self):
         self.settled_at.append(len(self.events))

@@ -187,7 +187,10 @@ def test_renamed_repository_is_followed_without_reading_it_again(sink, github, r
     sink.events.clear()
     read()
     assert github.timelines_asked() == [1]
-    assert ({event.repo for event in sink.events}, sink.renamed) == ({"acme/gadgets"}, {REPO: "acme/gadgets"})
+    assert ({event.repo for event in sink.events}, sink.rules.renamed_repos) == (
+        {"acme/gadgets"},
+        {REPO: "acme/gadgets"},
+    )
     assert "is now called acme/gadgets" in caplog.text
 
 
@@ -383,3 +386,17 @@ def test_forgotten_people_and_dropped_text_stay_out_of_the_store(embedded, comma
     events = json.dumps(embedded.read("events"))
     assert embedded.published(["pull-requests"])["pull-requests"][f"{REPO}#1"]["comments"] == 3
     assert not re.search("zelda|s3cret", events)
+
+
+def test_links_lead_to_the_enterprise_server_that_was_read(embedded, command, github):
+    page = f"https://github.example.org/{REPO}/pull/1"
+    github.add(PullRequest(1, html_url=page, requested_reviewers=[user("bob")]).comment(1, "carol"))
+    command(embedded, "ingest", SOURCE, "--github-url", github.url, "--as-of", "2024-03-31")
+    shown = [
+        command(embedded, *words, "--as-of", "2024-03-31").stdout
+        for words in (
+            *(("show", topic, "--format", "jsonl") for topic in ("pull-requests", "alerts", "queue")),
+            ("report",),
+        )
+    ]
+    assert [(page in text, "//github.com" in text) for text in shown] == [(True, False)] * 4

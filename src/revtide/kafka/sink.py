@@ -2,7 +2,7 @@
 
 import asyncio
 import logging
-from collections.abc import AsyncIterator, Collection, Mapping, Sequence
+from collections.abc import AsyncIterator, Callable, Collection, Mapping, Sequence
 from contextlib import asynccontextmanager
 
 from aiokafka import AIOKafkaProducer
@@ -91,9 +91,9 @@ class KafkaSink:
             await self.send(outbox)
             await self.screen.notes()
 
-    async def rename(self, old: str, new: str) -> None:
+    async def amend_rules(self, amended: Callable[[Rules], Rules]) -> None:
         notes, outbox = await self.screen.notes(), self.outbox()
-        if (rules := notes.rules.with_rename(old, new)).differences(notes.rules):
+        if (rules := amended(notes.rules)).differences(notes.rules):
             _call_for(rules, notes.terms, outbox)
             await self.send(outbox)
 

@@ -16,5 +16,5 @@ def number_of(key: str) -> int:
     return int(key.partition("#")[2])
 
 
-def pull_request_url(key: str) -> str:
-    return f"{GITHUB}/{key.replace('#', '/pull/')}"
+def pull_request_url(key: str, site: str = GITHUB) -> str:
+    return f"{site}/{key.replace('#', '/pull/')}"

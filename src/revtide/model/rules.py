@@ -9,7 +9,7 @@ from pydantic import BaseModel, Field, ValidationInfo, computed_field, field_val
 
 from revtide.model.endorsements import ENDORSEMENT_PHRASES
 from revtide.model.events import GHOST, REPO_PATTERN
-from revtide.model.keys import key_of, number_of, repo_of
+from revtide.model.keys import GITHUB, key_of, number_of, repo_of
 from revtide.model.setting_types import LoginPatterns, Logins, Pairs, Words, login_of
 from revtide.support.wildcards import wildcards
 
@@ -60,6 +60,11 @@ class Rules(BaseModel):
         description="Phrases with which a reviewer approves.",
     )
     renamed_repos: Pairs = Field({}, description="Repositories that kept their numbers, as old=new.")
+    github_site: str = Field(
+        GITHUB,
+        pattern=r"^https?://[\w.-]{1,200}(:[0-9]{1,5})?$",
+        description="Where links lead. A feed from GitHub Enterprise sets it by itself.",
+    )
     aliases: Pairs = Field({}, description="A person's other logins, as other=main.")
     excluded_events: Words = Field((), description="Ids of events to leave out.")
     unanswered_days: int = Field(7, ge=0, description="Alert on an open PR unreviewed for this many days.")
@@ -171,6 +176,16 @@ class Rules(BaseModel):
         renamed = self.stored.renamed_repos
         renamed = renamed | {renamed.get(old, old): renamed.get(new, new)}
         return Rules.model_validate(self.stored.model_dump() | {"renamed_repos": renamed})
+
+    def with_site_of(self, url: str) -> "Rules":
+        """Unchanged if a site has been chosen, or the address has none."""
+        site = re.match(r"https?://[\w.-]{1,200}(:[0-9]{1,5})?(?=/)", url)
+        chosen = self.github_site != GITHUB
+        return (
+            self.stored
+            if chosen or not site
+            else Rules.model_validate(self.stored.model_dump() | {"github_site": site[0]})
+        )
 
     def names_of(self, key: str) -> list[str]:
         """Each key under which this pull request's events may be stored, its present one first."""

@@ -66,6 +66,7 @@ class Findings:
     lists: list[str]
     rejections: Counter[str]
     limit: int
+    github_site: str
 
     @property
     def compares_projects(self) -> bool:
@@ -157,7 +158,15 @@ def find(question: Question, store: Store) -> Findings:
     sources = (decode_event(value).provenance for _, values in samples for value in values)
     lists = sorted({source.list for source in sources if source and source.list})
     return Findings(
-        now, other, before, _trend(store, now), careers, lists, store.rejections(), question.limit
+        now,
+        other,
+        before,
+        _trend(store, now),
+        careers,
+        lists,
+        store.rejections(),
+        question.limit,
+        store.rules.github_site,
     )
 
 

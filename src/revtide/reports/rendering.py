@@ -13,7 +13,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markdown_it import MarkdownIt
 from markupsafe import Markup
 
-from revtide.model.keys import GITHUB, pull_request_url
+from revtide.model.keys import pull_request_url
 from revtide.privacy.register import is_anonymous
 from revtide.reports import charts, measures
 from revtide.reports.figures import Cited, largest_first
@@ -33,13 +33,14 @@ _BETWEEN_CELLS = re.compile(r"(?<!\\)\|")
 def render(findings: Findings, *, as_html: bool) -> str:
     markdown, pages = MarkdownIt("commonmark"), _environment(_spelled_out)
     pages.filters["axis_top"] = charts.axis_top
-    words = _environment(_as_markdown)
+    words, site = _environment(_as_markdown), findings.github_site
     words.filters.update(
         counted=counted, listed=listed, largest=largest, largest_first=largest_first, median=median,
         duration=measures.duration, percent=measures.percent, day=date.fromordinal, month=_month,
-        person=_person, repository=_repository, title=_title, note=_note,
+        person=partial(_person, site), repository=partial(_repository, site),
+        title=partial(_title, site), note=_note,
         entry_of=lambda key, entries: entries[key],
-        cite=partial(_cite, without_owner=findings.has_one_owner),
+        cite=partial(_cite, site, without_owner=findings.has_one_owner),
         share=_share_as_bar if as_html else measures.percent,
         table=partial(_html_table, markdown.renderInline) if as_html else _markdown_table,
         draw=lambda chart: Markup(pages.get_template("chart.html").render(chart=chart)),
@@ -85,25 +86,25 @@ def _link(text: str, url: str) -> Markup:
     return Markup(f"[{_as_markdown(text)}]({url})")
 
 
-def _person(login: str | None) -> Markup:
+def _person(site: str, login: str | None) -> Markup:
     """Someone who was forgotten has no profile."""
-    return _link(login, f"{GITHUB}/{login}") if login and not is_anonymous(login) else _as_markdown(login)
+    return _link(login, f"{site}/{login}") if login and not is_anonymous(login) else _as_markdown(login)
 
 
-def _repository(repo: str) -> Markup:
-    return _link(repo, f"{GITHUB}/{repo}/pulls")
+def _repository(site: str, repo: str) -> Markup:
+    return _link(repo, f"{site}/{repo}/pulls")
 
 
-def _cite(key: str, *, without_owner: bool) -> Markup:
-    return _link(key.partition("/")[2] if without_owner else key, pull_request_url(key))
+def _cite(site: str, key: str, *, without_owner: bool) -> Markup:
+    return _link(key.partition("/")[2] if without_owner else key, pull_request_url(key, site))
 
 
-def _title(cited: Cited) -> str:
+def _title(site: str, cited: Cited) -> str:
     """Inside a link, where GitHub does not make a mention of ``@name`` or a reference of ``#12``."""
     if not (title := (cited.title or "").strip()):
         return UNKNOWN
     return _link(
-        title if len(title) <= MAX_TITLE else title[: MAX_TITLE - 1] + "…", pull_request_url(cited.key)
+        title if len(title) <= MAX_TITLE else title[: MAX_TITLE - 1] + "…", pull_request_url(cited.key, site)
     )
 
 

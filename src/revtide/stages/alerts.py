@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterable
 from urllib.parse import quote
 
-from revtide.model.keys import GITHUB, pull_request_url
+from revtide.model.keys import pull_request_url
 from revtide.model.rows import Alert, Needs, Rule
 from revtide.model.rules import Rules
 from revtide.stages.days import as_date
@@ -41,7 +41,7 @@ def pull_request_alerts(pull_request: PullRequestState) -> dict[str, bytes]:
             rule=rule,
             subject=key,
             message=f"{key} {words}.",
-            url=pull_request_url(key),
+            url=pull_request_url(key, rules.github_site),
             repos=[pull_request.repo],
             title=pull_request.title,
             since=as_date(since),
@@ -81,7 +81,7 @@ def overload(
         rule="overloaded",
         subject=login,
         message=f"{login} {', and '.join(reasons)}.",
-        url=f"{GITHUB}/search?type=pullrequests&q=" + quote(f"is:pr is:open commenter:{login}"),
+        url=f"{rules.github_site}/search?type=pullrequests&q=" + quote(f"is:pr is:open commenter:{login}"),
         repos=sorted(repos)[:MAX_REPOS],
         title=None,
         since=None,

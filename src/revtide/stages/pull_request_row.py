@@ -36,7 +36,7 @@ def row_of(pull_request: PullRequestState) -> dict[str, Any]:
         "repo": pull_request.repo,
         "number": number_of(key),
         "title": pull_request.title,
-        "url": pull_request_url(key),
+        "url": pull_request_url(key, pull_request.rules.github_site),
         "as_of": as_date(pull_request.day),
         "author": pull_request.author,
         "opened_at": _instant(opening),

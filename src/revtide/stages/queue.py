@@ -174,6 +174,7 @@ class QueueTally(Tally):
                 causes = [turn for turn in part.merge if turn.by != login] or own
                 if causes and (login not in turns or turns[login].reason == "followed"):
                     turns[login] = causes[0]
+        url = pull_request_url(name, self.rules.github_site)
         for login, turn in sorted(turns.items()):
             is_merge, key = turn.reason == "merge", f"{login}:{name}"
             row = {
@@ -186,8 +187,8 @@ class QueueTally(Tally):
                 "since": as_date(turn.day),
                 "at": None if turn.time == NO_TIME else datetime.fromtimestamp(turn.time, UTC),
                 "turn": turn.event,
-                "link": _link(name, turn.event),
-                "url": pull_request_url(name),
+                "link": _link(url, turn.event),
+                "url": url,
                 "title": part.title,
                 "author": part.author,
                 "dormant": part.dormant,
@@ -204,12 +205,12 @@ class QueueTally(Tally):
         return f"endorsed by {listed(endorsers)}{count}"
 
 
-def _link(key: str, event_id: str) -> str:
+def _link(url: str, event_id: str) -> str:
     """The later comments of one mail have no number of their own, and lead to its first."""
     kind, _, token = event_id.partition("#")[2].partition("/")[2].partition("/")
     anchor = "pullrequestreview-" if kind in REVIEWS or token.startswith("review-") else _ANCHORS.get(kind)
     number = token.removeprefix("review-").partition(".")[0]
-    return pull_request_url(key) + (f"#{anchor}{number}" if anchor and number.isdecimal() else "")
+    return url + (f"#{anchor}{number}" if anchor and number.isdecimal() else "")
 
 
 STAGE = Stage(

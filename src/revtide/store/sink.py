@@ -86,8 +86,8 @@ class EmbeddedSink:
         if blocks and not self._live:
             await self._thread.run(read_ahead)
 
-    async def rename(self, old: str, new: str) -> None:
-        await self._change(lambda: self._change_rules(self._rules.with_rename(old, new)))
+    async def amend_rules(self, amended: Callable[[Rules], Rules]) -> None:
+        await self._change(lambda: self._change_rules(amended(self._rules)))
 
     async def cursor(self, name: str) -> str | None:
         return await self._thread.run(partial(self._log.cursor, FEED + name))

@@ -36,7 +36,6 @@ from revtide.producer.feeds.outlet import Cursor, Outlet, progress_log
 from revtide.producer.feeds.sources import Context, Feed, near_names
 from revtide.producer.intake import Outcome, Unreadable
 from revtide.producer.intake.github import Comment, Pull, Repository, read_answers
-from revtide.runners import Sink
 from revtide.support.errors import RevtideError
 from revtide.support.text import counted, listed
 from revtide.support.waiting import pause
@@ -183,7 +182,7 @@ class RepositoryFeed(_GitHubFeed):
                 raise RevtideError(_NAME_TAKEN)
             if not cursor or cursor.id != repository.id:
                 cursor = RepositoryCursor(id=repository.id, first=wanted or 0)
-                await _recognise(repository, github, outlet.sink)
+                await _recognise(repository, github, outlet)
             sync = _Sync(github, outlet, cursor, self._repo, repository)
             await sync.begin()
             async with aclosing(sync.history(wanted)) as history:
@@ -202,14 +201,14 @@ class RepositoryFeed(_GitHubFeed):
         return shaped(Repository, (await github.get(f"repos/{self._repo}")).content)
 
 
-async def _recognise(repository: Repository, github: GitHub, sink: Sink) -> None:
+async def _recognise(repository: Repository, github: GitHub, outlet: Outlet) -> None:
     """A repository that is new to its feed may have been read before, under a name that now leads to it."""
     note, name = f"github repository {repository.id}", repository.full_name.lower()
-    if (former := await sink.cursor(note)) and former != name:
+    if (former := await outlet.sink.cursor(note)) and former != name:
         with suppress(NotFoundError):
             if shaped(Repository, (await github.get(f"repos/{former}")).content) == repository:
-                await sink.rename(former, name)
-    await sink.write([], cursors={note: name})
+                await outlet.rename(former, name)
+    await outlet.sink.write([], cursors={note: name})
 
 
 class _Sync:
@@ -437,7 +436,7 @@ class _Sync:
 
     async def _join_names(self) -> None:
         while self._former_names:
-            await self._outlet.sink.rename(self._former_names.pop(0), self._repo)
+            await self._outlet.rename(self._former_names.pop(0), self._repo)
 
     def _note_name(self, repository: Repository) -> None:
         if (name := repository.full_name.lower()) != self._repo:

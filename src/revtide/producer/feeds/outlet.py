@@ -59,6 +59,8 @@ class Outlet:
         self.sink, self._account = sink, account
         self._position: str | None = None
         self._publishes = not follow and not settings.broker
+        self._seeks_site = unit != "mail"
+        """GitHub's own links say whether it is an Enterprise Server."""
         self._quiet_until = 0.0
         self._allowed = (
             _Limits(settings.allow_senders, settings.allow_lists) if unit == "mail" else _Limits((), ())
@@ -99,6 +101,9 @@ class Outlet:
             outcomes = [one for outcome in outcomes for one in self._allowed.screen(outcome)]
         events = [event for one in outcomes if isinstance(one, Parsed) for event in one.records]
         rejected = [one for one in outcomes if isinstance(one, Rejected)]
+        if self._seeks_site and (url := next((event.url for event in events if event.url), None)):
+            await self.sink.amend_rules(lambda rules: rules.with_site_of(url))
+            self._seeks_site = False
         if events or rejected or cursor:
             position = cursor.model_dump_json() if cursor else None
             with self.monitor.waiting("the store or broker is slow to take its events"):
@@ -115,6 +120,9 @@ class Outlet:
             if self.follow and isinstance(outcome, Unreadable):
                 log.warning("cannot read %s: %s", outcome.place, outcome.reason)
         self.monitor.took(outcomes)
+
+    async def rename(self, old: str, new: str) -> None:
+        await self.sink.amend_rules(lambda rules: rules.with_rename(old, new))
 
     async def publish(self) -> None:
         """Let readers see what has been taken. Only a single reading into the embedded store waits to."""
