@@ -2,13 +2,16 @@
 
 import json
 import shlex
+import socket
 import subprocess
+from pathlib import Path
 
 import pytest
 
+from revtide.settings import Settings
 from revtide.support.errors import RevtideError
 from tests.support.mails import mbox, notification
-from tests.support.processes import PROGRAM, eventually
+from tests.support.processes import PATIENCE, PROGRAM, eventually
 from tests.support.traffic import AS_OF, event, traffic
 
 CHOICES = 'extra_bots = ["builder"]\naliases = { ada-at-work = "ada" }\ndrop_text = true\n'
@@ -122,6 +125,28 @@ def test_a_group_does_not_pass_lines_that_a_pipe_left_unread(runner, subscribed)
     assert subscribed("| head -n 1")[0] == 1
     assert subscribed("| cat") == (0, everyone)
     assert subscribed("| cat") == (0, set())
+
+
+def test_a_group_does_not_pass_lines_that_a_socket_left_unread(embedded):
+    embedded.write(traffic(3, 60))
+    command = [*PROGRAM, "subscribe", "reviewers", "--once", "--group", "g", *embedded.flags]
+
+    def run(take):
+        ours, theirs = socket.socketpair()
+        with theirs:
+            process = subprocess.Popen(command, stdout=theirs)
+        with ours:
+            taken = take(ours)
+        return process.wait(PATIENCE), taken
+
+    assert run(lambda ours: len(ours.recv(1))) == (1, 1)
+    assert run(lambda ours: len(list(ours.makefile()))) == (0, len(embedded.rows("reviewers")))
+
+
+def test_advice_reaches_the_same_store_from_any_folder_and_holds_no_secret():
+    assert Settings().command("deliver", anywhere=True).endswith(f"--db {Path.cwd() / 'revtide.db'}")
+    settings = Settings(broker="kafka:9092", tls=True, sasl_username="ann", sasl_password="secret")
+    assert settings.command("rebuild") == "revtide rebuild --broker kafka:9092 --tls --sasl-username ann"
 
 
 def test_a_group_moves_only_when_the_command_that_got_the_batch_exits_0(runner, subscribed):

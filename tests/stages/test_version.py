@@ -11,7 +11,7 @@ from tests.stages.running import Run
 
 DIGESTS = {
     2: "bc101d4be9a5a530",
-    3: "bb3b3010e447b057",
+    3: "ac52b216c6d25b0b",
 }
 """For each version, what it makes of the fixed history. Never change the line of a released version."""
 

@@ -17,7 +17,7 @@ def init(settings: Settings) -> None:
       revtide init --broker localhost:9092 --config revtide.toml
     """
     run(_init(settings))
-    say(f"Ready for mail: {settings.command('deliver')}")
+    say(f"Ready for mail: {settings.command('deliver', anywhere=True)}")
 
 
 async def _init(settings: Settings) -> None:

@@ -7,6 +7,7 @@ import os
 import select
 import stat
 import sys
+from collections.abc import Callable
 from contextlib import aclosing
 from typing import Annotated
 
@@ -55,8 +56,8 @@ async def _print_topic(settings: Settings, topic: str) -> None:
             lines = list(map(_line, changes))
             if settings.exec:
                 await _run_with(settings.exec, lines)
-            elif settings.group and stat.S_ISFIFO(_output_mode()):
-                await _hand_to_pipe(lines)
+            elif settings.group and (request := _request_for_unread()):
+                await _hand_to_reader(lines, request)
             else:
                 print_json_lines(lines)
 
@@ -72,32 +73,48 @@ async def _run_with(command: str, lines: list[bytes]) -> None:
         raise RevtideError(f"the command exited with {process.returncode}, so its batch counts as not taken")
 
 
-async def _hand_to_pipe(lines: list[bytes]) -> None:
-    """Returns once the program at its other end has read them all.
+async def _hand_to_reader(lines: list[bytes], request: int) -> None:
+    """Returns once the program at the other end of standard output has read them all.
 
     Programs read ahead, so the last line goes alone: one that asks for it has dealt with the others.
     """
     import fcntl
-    import termios
 
     watch = select.poll()
     watch.register(sys.stdout, select.POLLERR)
+
+    def has_failed() -> bool:
+        return any(happened & select.POLLERR for _, happened in watch.poll(0))
+
     for some in lines[:-1], lines[-1:]:
         print_json_lines(some)
         while True:
-            is_closed = bool(watch.poll(0))
-            if not any(fcntl.ioctl(sys.stdout, termios.FIONREAD, bytes(4))):
+            had_failed = has_failed()
+            is_empty = not any(fcntl.ioctl(sys.stdout, request, bytes(4)))
+            # A pipe keeps what its reader left. A socket drops that, and fails only if there was some.
+            if is_empty and not (_is_output(stat.S_ISSOCK) and has_failed()):
                 break
-            if is_closed:
+            if had_failed:
                 raise RevtideError("the reading program left lines unread; they will come again")
             await asyncio.sleep(0.005)
 
 
-def _output_mode() -> int:
+def _request_for_unread() -> int | None:
+    """The ioctl that counts the bytes which wait in standard output, if that is a pipe or a socket."""
+    if sys.platform != "linux":
+        return None
+    import termios
+
+    if _is_output(stat.S_ISFIFO):
+        return termios.FIONREAD
+    return termios.TIOCOUTQ if _is_output(stat.S_ISSOCK) else None
+
+
+def _is_output(of_kind: Callable[[int], bool]) -> bool:
     try:
-        return os.fstat(sys.stdout.fileno()).st_mode if os.name == "posix" else 0
+        return of_kind(os.fstat(sys.stdout.fileno()).st_mode)
     except io.UnsupportedOperation:
-        return 0
+        return False
 
 
 def _line(change: Change) -> bytes:

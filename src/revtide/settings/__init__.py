@@ -5,7 +5,7 @@ import shlex
 from collections.abc import Iterable
 from pathlib import Path
 
-from pydantic import Field, field_validator
+from pydantic import Field, SecretStr, field_validator
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from revtide.model.rules import Rules
@@ -82,17 +82,18 @@ class Settings(
                 self.config,
             )
 
-    def command(self, words: str) -> str:
-        """A command line that reaches the same store, for advice."""
-        names = ("config", "broker", "prefix") if self.broker else ("config", "db")
-        given = {name: getattr(self, name) for name in names}
-        flags = [
-            f"--{name} {shlex.quote(str(value))}"
-            for name, value in given.items()
-            if value != Settings.model_fields[name].default
-        ]
-        if self.stages and not self.config:
-            flags.append(f"--stages {shlex.quote(','.join(self.stages))}")
+    def command(self, words: str, *, anywhere: bool = False) -> str:
+        """A command line that reaches the same store, for advice. ``anywhere`` makes its paths absolute."""
+        login = [name for name in Settings.model_fields if name.startswith(("tls", "sasl_"))]
+        flags = []
+        for name in ("config", "broker", "prefix", *login) if self.broker else ("config", "db"):
+            value = getattr(self, name)
+            if isinstance(value, Path) and anywhere:
+                value = value.absolute()
+            if value != Settings.model_fields[name].default and not isinstance(value, SecretStr):
+                flags.append(
+                    f"--{name.replace('_', '-')}" + f" {shlex.quote(str(value))}" * (value is not True)
+                )
         return " ".join(["revtide", words, *flags])
 
     def rebuild_command(self, names: Iterable[str]) -> str:
