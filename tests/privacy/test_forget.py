@@ -71,6 +71,7 @@ def test_the_person_is_gone_and_stays_gone_while_the_settings_still_name_them(ru
 
 
 @pytest.mark.usefixtures("no_waiting")
+@pytest.mark.slow
 def test_what_an_earlier_release_stored_is_cleaned_too(runner, cli, tmp_path):
     events = [one.model_copy(update={"reading": None}) for one in history(2)]
     mail = write_events(tmp_path / "events.jsonl", events)

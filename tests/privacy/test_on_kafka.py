@@ -35,6 +35,7 @@ def events_settings(kafka):
 
 
 @pytest.mark.usefixtures("no_waiting")
+@pytest.mark.slow
 def test_killed_between_copying_and_deleting_it_loses_nothing_and_counts_nothing_twice(kafka, cli):
     kafka.write(EVENTS)
     settings = events_settings(kafka)
