@@ -83,12 +83,17 @@ def test_a_backup_is_no_more_readable_than_its_store(embedded, tmp_path):
 
 def test_a_backup_replaces_nothing_but_an_earlier_one(embedded, tmp_path):
     embedded.write(comments(2))
-    write_store(larger := tmp_path / "larger.db", comments(3))
+    write_store(another := tmp_path / "another.db", comments(1))
+    write_store(empty := tmp_path / "empty.db", [])
+    for name, later in (("ahead.db", comments(4)), ("apart.db", [event("comment", number=9)])):
+        back_up(embedded.db, tmp_path / name)
+        write_store(tmp_path / name, later)
+    embedded.write(comments(3))
     (letter := tmp_path / "letter.txt").write_text("Dear all,\n" * 99)
     (tmp_path / "crashed.db-wal").touch()
     for target, told in {
         embedded.db: "is the store itself",
-        larger: "has more events",
+        **dict.fromkeys([another, empty, tmp_path / "ahead.db", tmp_path / "apart.db"], "no earlier backup"),
         letter: "is not a revtide store",
         tmp_path / "crashed.db": "was left behind",
         tmp_path: "is a folder",

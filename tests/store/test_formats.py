@@ -10,7 +10,7 @@ from revtide.model.rules import Rules
 from revtide.model.selection import Scope
 from revtide.runners import open_store
 from revtide.store import Query
-from revtide.store.backup import check_store
+from revtide.store.backup import back_up, check_store
 from revtide.store.schema import FORMAT
 from tests.support.oracle import assert_same_rows, expected_rows
 from tests.support.released import RELEASES, release
@@ -51,6 +51,8 @@ def test_an_earlier_format_is_read_as_it_is_and_migrated_by_the_first_writer(
         embedded.db.chmod(mode)
         assert_whole(embedded)
     assert (format_of(embedded.db), embedded.db.read_bytes()) == (number, before)
+    assert [back_up(embedded.db, tmp_path / "saved.db") for _ in range(2)] == [10, 10]
     embedded.write([])
+    assert back_up(embedded.db, tmp_path / "saved.db") == 10
     assert format_of(embedded.db) == FORMAT
     assert_whole(embedded)

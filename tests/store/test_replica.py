@@ -160,6 +160,7 @@ def test_several_readers_fill_one_at_once(topics, cache):
 
 
 def test_keeping_can_be_turned_off_and_a_kept_one_wiped(topics, cache):
+    read(topics)
     assert read(topics, keep_replica=False) == ([1], 200)
     assert not files(cache)
     assert wipe_replica(topics.settings()) is None
@@ -211,7 +212,8 @@ def test_rejected_input_that_was_read_since_is_not_counted(topics):
 def test_a_reader_is_told_when_no_worker_keeps_up_and_never_copies_a_forgotten_login(topics, cache, caplog):
     topics.write([event("comment", actor="zelda", number=300)])
     topics.catch_up(AS_OF)
-    read(topics)
+    with open_store(topics.settings(as_of=AS_OF), ["reviewers"]) as store:
+        assert (store.as_of, "events" in store.loaded, store.count("reviewers")) == (AS_OF, False, 2)
     assert not caplog.text
     topics.run("forget", "zelda", "--yes", "--wait")
     assert not files(cache)

@@ -31,7 +31,7 @@ from revtide.stages.recipe import Recipe
 from revtide.stages.topics import topic_name
 from revtide.store.database import create_scratch, explained
 from revtide.store.log import Log
-from revtide.store.position import Position
+from revtide.store.position import Position, resolve_day
 from revtide.store.reading import Store, Threads
 from revtide.store.replica import Partition, Place, Replica, WipedError, offsets_in, whole_topics
 from revtide.store.source import Source, View
@@ -59,8 +59,6 @@ class ReplicaSource(Source):
         self, settings: Settings, needs: Collection[str] | None, scope: Scope | None, *, live: bool
     ) -> None:
         own_day = settings.as_of if "as_of" in settings.model_fields_set else None
-        if needs is not None:
-            needs = {*needs, *["events"] * bool(own_day)}
         unruled = Settings.model_construct(as_of=own_day, stages=settings.stages, db=Path(settings.prefix))
         super().__init__(View(unruled, scope, live=live), needs)
         self._settings, self._own_day, self._live = settings, own_day, live
@@ -72,6 +70,8 @@ class ReplicaSource(Source):
         """Until ``forget`` has finished, and whenever another program writes, the topic can name someone."""
         self._day: date | None = None
         self._position = Position(seq=0, day=date.min, recipe=Recipe(rules=self._rules), follows_clock=False)
+        self._is_another_day = False
+        """Whether the reader's day is not the workers', and so must be computed from the events."""
         self._absent: set[str] = set()
         """Needed topics that no worker has made yet."""
         self._recomputed_from: Hashable = None
@@ -103,7 +103,7 @@ class ReplicaSource(Source):
                         self._recomputed_from = copied
                         self._view.start_over()
                     scratch, (day, _) = self._recomputed(log), self._view.wanted(log)
-                elif self._own_day:
+                elif self._is_another_day:
                     loaded = set()
                 if not scratch:
                     turn.close()
@@ -266,8 +266,10 @@ class ReplicaSource(Source):
         self._scrubber = Scrubber(notes.register if notes else NOBODY, rules)
         forgotten = [notes.values.get(name) for name in (FORGOTTEN, FORGETTING)] if notes else None
         needs = [*recipe.topics, "events", "rejected"]
+        self._is_another_day = resolve_day(self._own_day or day, lambda: newest) != day
         if self._needs is not None:  # Without the notes, the rules that the findings add to are unknown too.
-            needs = [one for one in needs if one in self._needs or (one == "findings" and notes)]
+            asked = {*self._needs, *["findings"] * bool(notes), *["events"] * self._is_another_day}
+            needs = [one for one in needs if one in asked]
         return f"{recipe.fingerprint} {forgotten}", needs
 
     async def _sources(self, admin: Admin, topics: Collection[str]) -> dict[TopicPartition, Partition]:

@@ -12,6 +12,7 @@ import msgspec
 from revtide.store.database import damaged, explained, log_of, no_store, open_file, snapshot
 from revtide.store.log import Log, is_whole
 from revtide.store.rows import unpacked
+from revtide.store.schema import STORE_ID
 from revtide.support.errors import RevtideError
 
 _ZSTANDARD = "x'28b52ffd'"
@@ -28,7 +29,7 @@ def back_up(path: Path, target: Path) -> int:
     target = target.resolve()
     draft = target.with_name(f"{target.name}.part")
     with explained(path), closing(_opened(path)) as store:
-        _refuse_to_replace(target, path, _events_in(store))
+        _refuse_to_replace(target, path, store)
         try:
             draft.unlink(missing_ok=True)
             draft.touch(path.stat().st_mode & 0o777 | 0o200)
@@ -38,7 +39,8 @@ def back_up(path: Path, target: Path) -> int:
             _copy(store, draft, target)
             with closing(_opened(draft)) as copy:
                 _check(copy, path)
-                events = _events_in(copy)
+                with snapshot(copy):
+                    events = Log(copy).end()
                 copy.execute("PRAGMA journal_mode = WAL")
             _sync(draft)
             draft.replace(target)
@@ -62,13 +64,8 @@ def _opened(path: Path) -> sqlite3.Connection:
     return connection
 
 
-def _events_in(connection: sqlite3.Connection) -> int:
-    with snapshot(connection):
-        return Log(connection).end()
-
-
-def _refuse_to_replace(target: Path, path: Path, events: int) -> None:
-    """Only an earlier backup may go. Two names that were swapped must not cost the store its mail."""
+def _refuse_to_replace(target: Path, path: Path, store: sqlite3.Connection) -> None:
+    """Only this store's own past may go. A name in the wrong place must not cost any store its mail."""
     if target.is_dir():
         raise RevtideError(f"{target} is a folder: name a file")
     if target.exists() and target.samefile(path):
@@ -77,11 +74,21 @@ def _refuse_to_replace(target: Path, path: Path, events: int) -> None:
         raise RevtideError(f"{target} is in use, or {log_of(target)} was left behind: give another name")
     with explained(target):
         if other := open_file(target):
-            with closing(other):
-                if _events_in(other) > events:
+            with closing(other), snapshot(other), snapshot(store):
+                if not _is_past_of(other, store):
                     raise RevtideError(
-                        f"{target} has more events than {path}: move it away, or give another name"
+                        f"{target} is a store, and no earlier backup of {path}: give the copy another name,"
+                        " or name the store to copy with --db"
                     )
+
+
+def _is_past_of(other: sqlite3.Connection, store: sqlite3.Connection) -> bool:
+    """Formats 1 and 2 have no id, so their last block alone must tell."""
+    query = "SELECT seq, key, day FROM event_blocks WHERE seq = ?"
+    last, its_id = [Log(other).end()], Log(other).cursor(STORE_ID)
+    if other.execute(query, last).fetchall() != store.execute(query, last).fetchall():
+        return False
+    return its_id == Log(store).cursor(STORE_ID) or (its_id is None and last != [0])
 
 
 def _check(connection: sqlite3.Connection, path: Path) -> None:

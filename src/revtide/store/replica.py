@@ -115,6 +115,9 @@ class Replica:
             except OSError as error:
                 logger.info("the replica cannot be kept: %s", error)
                 self._path = None
+        else:
+            with suppress(OSError):
+                wipe_replica(settings)
         if self._path is None:
             self._connection = create_scratch()
             self._begin()

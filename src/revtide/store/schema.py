@@ -8,6 +8,8 @@ from revtide.store.columns import built_in_schemas
 from revtide.store.rows import RowWriter
 
 APPLICATION_ID = 0x72767464
+STORE_ID = "store-id"
+"""Among the cursors. It is random, and a backup shares it."""
 FORMAT = 3
 """Formats 1 and 2 have no indexed columns and no views, and call ``event_blocks`` ``events``.
 Format 1 has one plain event in each row of that. Such rows are still valid, and so are
@@ -87,6 +89,7 @@ def make_tables(connection: sqlite3.Connection) -> None:
     earlier = ("ALTER TABLE events RENAME TO event_blocks",) if found else _LOG_TABLES + _DERIVED_TABLES
     for statement in earlier + _ROW_TABLES + _EVENT_TABLES:
         connection.execute(statement)
+    connection.execute("INSERT INTO cursors VALUES (?, hex(randomblob(16)))", [STORE_ID])
     RowWriter(connection).declare(built_in_schemas(), Rules().windows)
     connection.execute(f"PRAGMA application_id = {APPLICATION_ID}")
     connection.execute(f"PRAGMA user_version = {FORMAT}")
