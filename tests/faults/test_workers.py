@@ -117,6 +117,7 @@ def test_a_write_that_the_network_holds_until_the_successor_has_caught_up_change
 
 
 def test_new_workers_with_empty_disks_recover_from_compacted_changelogs(cluster):
+    cluster.configure(session_seconds=15)  # A shorter one dates records back, which keeps segments open.
     cluster.begin()
     private = [topic for topic in cluster.topics() if ".private." in topic]
     eager = {"segment.ms": "100", "min.cleanable.dirty.ratio": "0", "delete.retention.ms": "0"}

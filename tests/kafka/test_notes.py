@@ -26,11 +26,11 @@ def settings_of(kafka, topic):
     return {name: value for name, value, *_ in response.resources[0][4]}
 
 
-@pytest.mark.parametrize("made_by", ["this version", "the first release"])
+@pytest.mark.parametrize("made_by", ["this version", "a4e57e3"])
 def test_cursors_that_are_written_again_and_again_do_not_pile_up(kafka, made_by):
     notes = kafka.topic("private.notes")
     cursors = [random.Random(number).randbytes(200_000).hex() for number in range(30)]
-    if made_by == "the first release":
+    if made_by == "a4e57e3":
         topic = NewTopic(notes, 1, 1, topic_configs=AS_RELEASED | {"max.message.bytes": "999999"})
         administer(kafka.address, lambda admin: admin.create_topics([topic]))
         produce(kafka.address, notes, [(b"cursor:busy", cursor.encode(), 0) for cursor in cursors])
@@ -45,7 +45,7 @@ def test_cursors_that_are_written_again_and_again_do_not_pile_up(kafka, made_by)
 
     eventually(lambda: sum(len(one.value) for one in records(kafka.address, notes)) < 3 * 2**20, interval=0.3)
     assert complete(write([])) == ("kept", cursors[-1])
-    if made_by == "the first release":
+    if made_by == "a4e57e3":
         assert settings_of(kafka, notes)["max.message.bytes"] == "999999"
 
 
