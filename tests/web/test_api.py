@@ -2,7 +2,6 @@
 
 import json
 import re
-import sqlite3
 from collections import Counter
 from contextlib import closing
 from datetime import timedelta
@@ -20,6 +19,7 @@ from revtide.model.rules import Rules
 from revtide.stages.history import filled
 from revtide.stages.topics import ROW_TOPICS
 from revtide.store.columns import built_in_schemas
+from revtide.store.database import open_file, writing
 from revtide.store.rows import RowWriter
 from tests.support.in_process import cli  # noqa: F401
 from tests.support.oracle import expected_rows
@@ -393,16 +393,18 @@ def test_stage_of_ones_own_is_listed_shown_and_streamed_with_none_of_its_code(em
 
     rows = [Label(repo=repo, uses=1200 + n, key=f"{repo}:Bug").model_dump() for n, repo in enumerate(REPOS)]
     embedded.write([event("comment")])
-    with closing(sqlite3.connect(embedded.db)) as file, file:
-        RowWriter(file).declare(built_in_schemas() | {"labels": Label.model_json_schema()}, WINDOWS)
-        RowWriter(file).write(Change("labels", row["key"], json.dumps(row).encode()) for row in rows)
-    with serving(embedded.settings()) as api, api.stream("topic=labels&repo=acme/gears") as frames:
-        assert api.items("labels", sort="uses") == rows[::-1]
-        assert api.items("labels", repo="acme/gears") == [api.get("labels/acme/gears:bug")] == [rows[1]]
+    with closing(open_file(embedded.db)) as file, writing(file):
+        RowWriter(file).declare(built_in_schemas() | {"our_labels": Label.model_json_schema()}, WINDOWS)
+        RowWriter(file).write(Change("our_labels", row["key"], json.dumps(row).encode()) for row in rows)
+    with serving(embedded.settings()) as api, api.stream("topic=our_labels&repo=acme/gears") as frames:
+        assert api.items("our_labels", sort="uses") == rows[::-1]
+        assert (
+            api.items("our_labels", repo="acme/gears") == [api.get("our_labels/acme/gears:bug")] == [rows[1]]
+        )
         assert next(frames).data == rows[1]
-    assert cli("show", "labels", "acme/gears", "--format", "jsonl").rows == [rows[1]]
-    table = cli("show", "labels").words
-    assert re.match(r"Labels, as of 2024-06-30 Repo Uses ─+ acme/gears 1,201 .* Name a whole key", table)
+    assert cli("show", "our_labels", "acme/gears", "--format", "jsonl").rows == [rows[1]]
+    table = cli("show", "our_labels").words
+    assert re.match(r"Our labels, as of 2024-06-30 Repo Uses ─+ acme/gears 1,201 .* Name a whole key", table)
 
 
 def test_timeline_has_pushes_drafts_and_requests_and_one_happening_once_with_its_witnesses(embedded):

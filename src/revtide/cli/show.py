@@ -50,7 +50,9 @@ def show(
       revtide show history --every week --repo 'apache/maven-*'
       revtide show repositories --broker localhost:9092 --format csv
     """
-    topic, style = what.strip().lower().replace("_", "-"), chosen_format(settings)
+    topic, style = what.strip().lower(), chosen_format(settings)
+    if topic.replace("_", "-") in ROW_TOPICS:  # A user's own stage can have an underscore in its name.
+        topic = topic.replace("_", "-")
     with open_store(settings, _needs(settings, topic, style)) as store:
         if topic not in store.topics:
             raise typer.BadParameter(f"{what!r} is not one of {', '.join(store.topics)}")
