@@ -110,6 +110,7 @@ def test_crowd_that_takes_turns_at_another_days_rows_is_all_answered(embedded):
         assert list(pool.map(logins, [api] * 60)) == [["bob"]] * 60
 
 
+@pytest.mark.slow
 def test_forgotten_person_leaves_a_running_server(runner):
     runner.write([event("opened"), event("comment", actor="bob", comment_id=1, text="my words")])
     runner.catch_up(AS_OF)
