@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from revtide.client import VALUE_MODELS
-from revtide.stages.topics import KEYED_BY, ROW_TOPICS, Topic, topic_name
+from revtide.stages.topology import KEYED_BY, ROW_TOPICS, Topic, topic_name
 from tools.schemas_v1 import Schema, breaches, promises
 
 FOLDER = Path(__file__).parent.parent / "schemas"

@@ -12,7 +12,7 @@ from revtide.model.rejected import Rejected, reassemble
 from revtide.model.rules import Rules
 from revtide.model.selection import Scope
 from revtide.settings import Settings
-from revtide.stages.topics import TOPICS, Topic
+from revtide.stages.topology import TOPICS, Topic
 from revtide.support.errors import RevtideError
 
 if TYPE_CHECKING:

@@ -7,7 +7,7 @@ import pytest
 
 from revtide.model.rules import Rules
 from revtide.stages.history import filled
-from revtide.stages.topics import ROW_MODELS
+from revtide.stages.topology import ROW_MODELS
 from revtide.support.errors import RevtideError
 from tests.support.oracle import expected_rows
 from tests.support.stories import story

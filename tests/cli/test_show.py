@@ -8,7 +8,7 @@ import pytest
 
 from revtide.cli.app import build_app
 from revtide.settings.loading import COMMANDS
-from revtide.stages.topics import ROW_TOPICS
+from revtide.stages.topology import ROW_TOPICS
 from tests.support.stories import story
 from tests.support.traffic import event, traffic
 

@@ -11,7 +11,7 @@ from aiokafka.protocol.admin import CreateAclsRequest, DescribeAclsRequest, Desc
 from revtide.kafka.worker.admission import admit
 from revtide.model.rejected import Rejected
 from revtide.runners import open_reader, open_sink
-from revtide.stages.topics import TOPICS
+from revtide.stages.topology import TOPICS
 from revtide.support.errors import RevtideError
 from tests.support.broker import administer, started_broker
 from tests.support.processes import ROOT, complete, eventually

@@ -24,7 +24,7 @@ from revtide.model.events import Provenance
 from revtide.model.rules import Rules
 from revtide.reports.export import arrow_table
 from revtide.stages.recipe import COMPUTATION_VERSION
-from revtide.stages.topics import ROW_TOPICS
+from revtide.stages.topology import ROW_TOPICS
 from revtide.store import Store
 from revtide.support.errors import RevtideError
 from tests.reports.reading import Page, at

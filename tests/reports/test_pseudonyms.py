@@ -14,7 +14,7 @@ from revtide.model.kinds import KINDS
 from revtide.model.rules import Rules
 from revtide.reports.pseudonyms import HASHED, KEPT, Pseudonyms
 from revtide.reports.tables import OWN_COLUMNS, ExportTable
-from revtide.stages.topics import ROW_MODELS
+from revtide.stages.topology import ROW_MODELS
 from revtide.support.errors import RevtideError
 from tests.support.traffic import AS_OF, BOTS, PEOPLE, event, traffic
 

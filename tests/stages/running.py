@@ -5,7 +5,7 @@ import json
 from revtide.model.rules import Rules
 from revtide.stages.decoding import FactReader
 from revtide.stages.pipeline import InMemory
-from revtide.stages.topics import ROW_TOPICS
+from revtide.stages.topology import ROW_TOPICS
 
 RULES = Rules(overloaded_awaiting=2, overloaded_min_comments=5, overloaded_share=0.3)
 """Thresholds that a little traffic can cross."""

@@ -7,7 +7,7 @@ import pytest
 
 from revtide.model.events import Event
 from revtide.model.rules import Rules
-from revtide.stages import findings, volumes
+from revtide.stages import findings, long_threads
 from revtide.stages.pipeline import aggregate
 from tests.stages.running import RULES, Run
 from tests.stages.stories import without_texts
@@ -132,7 +132,7 @@ def test_a_verdict_touches_only_the_pull_requests_that_name_the_login():
 
 @pytest.mark.parametrize("seed", range(4))
 def test_any_order_repeats_restarts_and_days_give_the_recomputed_rows(seed, monkeypatch):
-    monkeypatch.setattr(volumes, "ENTRIES_PER_PART", 3 if seed % 2 else 500)
+    monkeypatch.setattr(long_threads, "ENTRIES_PER_PART", 3 if seed % 2 else 500)
     rng, run, seen = random.Random(seed), Run(), []
     waiting = finding_traffic(seed)
     for days_before in (90, 60, 50, 30, 20, 9, 5, 2, 1, 0):

@@ -7,7 +7,7 @@ import msgspec
 import pytest
 
 from revtide.model.rules import Rules
-from revtide.stages import volumes
+from revtide.stages import long_threads
 from revtide.stages.decoding import FactReader
 from revtide.stages.pipeline import aggregate
 from revtide.stages.pull_request_state import PullRequestState
@@ -30,7 +30,7 @@ def in_time_order(events):
 def threads(request, monkeypatch):
     """With a low enough limit, ordinary traffic takes every path that long threads take."""
     if request.param == "long":
-        monkeypatch.setattr(volumes, "ENTRIES_PER_PART", 3)
+        monkeypatch.setattr(long_threads, "ENTRIES_PER_PART", 3)
 
 
 @pytest.mark.parametrize("seed", range(6))

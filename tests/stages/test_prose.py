@@ -3,8 +3,8 @@ import re
 
 import pytest
 
-from revtide.model.endorsements import ENDORSEMENT_PHRASES
 from revtide.model.events import LOGIN_PATTERN, MAX_MENTIONS
+from revtide.model.rules import ENDORSEMENT_PHRASES
 from revtide.stages.prose import ProseReader, digest_of
 
 read = ProseReader(ENDORSEMENT_PHRASES).read

@@ -7,8 +7,7 @@ import pytest
 from revtide.stages.decoding import FactReader
 from revtide.stages.pipeline import Pipeline
 from revtide.stages.table import MemoryTable
-from revtide.stages.topics import ROW_TOPICS
-from revtide.stages.topology import STAGES, check
+from revtide.stages.topology import ROW_TOPICS, STAGES, check
 from tests.stages.running import RULES, Run
 from tests.support.traffic import AS_OF, traffic
 

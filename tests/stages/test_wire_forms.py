@@ -12,7 +12,7 @@ from revtide.model.kinds import PERSON_FIELDS
 from revtide.model.records import EventRecord, decode_event
 from revtide.model.rules import Rules
 from revtide.stages.decoding import FactReader
-from revtide.stages.topics import ROW_MODELS
+from revtide.stages.topology import ROW_MODELS
 from tests.stages.running import Run
 from tests.stages.stories import did, without_texts
 from tests.support.traffic import AS_OF, traffic, witnessed_traffic

@@ -3,7 +3,7 @@ import json
 import jsonschema
 import pytest
 
-from revtide.stages.topics import TOPICS
+from revtide.stages.topology import TOPICS
 from revtide.support.errors import RevtideError
 from tests.support.broker import produce, records
 from tests.support.runners import eventually

@@ -5,7 +5,7 @@ import sqlite3
 from collections import Counter
 from contextlib import closing
 
-from revtide.stages.topics import ROW_TOPICS
+from revtide.stages.topology import ROW_TOPICS
 from revtide.store.rows import unpacked
 from tests.support.broker import records
 

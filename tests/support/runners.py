@@ -8,7 +8,7 @@ from datetime import date
 
 from revtide.runners import open_reader, open_sink, open_store
 from revtide.settings import Settings
-from revtide.stages.topics import ROW_TOPICS
+from revtide.stages.topology import ROW_TOPICS
 from tests.support.broker import administer
 from tests.support.processes import PROGRAM, Process, complete, eventually, require, revtide
 

@@ -182,7 +182,7 @@ def test_an_upgrade_that_is_killed_says_so_and_goes_on_at_the_next_start(embedde
 @pytest.mark.timeout(900)
 def test_an_upgrade_on_kafka_survives_a_kill_at_each_of_its_steps(kafka, tmp_path):
     steps = ("delete_derived_topics", "begin_empty_topics", "_Recomputation._read_events")
-    last_steps = ("_Recomputation._write_changelogs", "remove_records", "Terms.of")
+    last_steps = ("_Recomputation._write_changelogs", "remove_records", "AgreedRecipe.of")
     upgrade_is_killed_and_goes_on(
         kafka,
         tmp_path,

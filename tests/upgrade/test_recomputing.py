@@ -8,7 +8,7 @@ from aiokafka.admin import NewPartitions
 
 from revtide.model.events import Event
 from revtide.model.rules import Rules
-from revtide.stages.topics import ROW_TOPICS, TOPICS
+from revtide.stages.topology import ROW_TOPICS, TOPICS
 from tests.support.broker import administer, records
 from tests.support.oracle import assert_same_rows, expected_rows
 from tests.support.processes import PATIENCE, eventually

@@ -17,7 +17,7 @@ from revtide.model.events import Provenance
 from revtide.model.rows import History
 from revtide.model.rules import Rules
 from revtide.stages.history import filled
-from revtide.stages.topics import ROW_TOPICS
+from revtide.stages.topology import ROW_TOPICS
 from revtide.store.columns import built_in_schemas
 from revtide.store.database import open_file, writing
 from revtide.store.rows import RowWriter

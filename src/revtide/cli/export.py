@@ -10,7 +10,7 @@ from revtide.cli.options import RULES, STORE, with_settings
 from revtide.cli.terminal import say
 from revtide.settings import Settings
 from revtide.settings.secrets import read_secret
-from revtide.stages.topics import ROW_TOPICS
+from revtide.stages.topology import ROW_TOPICS
 from revtide.support.errors import RevtideError
 
 FORMATS = {"csv": "csv", "jsonl": "jsonl", "ndjson": "jsonl", "parquet": "parquet"}

@@ -18,8 +18,8 @@ from revtide.questions.history import combined_history, combined_repository
 from revtide.questions.lists import Wanted, present_key, row_of, rows_of
 from revtide.runners import open_store
 from revtide.settings import Settings
-from revtide.stages.periods import UNITS
-from revtide.stages.topics import ROW_TOPICS
+from revtide.stages.days import UNITS
+from revtide.stages.topology import ROW_TOPICS
 from revtide.store import Store
 
 _SUMMARY_ROWS = 5

@@ -18,7 +18,7 @@ from revtide.cli.output import print_json_lines
 from revtide.cli.running import run, until_stopped
 from revtide.model.change import Change
 from revtide.settings import Settings
-from revtide.stages.topics import TOPICS
+from revtide.stages.topology import TOPICS
 from revtide.support.errors import RevtideError
 
 # JSON can hold these only between its tokens, where another producer may have put them.

@@ -20,7 +20,7 @@ from revtide.model.rejected import Rejected, RejectedPart
 from revtide.model.rows import Alert, History, PullRequest, Repository, Reviewer, Row
 from revtide.model.rules import Finding
 from revtide.settings.loading import load_settings
-from revtide.stages.topics import ROW_MODELS, Topic
+from revtide.stages.topology import ROW_MODELS, Topic
 from revtide.support.errors import RevtideError, first_problem
 from revtide.support.text import harmless
 

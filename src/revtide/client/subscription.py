@@ -11,7 +11,7 @@ from revtide.model.change import Change
 from revtide.model.selection import Selection
 from revtide.runners import LOGS, no_topic, open_reader
 from revtide.settings import Settings
-from revtide.stages.topics import TOPICS, Topic
+from revtide.stages.topology import TOPICS, Topic
 from revtide.support.errors import RevtideError
 
 logger = logging.getLogger(__name__)

@@ -40,7 +40,7 @@ FORGETTING = "forgetting"
 Work = Literal["upgrade", "rebuild", "repair"]
 
 
-class Terms(BaseModel):
+class AgreedRecipe(BaseModel):
     """What the tables were filled under, or are to be. A stored format."""
 
     rules: StoredRules
@@ -56,14 +56,16 @@ class Terms(BaseModel):
     """Send every row again, and remove the older records."""
 
     @classmethod
-    def of(cls, recipe: Recipe, layout: Layout) -> "Terms":
+    def of(cls, recipe: Recipe, layout: Layout) -> "AgreedRecipe":
         return cls(rules=recipe.rules, recipe=recipe, partition_count=layout.partitions)
 
-    def pending(self, work: Work, recipe: Recipe, *, republish: bool = False) -> "Terms":
+    def pending(self, work: Work, recipe: Recipe, *, republish: bool = False) -> "AgreedRecipe":
         now, republish = datetime.now(UTC), republish or self.republish
-        return Terms(rules=self.rules, recipe=recipe, work=work, called_for_at=now, republish=republish)
+        return AgreedRecipe(
+            rules=self.rules, recipe=recipe, work=work, called_for_at=now, republish=republish
+        )
 
-    def done(self, layout: Layout) -> "Terms":
+    def done(self, layout: Layout) -> "AgreedRecipe":
         return self.of(self.wanted, layout).model_copy(update={"called_for_at": self.called_for_at})
 
     @property
@@ -90,10 +92,10 @@ class Terms(BaseModel):
         return self.model_dump_json().encode()
 
 
-_parse_terms = lru_cache(1)(Terms.model_validate_json)
+_parse_terms = lru_cache(1)(AgreedRecipe.model_validate_json)
 
 
-class Notes:
+class SharedState:
     def __init__(self, tail: Tail, layout: Layout) -> None:
         self._tail, self._layout = tail, layout
         self.values: dict[str, bytes | None] = {}
@@ -105,7 +107,7 @@ class Notes:
             )
 
     @property
-    def terms(self) -> Terms | None:
+    def terms(self) -> AgreedRecipe | None:
         try:
             return _parse_terms(value) if (value := self.values.get(TERMS)) else None
         except ValidationError:

@@ -14,9 +14,9 @@ from datetime import datetime
 from aiokafka import ConsumerRecord, TopicPartition
 from pydantic import ValidationError
 
-from revtide.kafka import screen
+from revtide.kafka import scrubbing
 from revtide.kafka.connection import open_consumer
-from revtide.kafka.coordination import CURSOR, FORGETTING, FORGOTTEN, TERMS, Terms
+from revtide.kafka.coordination import CURSOR, FORGETTING, FORGOTTEN, TERMS, AgreedRecipe
 from revtide.kafka.outbox import Outbox
 from revtide.kafka.progress import Progress, open_progress
 from revtide.kafka.removal import closing_segments, hasten_compaction, remove_records
@@ -60,7 +60,7 @@ async def forget(settings: Settings, login: str, *, for_real: bool) -> Forgettin
         compacted = [*map(layout.public, layout.row_topics), layout.notes]
         is_bounded = await hasten_compaction(progress.admin, settings, compacted)
         await job.announce(register)
-        await asyncio.sleep(screen.TRUSTED_SECONDS)
+        await asyncio.sleep(scrubbing.TRUSTED_SECONDS)
         will_close = await job.clean(register)
         await job.finish(register)
         if settings.wait:
@@ -126,7 +126,7 @@ class _Job:
             await self.write_notes({TERMS: self._call_for_rebuild(terms, register)})
         await self.write_notes({FORGETTING: None})
 
-    def _call_for_rebuild(self, terms: Terms, register: Register) -> bytes:
+    def _call_for_rebuild(self, terms: AgreedRecipe, register: Register) -> bytes:
         recipe = Recipe.current(cleaned_rules(self._stored_rules(), register), terms.wanted.own_stages)
         published = terms.model_copy(update={"rules": cleaned_rules(terms.rules, register)})
         pending = published.pending("rebuild", recipe, republish=True)

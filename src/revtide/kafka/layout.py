@@ -15,8 +15,7 @@ from revtide.model.rules import graduated
 from revtide.settings import Settings
 from revtide.stages.signals import MARK
 from revtide.stages.stage import EVENTS, EVERYWHERE, FIRST_STAGE, Stage
-from revtide.stages.topics import ROW_TOPICS, Topic, topic_name
-from revtide.stages.topology import STAGES
+from revtide.stages.topology import ROW_TOPICS, STAGES, Topic, topic_name
 from revtide.support.errors import RevtideError
 
 DEFAULT_PARTITIONS = 4

@@ -26,8 +26,8 @@ from revtide.model.change import Change
 from revtide.model.records import EventRecord
 from revtide.model.rejected import Rejected
 from revtide.settings import Settings
-from revtide.stages.encoding import to_json
-from revtide.stages.topics import TOPICS, Topic
+from revtide.stages.table import to_json
+from revtide.stages.topology import TOPICS, Topic
 from revtide.support.errors import UnavailableError
 
 BATCH_BYTES = 512 * 1024

@@ -18,9 +18,8 @@ from revtide.kafka.connection import (
     open_consumer,
     partition_counts,
 )
-from revtide.kafka.coordination import EVENTS_TOPIC, ROW_TOPIC, Notes
-from revtide.kafka.hooks.reaching import Admin
-from revtide.kafka.hooks.topic_ids import topic_id
+from revtide.kafka.coordination import EVENTS_TOPIC, ROW_TOPIC, SharedState
+from revtide.kafka.hooks.reaching import Admin, topic_id
 from revtide.kafka.layout import Layout, no_topics
 from revtide.kafka.tail import Tail, partitions_of
 from revtide.runners import RunnerStatus
@@ -38,7 +37,7 @@ logger = logging.getLogger(__name__)
 class Progress:
     def __init__(self, admin: Admin, tail: Tail, layout: Layout, settings: Settings) -> None:
         self.admin, self.tail, self.layout, self._settings = admin, tail, layout, settings
-        self.notes = Notes(tail, layout)
+        self.notes = SharedState(tail, layout)
         self._warn_at = time.monotonic() + _PATIENCE_SECONDS
 
     async def group(self) -> tuple[str, int]:

@@ -18,7 +18,7 @@ from revtide.kafka.connection import (
     open_consumer,
     partition_counts,
 )
-from revtide.kafka.coordination import CURSOR, Notes
+from revtide.kafka.coordination import CURSOR, SharedState
 from revtide.kafka.hooks.reaching import Admin
 from revtide.kafka.layout import no_topics
 from revtide.kafka.progress import Progress, existing_layout, from_coordinator, require_group
@@ -28,7 +28,7 @@ from revtide.model.events import Event
 from revtide.privacy.scrubber import cleaned_rules
 from revtide.runners import LOGS, Batch, RunnerStatus, no_topic
 from revtide.settings import Settings
-from revtide.stages.topics import TOPICS, Topic, topic_name
+from revtide.stages.topology import TOPICS, Topic, topic_name
 from revtide.support.batches import in_batches
 from revtide.support.errors import RevtideError
 
@@ -72,7 +72,7 @@ def _event(value: bytes | None) -> Change | None:
     )
 
 
-def mention_other_rules(settings: Settings, notes: Notes) -> None:
+def mention_other_rules(settings: Settings, notes: SharedState) -> None:
     """A reader on Kafka gets the workers' rules, whichever it names."""
     if not (terms := notes.terms):
         return

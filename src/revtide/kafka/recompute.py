@@ -20,7 +20,7 @@ from aiokafka.errors import InconsistentGroupProtocolError
 from pydantic import ValidationError
 
 from revtide.kafka.connection import answering, open_consumer
-from revtide.kafka.coordination import DAY, NEWEST_OF_PARTITION, TERMS, Terms, time_note
+from revtide.kafka.coordination import DAY, NEWEST_OF_PARTITION, TERMS, AgreedRecipe, time_note
 from revtide.kafka.derived_topics import begin_empty_topics, delete_derived_topics
 from revtide.kafka.hooks.consuming import on_each_heartbeat
 from revtide.kafka.hooks.producing import abandon, before_each_request
@@ -35,10 +35,10 @@ from revtide.model.change import Change
 from revtide.privacy.scrubber import Scrubber
 from revtide.settings import Settings
 from revtide.stages.decoding import FactReader
-from revtide.stages.encoding import still_holds
 from revtide.stages.facts import newest_time
 from revtide.stages.pipeline import Pipeline
 from revtide.stages.stage import FIRST_STAGE
+from revtide.stages.table import still_holds
 from revtide.stages.topology import stages_with
 from revtide.store.database import create_scratch
 from revtide.store.sqlite_table import SqliteTable
@@ -56,7 +56,9 @@ class GroupLock(NamedTuple):
     lease: Lease
 
 
-async def recompute(progress: Progress, settings: Settings, lock: GroupLock, terms: Terms, day: date) -> None:
+async def recompute(
+    progress: Progress, settings: Settings, lock: GroupLock, terms: AgreedRecipe, day: date
+) -> None:
     """Does the work that the terms call for, and marks it as done unless they have changed meanwhile."""
     async with open_consumer(settings) as consumer:
         job = _Recomputation(progress, settings, Tail(consumer, settings), terms, lock)
@@ -76,7 +78,7 @@ class _Recomputation:
     """The computing runs on a thread, so that the lock's heartbeats go on."""
 
     def __init__(
-        self, progress: Progress, settings: Settings, tail: Tail, terms: Terms, lock: GroupLock
+        self, progress: Progress, settings: Settings, tail: Tail, terms: AgreedRecipe, lock: GroupLock
     ) -> None:
         self._progress, self._settings, self._tail, self._terms = progress, settings, tail, terms
         self._layout, self._outbox = progress.layout, Outbox(Envelopes(progress.layout, lock.lease))

@@ -14,9 +14,8 @@ from typing import Any, TypeVar
 from aiokafka import AIOKafkaConsumer, ConsumerRecord, TopicPartition
 
 from revtide.kafka.connection import NoRightError, answering, open_admin, open_consumer, partition_counts
-from revtide.kafka.coordination import FORGETTING, FORGOTTEN, RESOLVED, Notes
-from revtide.kafka.hooks.reaching import Admin
-from revtide.kafka.hooks.topic_ids import topic_id
+from revtide.kafka.coordination import FORGETTING, FORGOTTEN, RESOLVED, SharedState
+from revtide.kafka.hooks.reaching import Admin, topic_id
 from revtide.kafka.layout import Layout, no_topics
 from revtide.kafka.progress import Progress, existing_layout
 from revtide.kafka.reader import mention_other_rules
@@ -28,13 +27,13 @@ from revtide.privacy.scrubber import Scrubber
 from revtide.settings import Settings
 from revtide.stages.decoding import FactReader
 from revtide.stages.recipe import Recipe
-from revtide.stages.topics import topic_name
+from revtide.stages.topology import topic_name
 from revtide.store.database import create_scratch, explained
 from revtide.store.log import Log
 from revtide.store.position import Position, resolve_day
-from revtide.store.reading import Store, Threads
 from revtide.store.replica import Partition, Place, Replica, WipedError, offsets_in, whole_topics
-from revtide.store.source import Source, View
+from revtide.store.snapshot import Store, Threads
+from revtide.store.source import ReadersDay, Source
 from revtide.support.clock import today
 from revtide.support.errors import RevtideError, UnavailableError
 from revtide.support.waiting import back_off
@@ -60,7 +59,7 @@ class ReplicaSource(Source):
     ) -> None:
         own_day = settings.as_of if "as_of" in settings.model_fields_set else None
         unruled = Settings.model_construct(as_of=own_day, stages=settings.stages, db=Path(settings.prefix))
-        super().__init__(View(unruled, scope, live=live), needs)
+        super().__init__(ReadersDay(unruled, scope, live=live), needs)
         self._settings, self._own_day, self._live = settings, own_day, live
         self._replica: Replica | None = None
         self._filling: Replica | None = None
@@ -222,7 +221,7 @@ class ReplicaSource(Source):
                 return
             await mark_whole(topics)
 
-    async def _mention_lag(self, admin: Admin, tail: Tail, notes: Notes, *, has_events: bool) -> None:
+    async def _mention_lag(self, admin: Admin, tail: Tail, notes: SharedState, *, has_events: bool) -> None:
         """Workers that run are nearly always a moment behind, which shows only beside the events."""
         with suppress(NoRightError):
             if layout := await existing_layout(admin, self._settings):
@@ -240,19 +239,19 @@ class ReplicaSource(Source):
             self._filling = replica
             self._loop.run_in_executor(None, old.close)
 
-    async def _open_notes(self, admin: Admin, tail: Tail) -> Notes | None:
+    async def _open_notes(self, admin: Admin, tail: Tail) -> SharedState | None:
         """A user with no right to them gets no day, and the rules of their own settings."""
         layout = Layout(self._settings.prefix, 0)
         with suppress(NoRightError):
             async with answering(self._settings):
                 exist = await partition_counts(admin, [layout.notes])
             if exist:
-                notes = Notes(tail, layout)
+                notes = SharedState(tail, layout)
                 await notes.refresh()
                 return notes
         return None
 
-    def _heed(self, notes: Notes | None) -> tuple[str, list[str]]:
+    def _heed(self, notes: SharedState | None) -> tuple[str, list[str]]:
         """Takes the workers' day and rules. Gives the edition that a replica must have, and its topics."""
         terms = notes.terms if notes else None
         rules = terms.rules if terms else self._settings.rules()

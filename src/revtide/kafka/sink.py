@@ -14,15 +14,15 @@ from revtide.kafka.coordination import (
     EVENTS_TOPIC_OF_CURSOR,
     RESOLVED,
     TERMS,
-    Notes,
-    Terms,
+    AgreedRecipe,
+    SharedState,
 )
 from revtide.kafka.hooks.producing import abandon
-from revtide.kafka.hooks.topic_ids import topic_id
+from revtide.kafka.hooks.reaching import topic_id
 from revtide.kafka.layout import Layout, ensure_layout, no_topics
 from revtide.kafka.outbox import Envelopes, Outbox, new_producer
 from revtide.kafka.progress import existing_layout, open_progress
-from revtide.kafka.screen import Screen
+from revtide.kafka.scrubbing import ScrubberWatch
 from revtide.kafka.tail import Tail
 from revtide.model.events import Event
 from revtide.model.records import EventRecord
@@ -41,7 +41,7 @@ class KafkaSink:
         self._settings, self.layout, self._envelopes = settings, layout, Envelopes(layout)
         self._producer: AIOKafkaProducer | None = None
         self._connecting = asyncio.Lock()
-        self._events_topic, self.screen = events_topic, Screen(settings, layout)
+        self._events_topic, self.scrubbing = events_topic, ScrubberWatch(settings, layout)
         self._unstamped: set[str] = set()
         """Cursors that were asked for, and are not yet noted as belonging to this events topic."""
 
@@ -54,13 +54,13 @@ class KafkaSink:
         rejected: Sequence[Rejected] = (),
         cursors: Mapping[str, str] | None = None,
     ) -> None:
-        outbox, clearance = self.outbox(), await self.screen.clearance()
-        scrubber = clearance.scrubber
+        outbox, fresh = self.outbox(), await self.scrubbing.fresh()
+        scrubber = fresh.scrubber
         records, rejected = scrubber.events(events), scrubber.rejected(rejected)
         outbox.add_events(records)
         outbox.add_rejected(rejected)
         await self.send(outbox)
-        await self.screen.confirm(clearance, records, rejected)
+        await self.scrubbing.confirm(fresh, records, rejected)
         for name, value in scrubber.cursors(cursors or {}).items():
             outbox.add_note(CURSOR + name, value.encode())
             if name in self._unstamped:
@@ -72,7 +72,7 @@ class KafkaSink:
         """A producer may set a rule that has its default. Changing a chosen one is left to ``rebuild``,
         since a worker whose own settings name the old value would refuse to start."""
         settings, outbox = self._settings, self.outbox()
-        notes = await self.screen.notes()
+        notes = await self.scrubbing.notes()
         stored, terms = notes.rules, notes.terms
         settings.mention_what_stays(stored, notes.drops_text)
         if settings.drops_text(notes.drops_text) != notes.drops_text:
@@ -89,10 +89,10 @@ class KafkaSink:
             )
         if outbox.records:
             await self.send(outbox)
-            await self.screen.notes()
+            await self.scrubbing.notes()
 
     async def amend_rules(self, amended: Callable[[Rules], Rules]) -> None:
-        notes, outbox = await self.screen.notes(), self.outbox()
+        notes, outbox = await self.scrubbing.notes(), self.outbox()
         if (rules := amended(notes.rules)).differences(notes.rules):
             _call_for(rules, notes.terms, outbox)
             await self.send(outbox)
@@ -161,21 +161,21 @@ class KafkaSink:
             return self._producer
 
     @asynccontextmanager
-    async def _reading(self) -> AsyncIterator[tuple[Tail, Notes]]:
+    async def _reading(self) -> AsyncIterator[tuple[Tail, SharedState]]:
         async with open_consumer(self._settings) as consumer:
             tail = Tail(consumer, self._settings)
-            notes = Notes(tail, self.layout)
+            notes = SharedState(tail, self.layout)
             await notes.refresh()
             yield tail, notes
 
 
-def _call_for(rules: Rules, terms: Terms | None, outbox: Outbox) -> None:
+def _call_for(rules: Rules, terms: AgreedRecipe | None, outbox: Outbox) -> None:
     """Has the workers compute everything under these rules."""
     recipe = Recipe.current(rules, terms.wanted.own_stages if terms else None)
     if terms and not terms.is_unused:
         outbox.add_note(TERMS, terms.pending(terms.work or "rebuild", recipe).as_note())
     else:
-        outbox.add_note(TERMS, Terms(rules=recipe.rules, recipe=recipe).as_note())
+        outbox.add_note(TERMS, AgreedRecipe(rules=recipe.rules, recipe=recipe).as_note())
 
 
 @asynccontextmanager
@@ -191,7 +191,7 @@ async def open_kafka_sink(settings: Settings, *, create: bool = True) -> AsyncIt
         await sink.apply_settings()
         yield sink
     finally:
-        await sink.screen.close()
+        await sink.scrubbing.close()
         await sink.close()
 
 

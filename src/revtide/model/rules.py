@@ -7,11 +7,16 @@ from typing import Literal
 
 from pydantic import BaseModel, Field, ValidationInfo, computed_field, field_validator
 
-from revtide.model.endorsements import ENDORSEMENT_PHRASES
 from revtide.model.events import GHOST, REPO_PATTERN
 from revtide.model.keys import GITHUB, key_of, number_of, repo_of
 from revtide.model.setting_types import LoginPatterns, Logins, Pairs, Words, login_of
 from revtide.support.wildcards import wildcards
+
+ENDORSEMENT_PHRASES: tuple[str, ...] = (
+    "+1", "ack", "crack", "reack", "reutack", "tack", "utack", "lgtm", "look good", "looks fine",
+    "looks good", "looks great", "looks ok", "looks okay", "ship it", ":shipit:", "good to go",
+    "approved", "approving", "i approve", "/approve", "/lgtm",
+)  # fmt: skip
 
 KNOWN_BOTS = (
     "acs-robot", "amplabjenkins", "ansibot", "apache-hbase", "appveyorbot", "asf-ci", "asf-ci-hive",

@@ -12,9 +12,8 @@ from revtide.model.selection import Scope
 from revtide.questions.periods import Days, active_in, states_of, sums_of
 from revtide.stages import repositories
 from revtide.stages.activity import Sums
-from revtide.stages.days import UNDATED
+from revtide.stages.days import UNDATED, UNITS, periods_of
 from revtide.stages.history import MAX_PEOPLE, Standing, filled, history_row
-from revtide.stages.periods import UNITS, periods_of
 from revtide.stages.repositories import RepositoryTally
 from revtide.store import Query, Store
 

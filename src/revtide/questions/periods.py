@@ -10,10 +10,9 @@ import msgspec
 
 from revtide.model.selection import Scope
 from revtide.stages.activity import Activity, Sums, activity_of, count
-from revtide.stages.days import UNDATED
+from revtide.stages.days import UNDATED, periods_of
 from revtide.stages.facts import seconds_between
 from revtide.stages.history import standing_on
-from revtide.stages.periods import periods_of
 from revtide.stages.pull_request_state import PullRequestState
 from revtide.store import Query, Store
 from revtide.support.errors import RevtideError

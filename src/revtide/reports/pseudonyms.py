@@ -16,7 +16,7 @@ from revtide.model.kinds import PERSON_FIELDS
 from revtide.reports.affiliations import INDEPENDENT, UNKNOWN_ORGANISATION
 from revtide.reports.tables import OWN_COLUMNS, ExportTable
 from revtide.reports.writers import Record
-from revtide.stages.topics import ROW_TOPICS
+from revtide.stages.topology import ROW_TOPICS
 
 HASHED = {
     **dict.fromkeys((path.rpartition(".")[2] for path in PERSON_FIELDS), "user"),

@@ -1,10 +1,12 @@
-"""Windows over days."""
+"""Days as ordinals: windows over them, and calendar months and ISO weeks."""
 
 from bisect import bisect_right
 from collections.abc import Iterable, Iterator, Mapping
-from datetime import date
+from datetime import date, timedelta
 from functools import lru_cache
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
+
+from revtide.model.rows import Unit
 
 T = TypeVar("T")
 
@@ -33,3 +35,33 @@ def next_crossing(days: Iterable[int], day: int, spans: Iterable[int]) -> int | 
         return None
     leaving = ((bisect_right(ordered, day - span), span) for span in (0, *spans))
     return min((ordered[index] + span for index, span in leaving if index < len(ordered)), default=None)
+
+
+UNITS: tuple[Unit, ...] = ("month", "week")
+
+
+class CalendarPeriod(NamedTuple):
+    name: str
+    """``2024-06`` or ``2024-W23``."""
+    unit: Unit
+    first: int
+    last: int
+
+
+@lru_cache(2**15)
+def periods_of(day: int) -> tuple[CalendarPeriod, CalendarPeriod]:
+    """The month and the week that hold this day."""
+    when = date.fromordinal(day)
+    year, week, weekday = when.isocalendar()
+    next_month = (when.replace(day=28) + timedelta(4)).replace(day=1)
+    return (
+        CalendarPeriod(f"{when:%Y-%m}", "month", day - when.day + 1, next_month.toordinal() - 1),
+        CalendarPeriod(f"{year}-W{week:02}", "week", day - weekday + 1, day - weekday + 7),
+    )
+
+
+def periods_between(first: int, last: int, unit: Unit) -> Iterator[CalendarPeriod]:
+    """Each one that holds any of these days."""
+    while first <= last:
+        yield (period := periods_of(first)[UNITS.index(unit)])
+        first = period.last + 1

@@ -11,7 +11,7 @@ from revtide.model.events import Tone, Witness
 from revtide.model.kinds import KINDS
 from revtide.model.records import StatusRecord
 from revtide.stages.days import UNDATED
-from revtide.stages.encoding import pack
+from revtide.stages.table import pack
 
 NO_TIME = -1
 RANKS = {kind: meaning.rank for kind, meaning in KINDS.items()}

@@ -18,11 +18,10 @@ from revtide.model.kinds import VERDICTS
 from revtide.model.rules import Finding, Rules, graduated
 from revtide.stages import signals
 from revtide.stages.decoding import Copies
-from revtide.stages.encoding import pack
 from revtide.stages.facts import NO_TIME, Fact
 from revtide.stages.forms import SHORTHAND
 from revtide.stages.stage import EVERYWHERE, FIRST_STAGE, Handoff, Outputs, RowTopic, Stage
-from revtide.stages.table import Parts, Table
+from revtide.stages.table import Parts, Table, pack
 
 SAMPLE = 100
 LEAST_COMMENTS = 20

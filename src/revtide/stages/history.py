@@ -15,16 +15,15 @@ import msgspec
 from revtide.model.rows import History
 from revtide.model.rules import Rules
 from revtide.stages.activity import Activity, Sums, activity_of, count, has_early_number
-from revtide.stages.days import UNDATED, as_date
-from revtide.stages.encoding import pack, to_json
+from revtide.stages.days import UNDATED, UNITS, CalendarPeriod, as_date, periods_between, periods_of
 from revtide.stages.facts import WITNESSES, first_day_of, opening_of, witnesses_in
-from revtide.stages.periods import UNITS, CalendarPeriod, periods_between, periods_of
+from revtide.stages.long_threads import by_speaker, is_long
 from revtide.stages.pull_request_state import PullRequestState
 from revtide.stages.rollup import Tally, summed_by
 from revtide.stages.signals import to_topic
 from revtide.stages.stage import Contribution, RowTopic, Stage
 from revtide.stages.statistics import bump, largest, spelled_out
-from revtide.stages.volumes import by_speaker, is_long
+from revtide.stages.table import pack, to_json
 
 MAX_PEOPLE = 1000
 MAX_TIMES = 10_000

@@ -20,12 +20,12 @@ from revtide.model.kinds import COMMENTS
 from revtide.model.rows import Needs, State
 from revtide.model.rules import Rules
 from revtide.stages.days import UNDATED, as_date, next_crossing, widening
-from revtide.stages.encoding import pack, to_json
 from revtide.stages.pull_request_state import PullRequestState, Role
 from revtide.stages.rollup import Tally, summed_by
 from revtide.stages.signals import to_topic
 from revtide.stages.stage import FIRST_STAGE, Contribution, RowTopic, Stage
 from revtide.stages.statistics import bump
+from revtide.stages.table import pack, to_json
 from revtide.support.errors import RevtideError
 
 MAX_KEY = 500

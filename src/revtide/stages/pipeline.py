@@ -14,8 +14,7 @@ from revtide.stages.decoding import Copies, FactReader
 from revtide.stages.facts import as_parts
 from revtide.stages.stage import EVERYWHERE, FIRST_STAGE, Handoff, Outputs, Stage
 from revtide.stages.table import MemoryTable, Table
-from revtide.stages.topics import ROW_MODELS, RowTopic
-from revtide.stages.topology import STAGES, open_processor, stages_behind
+from revtide.stages.topology import ROW_MODELS, STAGES, RowTopic, open_processor, stages_behind
 from revtide.support.batches import in_batches
 
 KEYS_AT_ONCE = 500

@@ -12,14 +12,13 @@ from revtide.model.rows import PullRequest
 from revtide.model.rules import Rules, graduated, other_name_of
 from revtide.stages import signals
 from revtide.stages.alerts import ALERTS, pull_request_alerts
-from revtide.stages.encoding import pack, to_json
 from revtide.stages.facts import Fact, as_parts, from_parts
 from revtide.stages.findings import evidence_of_promptness, evidence_of_rename
+from revtide.stages.long_threads import is_long
 from revtide.stages.pull_request_row import row_of
 from revtide.stages.pull_request_state import PullRequestState
 from revtide.stages.stage import EVENTS, EVERYWHERE, FIRST_STAGE, Handoff, Outputs, RowTopic, Stage
-from revtide.stages.table import Parts, Table
-from revtide.stages.volumes import is_long
+from revtide.stages.table import Parts, Table, pack, to_json
 
 _LONG_THREADS_KEPT = 32
 

@@ -17,7 +17,6 @@ from revtide.model.kinds import REVIEWS
 from revtide.model.queue import QueueRow
 from revtide.model.rules import Rules
 from revtide.stages.days import UNDATED, as_date
-from revtide.stages.encoding import pack, to_json
 from revtide.stages.facts import NO_TIME
 from revtide.stages.pull_request_state import PullRequestState
 from revtide.stages.queue_turns import Turn, latest_acts, turn_from, turns_of
@@ -26,6 +25,7 @@ from revtide.stages.rollup import Tally, summed_by
 from revtide.stages.signals import to_topic
 from revtide.stages.stage import Contribution, RowTopic, Stage
 from revtide.stages.statistics import largest
+from revtide.stages.table import pack, to_json
 from revtide.support.text import listed
 
 QUEUE = RowTopic("queue", QueueRow, "login:owner/repo#N")

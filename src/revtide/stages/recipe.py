@@ -7,8 +7,7 @@ from typing import Annotated, Any
 from pydantic import BaseModel, BeforeValidator, ValidationError
 
 from revtide.model.rules import Rules
-from revtide.stages.topics import ROW_TOPICS
-from revtide.stages.topology import STAGES, stages_with
+from revtide.stages.topology import ROW_TOPICS, STAGES, stages_with
 from revtide.support.errors import RevtideError
 
 COMPUTATION_VERSION = 3

@@ -13,13 +13,13 @@ from revtide.model.rules import Rules
 from revtide.stages import reviewers
 from revtide.stages.activity import Activity, Milestones, Sums, activity_of, count, has_early_number
 from revtide.stages.days import as_date, next_crossing, widening
-from revtide.stages.encoding import pack
+from revtide.stages.long_threads import by_speaker, in_slices, is_long
 from revtide.stages.pull_request_state import PullRequestState
 from revtide.stages.rollup import Tally, summed_by
 from revtide.stages.signals import to_stage
 from revtide.stages.stage import Contribution, RowTopic, Stage
 from revtide.stages.statistics import bump, largest
-from revtide.stages.volumes import by_speaker, in_slices, is_long
+from revtide.stages.table import pack
 
 MAX_PEOPLE = 100
 MAX_FILES = 20

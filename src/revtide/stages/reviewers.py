@@ -13,13 +13,13 @@ from revtide.model.rows import Reviewer
 from revtide.model.rules import Rules
 from revtide.stages.alerts import ALERTS, reviewer_alerts
 from revtide.stages.days import UNDATED, as_date, next_crossing, widening
-from revtide.stages.encoding import pack
 from revtide.stages.facts import seconds_between
+from revtide.stages.long_threads import in_slices, is_long
 from revtide.stages.pull_request_state import PullRequestState, Speaker
 from revtide.stages.rollup import Tally, summed_by
 from revtide.stages.stage import Contribution, RowTopic, Stage
 from revtide.stages.statistics import bump, largest, median
-from revtide.stages.volumes import in_slices, is_long
+from revtide.stages.table import pack
 
 MAX_REPOS = 2500
 MAX_REPO_WINDOWS = 1200

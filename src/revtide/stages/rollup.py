@@ -7,9 +7,8 @@ from typing import Any
 from revtide.model.change import Change
 from revtide.model.rules import Rules
 from revtide.stages import signals
-from revtide.stages.encoding import to_json
 from revtide.stages.stage import Outputs, Processor, Stage
-from revtide.stages.table import Parts, Table
+from revtide.stages.table import Parts, Table, to_json
 
 
 class Tally(ABC):

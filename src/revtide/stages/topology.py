@@ -1,10 +1,11 @@
-"""The flow, declared once. The runners, the topics and the schemas all derive from it."""
+"""The flow and its public topics, declared once. The runners and the schemas derive from it."""
 
 import re
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 from functools import cache
 
+from revtide.model.rows import Row
 from revtide.model.rules import Rules
 from revtide.stages import findings, history, pull_requests, queue, repositories, reviewers
 from revtide.stages.own import OwnStage, as_stage
@@ -84,3 +85,21 @@ def stages_behind(topics: Collection[str], stages: Sequence[Stage] = STAGES) -> 
         for stage in stages
         if stage.name in needed
     )
+
+
+Topic = str
+RowTopic = str
+"""A topic that a stage publishes."""
+
+_DECLARED = {topic.name: topic for stage in STAGES for topic in stage.publishes}
+
+ROW_MODELS: dict[RowTopic, type[Row]] = {name: topic.model for name, topic in _DECLARED.items()}
+ROW_TOPICS: tuple[RowTopic, ...] = tuple(ROW_MODELS)
+TOPICS: tuple[Topic, ...] = ("events", *ROW_TOPICS, "rejected")
+KEYED_BY: dict[Topic, str] = {"events": "owner/repo#N", "rejected": "Opaque"} | {
+    name: topic.keyed_by for name, topic in _DECLARED.items()
+}
+
+
+def topic_name(prefix: str, topic: Topic) -> str:
+    return f"{prefix}.{topic}.v1"

@@ -7,7 +7,7 @@ from functools import cache, lru_cache
 from typing import Any, NamedTuple
 
 from revtide.stages.recipe import Recipe
-from revtide.stages.topics import ROW_MODELS
+from revtide.stages.topology import ROW_MODELS
 
 Schema = Mapping[str, Any]
 

@@ -24,7 +24,7 @@ from revtide.stages.timelines import Timeline
 from revtide.store.actors import Names
 from revtide.store.log import Log
 from revtide.store.position import position_of
-from revtide.store.reading import Store
+from revtide.store.snapshot import Store
 from revtide.support.batches import in_batches
 from revtide.support.progress import progress
 

@@ -13,12 +13,12 @@ from revtide.model.selection import Scope
 from revtide.settings.store import AsOf
 from revtide.stages import findings, pull_requests
 from revtide.stages.decoding import Copies, FactReader
-from revtide.stages.encoding import pack, still_holds
 from revtide.stages.facts import from_parts
 from revtide.stages.pipeline import Pipeline
 from revtide.stages.recipe import Recipe, described
 from revtide.stages.signals import MARK
 from revtide.stages.stage import FIRST_STAGE, Outputs, Stage
+from revtide.stages.table import pack, still_holds
 from revtide.stages.topology import stages_with
 from revtide.store.actors import forget_actors, note_actors
 from revtide.store.columns import schemas_of

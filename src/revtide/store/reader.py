@@ -9,11 +9,11 @@ from pathlib import Path
 
 from revtide.runners import Batch, RunnerStatus, no_topic
 from revtide.settings import Settings
-from revtide.stages.topics import TOPICS, Topic
+from revtide.stages.topology import TOPICS, Topic
 from revtide.store.database import StoreThread, explained, no_store, open_file, snapshot
 from revtide.store.log import FEED, Log
 from revtide.store.position import Position, position_of
-from revtide.store.source import View
+from revtide.store.source import ReadersDay
 from revtide.store.subscriber import Subscriber
 from revtide.support.errors import RevtideError
 
@@ -47,7 +47,7 @@ class EmbeddedReader:
                 if not follow:
                     return
                 await asyncio.sleep(POLL_SECONDS * 4)
-            view, log = View(self._settings, live=self._live), Log(store)
+            view, log = ReadersDay(self._settings, live=self._live), Log(store)
             subscriber = await thread.run(partial(Subscriber, view, log, thread, topics, group))
             while True:
                 if await thread.run(subscriber.may_have_news):

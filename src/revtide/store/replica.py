@@ -29,8 +29,7 @@ from revtide.settings import Settings
 from revtide.stages.decoding import FactReader
 from revtide.stages.facts import as_parts
 from revtide.stages.recipe import Recipe
-from revtide.stages.topics import ROW_MODELS
-from revtide.stages.topology import STAGES
+from revtide.stages.topology import ROW_MODELS, STAGES
 from revtide.store.actors import note_actors
 from revtide.store.columns import schemas_of
 from revtide.store.database import Connections, create_scratch, create_store, identity_of, snapshot, writing

@@ -32,9 +32,9 @@ from revtide.store.database import (
 from revtide.store.log import Log
 from revtide.store.position import Position, newest_day, position_of, resolve_day
 from revtide.store.publisher import Publisher
-from revtide.store.reading import ALWAYS_NEEDED, Store
 from revtide.store.rows import RowWriter, tables_in
 from revtide.store.schema import FORMAT, format_of
+from revtide.store.snapshot import ALWAYS_NEEDED, Store
 from revtide.support.errors import RevtideError, UnavailableError
 from revtide.support.text import counted
 
@@ -49,7 +49,7 @@ _RECHECK_SECONDS = 1
 logger = logging.getLogger(__name__)
 
 
-class View:
+class ReadersDay:
     """One reader's day and rules. Its methods need a snapshot of the log's file to be held."""
 
     def __init__(self, settings: Settings, scope: Scope | None = None, *, live: bool) -> None:
@@ -153,7 +153,7 @@ class View:
 class Source(ABC):
     """Gives snapshots to any thread. They may have to take turns, so none may be taken inside another."""
 
-    def __init__(self, view: View, needs: Collection[str] | None) -> None:
+    def __init__(self, view: ReadersDay, needs: Collection[str] | None) -> None:
         self.problem: str | None = None
         """Why snapshots no longer follow the store or the broker. They still give what was last known."""
         self._view, self._needs = view, needs
@@ -210,7 +210,7 @@ class FileSource(Source):
     ) -> None:
         if not live and not settings.db.exists():
             raise no_store(settings.db)
-        super().__init__(View(settings, scope, live=live), needs)
+        super().__init__(ReadersDay(settings, scope, live=live), needs)
         self._path, self._connections = settings.db, Connections(settings.db)
         self._generation = ""
         self._watched: tuple[sqlite3.Connection, Hashable] | None = None

@@ -12,7 +12,7 @@ from pydantic import BaseModel
 from revtide.model.change import Change
 from revtide.privacy.register import Register
 from revtide.runners import LOGS, no_topic
-from revtide.stages.topics import KEYED_BY, ROW_TOPICS, TOPICS, Topic
+from revtide.stages.topology import KEYED_BY, ROW_TOPICS, TOPICS, Topic
 from revtide.store.database import (
     StoreFile,
     StoreThread,
@@ -24,7 +24,7 @@ from revtide.store.database import (
 )
 from revtide.store.log import Log, events_in
 from revtide.store.position import position_of
-from revtide.store.source import View
+from revtide.store.source import ReadersDay
 
 _RECHECK_SECONDS = 1
 """The clock can change a reader's rows while the store stays as it is."""
@@ -50,7 +50,7 @@ class Subscriber:
     """
 
     def __init__(
-        self, view: View, log: Log, thread: StoreThread, topics: Collection[Topic], group: str | None
+        self, view: ReadersDay, log: Log, thread: StoreThread, topics: Collection[Topic], group: str | None
     ) -> None:
         self._view, self._log, self._thread, self._group = view, log, thread, group
         own = position.recipe.own_stages if (position := position_of(log.connection)) else {}

@@ -11,7 +11,7 @@ from datetime import UTC, date, datetime, time, timedelta
 from typing import NoReturn
 
 from revtide.kafka.connection import answering, open_admin, open_consumer
-from revtide.kafka.coordination import DAY, EVENTS_TOPIC, ROW_TOPIC, TERMS, Terms, Work, time_note
+from revtide.kafka.coordination import DAY, EVENTS_TOPIC, ROW_TOPIC, TERMS, AgreedRecipe, Work, time_note
 from revtide.kafka.derived_topics import begin_empty_topics, damaged_topic
 from revtide.kafka.layout import Layout, ensure_layout
 from revtide.kafka.progress import Progress, open_progress, require_group
@@ -44,7 +44,7 @@ def working_day(settings: Settings, reached: date | None) -> date:
     return today
 
 
-async def admit(settings: Settings) -> tuple[Layout, Terms, Register]:
+async def admit(settings: Settings) -> tuple[Layout, AgreedRecipe, Register]:
     settings.refuse_future_day()
     own_stages = described(settings.stages)
     async with open_admin(settings) as admin:
@@ -96,7 +96,7 @@ async def admit(settings: Settings) -> tuple[Layout, Terms, Register]:
 async def _write_first_terms(progress: Progress, settings: Settings, recipe: Recipe) -> None:
     """For a new prefix, or one whose notes were deleted. Empty tables must not go on from old offsets."""
     layout = progress.layout
-    terms, rows = Terms.of(recipe, layout), await progress.ends(*map(layout.public, layout.row_topics))
+    terms, rows = AgreedRecipe.of(recipe, layout), await progress.ends(*map(layout.public, layout.row_topics))
     if any(rows.values()) or any(offset > 0 for offset in (await progress.committed()).values()):
         logger.warning("%s has lost records: computing the aggregates again from the events", layout.notes)
         terms = terms.pending("repair", recipe)
@@ -109,7 +109,7 @@ async def _write_first_terms(progress: Progress, settings: Settings, recipe: Rec
 
 
 def _refuse_what_only_the_user_can_settle(
-    terms: Terms, recipe: Recipe, settings: Settings, reached: date | None
+    terms: AgreedRecipe, recipe: Recipe, settings: Settings, reached: date | None
 ) -> None:
     found = terms.wanted
     found.refuse_if_newer(f"the topics of {settings.prefix!r}")
@@ -131,7 +131,7 @@ def _refuse_what_only_the_user_can_settle(
 async def _work_needed(
     progress: Progress,
     settings: Settings,
-    terms: Terms,
+    terms: AgreedRecipe,
     recipe: Recipe,
     day: date,
     topic_ids: Mapping[str, bytes],
@@ -158,7 +158,7 @@ async def _work_needed(
     return None
 
 
-async def watch_prefix(settings: Settings, layout: Layout, terms: Terms) -> NoReturn:
+async def watch_prefix(settings: Settings, layout: Layout, terms: AgreedRecipe) -> NoReturn:
     """Raises once the prefix is no longer the one that the worker was admitted to."""
     topics = [*map(layout.public, ("events", *layout.row_topics)), *layout.derived]
     while True:

@@ -14,7 +14,7 @@ from aiokafka.errors import IllegalStateError
 from faust.types import TP
 
 from revtide.kafka.connection import answering
-from revtide.kafka.coordination import Terms
+from revtide.kafka.coordination import AgreedRecipe
 from revtide.kafka.hooks.consuming import Wiring
 from revtide.kafka.hooks.producing import before_each_request
 from revtide.kafka.layout import Layout
@@ -49,7 +49,7 @@ logger = logging.getLogger(__name__)
 
 class Worker:
     def __init__(
-        self, settings: Settings, layout: Layout, terms: Terms, register: Register, health: Health
+        self, settings: Settings, layout: Layout, terms: AgreedRecipe, register: Register, health: Health
     ) -> None:
         self._settings, self._layout, self._terms = settings, layout, terms
         self._recipe, self._stages = terms.wanted, stages_with(settings.stages)

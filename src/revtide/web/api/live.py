@@ -17,7 +17,7 @@ from fastapi.responses import StreamingResponse
 from revtide.model.change import Change
 from revtide.model.selection import Selection
 from revtide.questions.lists import present_key
-from revtide.stages.topics import ROW_TOPICS
+from revtide.stages.topology import ROW_TOPICS
 from revtide.support.errors import UnavailableError
 from revtide.web.access import STILL_ALLOWED
 from revtide.web.api.parameters import Followed, InScope, one_of

@@ -24,7 +24,7 @@ from revtide.questions.lists import (
 from revtide.questions.people import Person, narrowed, people
 from revtide.questions.periods import PERSONAL, TIMES, Behind, Days, Figure, days_of, last_days, reviewers_in
 from revtide.settings import Settings
-from revtide.stages.topics import KEYED_BY, ROW_MODELS
+from revtide.stages.topology import KEYED_BY, ROW_MODELS
 from revtide.support.clock import today
 from revtide.support.errors import RevtideError
 from revtide.web.api.parameters import (

@@ -18,8 +18,7 @@ from revtide.model.selection import Scope
 from revtide.stages.decoding import FactReader
 from revtide.stages.facts import Fact, from_parts
 from revtide.stages.pull_requests import under_present_name
-from revtide.stages.topics import ROW_MODELS
-from revtide.stages.topology import STAGES
+from revtide.stages.topology import ROW_MODELS, STAGES
 from revtide.store.actors import ANYONE, logins_in, spans_of
 from revtide.store.columns import Column, Field
 from revtide.store.database import create_scratch, writing

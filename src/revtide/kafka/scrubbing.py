@@ -11,7 +11,7 @@ from contextlib import AsyncExitStack, suppress
 from typing import NamedTuple
 
 from revtide.kafka.connection import open_consumer
-from revtide.kafka.coordination import DROP_TEXT, FORGOTTEN, TERMS, Notes
+from revtide.kafka.coordination import DROP_TEXT, FORGOTTEN, TERMS, SharedState
 from revtide.kafka.layout import Layout
 from revtide.kafka.tail import Tail
 from revtide.model.records import EventRecord
@@ -25,42 +25,42 @@ TRUSTED_SECONDS = 3.0
 _LOOK_SECONDS = 0.7
 
 
-class Clearance(NamedTuple):
+class FreshScrubber(NamedTuple):
     scrubber: Scrubber
     read_at: float
     """When the reading of the notes began."""
 
 
-class Screen:
+class ScrubberWatch:
     def __init__(self, settings: Settings, layout: Layout) -> None:
         self._settings, self._layout = settings, layout
-        self._open: tuple[Tail, Notes] | None = None
-        self._latest: Clearance | None = None
+        self._open: tuple[Tail, SharedState] | None = None
+        self._latest: FreshScrubber | None = None
         self._read_from: list[bytes | None] | None = None
         self._closing = AsyncExitStack()
         self._reading: asyncio.Task[None] | None = None
         self._looking: asyncio.Task[None] | None = None
 
-    async def clearance(self) -> Clearance:
+    async def fresh(self) -> FreshScrubber:
         asked_at = time.monotonic()
         self._looking = self._looking or asyncio.create_task(self._keep_fresh())
         while self._latest is None or asked_at - self._latest.read_at > FRESH_SECONDS:
             await self._refresh()
         return self._latest
 
-    async def notes(self) -> Notes:
+    async def notes(self) -> SharedState:
         """As they are now."""
         await self._refresh()
         assert self._open is not None
         return self._open[1]
 
     async def confirm(
-        self, used: Clearance, events: Sequence[EventRecord], rejected: Sequence[Rejected]
+        self, used: FreshScrubber, events: Sequence[EventRecord], rejected: Sequence[Rejected]
     ) -> None:
         """Call it with what was sent. A slow write may have landed after ``forget`` had looked."""
         if not (events or rejected) or time.monotonic() - used.read_at <= TRUSTED_SECONDS:
             return
-        now = (await self.clearance()).scrubber
+        now = (await self.fresh()).scrubber
         if now is used.scrubber:
             return
         if [*now.events(events), *now.rejected(rejected)] != [*events, *rejected]:
@@ -97,17 +97,17 @@ class Screen:
             await self._closing.aclose()
             raise
 
-    async def _read(self) -> Clearance:
+    async def _read(self) -> FreshScrubber:
         if self._open is None:
             consumer = await self._closing.enter_async_context(open_consumer(self._settings))
             tail = Tail(consumer, self._settings)
-            self._open = tail, Notes(tail, self._layout)
+            self._open = tail, SharedState(tail, self._layout)
         (tail, notes), began = self._open, time.monotonic()
         if any(end < tail.positions[at] for at, end in (await tail.ends(tail.positions)).items()):
             tail.positions.clear()  # The topic was deleted and made again.
         await notes.refresh()
         found = [notes.values.get(name) for name in (FORGOTTEN, TERMS, DROP_TEXT)]
         if self._latest and found == self._read_from:
-            return Clearance(self._latest.scrubber, began)
+            return FreshScrubber(self._latest.scrubber, began)
         self._read_from = found
-        return Clearance(Scrubber(notes.register, notes.rules, drop_text=notes.drops_text), began)
+        return FreshScrubber(Scrubber(notes.register, notes.rules, drop_text=notes.drops_text), began)
