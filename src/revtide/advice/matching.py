@@ -20,7 +20,7 @@ from revtide.model.rules import Rules
 from revtide.model.selection import Scope
 from revtide.store import Query, Store
 
-NEWEST = 200
+NEWEST = 100
 GOOD_MATCHES = 3
 _HALF_LIFE_DAYS, _MOST_DAYS = 60, 365
 _SAME_AUTHOR, _SHARED_WORD, _OPENING = 10, 5, 0.3
