@@ -16,11 +16,9 @@ def ago(days, hours=0):
 
 
 def project():
-    """Bob reviews and merges all that alice writes, and Lint, a bot by its habits, greets each one."""
+    """Bob reviews and merges all that alice writes."""
     for n in range(1, 26):
         yield event("opened", number=n, time=ago(50 - n))
-        text = f"The following sections might be updated with metadata for run {n}."
-        yield event("comment", number=n, actor="Lint", time=ago(50 - n, -1), text=text)
         yield event(
             "comment", number=n, actor="bob", time=ago(50 - n, -2), text="abcdefghijklmnopqrstuvwxyz"[n:] * 9
         )
