@@ -45,6 +45,8 @@ class CommitStep:
         handoffs = [layout.handoff_topics[stage.name] for stage in STAGES if not stage.can_wait]
         self._awaited = {*map(layout.public, layout.row_topics), *handoffs}
         self._signals: list[tuple[StagePartition, list[Signal]]] = []
+        self._unconfirmed: list[tuple[StagePartition, list[Signal]]] = []
+        """Signals that were sent, in that order."""
         self._began = 0.0
         self._sending: asyncio.Task[None] | None = None
 
@@ -57,7 +59,11 @@ class CommitStep:
         for stage, keys_by_shard in zip(stages, touched, strict=True):
             for shard, keys in zip(shards, keys_by_shard, strict=True):
                 await self._compute(shard.stages[stage.name], keys, shard.day)
-        await self.send(self._awaited)
+        prompt = {shard.stages[stage.name] for stage in stages if not stage.can_wait for shard in shards}
+        marked = {stage.table.changelog.topic for stage, _ in self._signals if stage in prompt}
+        await self.send(self._awaited | marked)
+        if marked:
+            await self._send_signals(prompt, self._awaited)
         intake.computed.update(offsets)
 
     async def finish(self, intake: Intake) -> None:
@@ -138,13 +144,20 @@ class CommitStep:
             self._outbox.add_note(f"{NEWEST_OF_PARTITION}{number}", time_note(marker.newest_event))
 
     async def _deliver(self) -> None:
-        """Signals go out only after their marks; see ``signals``."""
         await self.send()
-        waiting, self._signals = self._signals, []
-        if waiting:
-            for _, some in waiting:
-                self._route(signals.messages(some))
-            await self.send()
-            for stage, some in waiting:
-                signals.confirm(stage.table, some)
-            await self.send()
+        await self._send_signals({stage for stage, _ in self._signals})
+        sent, self._unconfirmed = self._unconfirmed, []
+        for stage, some in sent:
+            signals.confirm(stage.table, some)
+        await self.send()
+
+    async def _send_signals(
+        self, stages: Collection[StagePartition], only: Collection[str] | None = None
+    ) -> None:
+        """Those of these stages, whose changelogs must have been sent: see ``signals``."""
+        going = [entry for entry in self._signals if entry[0] in stages]
+        self._signals = [entry for entry in self._signals if entry[0] not in stages]
+        for _, some in going:
+            self._route(signals.messages(some))
+        await self.send(only)
+        self._unconfirmed += going
