@@ -79,7 +79,7 @@ def test_neither_the_author_nor_a_bot_nor_a_stranger_is_named():
 
 
 def test_a_login_that_has_acted_like_a_bot_is_not_named_unless_the_settings_call_it_a_person():
-    report = "The build has finished, and its log is kept for a week."
+    report = "The build has finished. Its log is at https://ci.example.org/builds/7"
     events = [one for n in range(1, 26) for one in reviewed(n, "maria", text=report, days_ago=30 - n)]
     assert "maria" not in logins([*events, opening()])
     assert logins([*events, opening()], people=["maria"])[0] == "maria"

@@ -18,11 +18,11 @@ from tests.support.traffic import AS_OF, shuffled
 DAY = ("--as-of", AS_OF)
 
 
-def count(db, table):
+def count(db, what):
+    query = {"events": "SELECT coalesce(max(seq), 0) FROM event_blocks", "rows": "SELECT count(*) FROM rows"}
     try:
         with closing(sqlite3.connect(f"{db.as_uri()}?mode=ro", uri=True)) as connection:
-            how = "coalesce(max(seq), 0)" if table == "events" else "count(*)"  # A row holds several events.
-            return connection.execute(f"SELECT {how} FROM {table}").fetchone()[0]
+            return connection.execute(query[what]).fetchone()[0]
     except sqlite3.OperationalError:
         return 0  # The ingest has not made it yet.
 

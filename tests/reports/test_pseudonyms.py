@@ -219,7 +219,8 @@ def text_fields(model):
 
 def test_every_exported_field_with_text_is_knowingly_hashed_kept_or_dropped():
     """If this fails for a new field, name it in pseudonyms.py or here. Until then it is dropped."""
-    dropped = {"title", "text", "message", "url", "list", "message_id", "evidence", "why", "link"}
+    dropped = {"title", "text", "message", "list", "message_id", "evidence", "why"}
+    dropped |= {"url", "link", "github_site"}
     fields = {name for model in (*ROW_MODELS.values(), Rules) for name in text_fields(model)}
     fields |= {one.name for columns in OWN_COLUMNS.values() for one in columns if one.holds is str}
 
