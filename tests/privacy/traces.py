@@ -5,14 +5,14 @@ import re
 import sqlite3
 from contextlib import closing, suppress
 
-from cramjam import DecompressionError, zstd
+from zstandard import ZstdError
 
 from revtide.stages.pipeline import aggregate
+from revtide.store.compression import FRAME_START, unpacked
 from tests.support.broker import records
 from tests.support.traffic import AS_OF
 
 ANONYMOUS = re.compile(r"anonymous_[0-9a-f]{10}(?:\[bot\])?")
-_FRAME = b"\x28\xb5\x2f\xfd"
 
 
 def traces(runner, *logins):
@@ -31,13 +31,13 @@ def _in_file(path):
         for (table,) in store.execute("SELECT name FROM sqlite_schema WHERE type = 'table'").fetchall():
             for value in (value for row in store.execute(f'SELECT * FROM "{table}"') for value in row):
                 raw = value if isinstance(value, bytes) else str(value).encode()
-                yield table, bytes(zstd.decompress(raw)) if raw.startswith(_FRAME) else raw
+                yield table, unpacked(raw)
 
 
 def _frames_in(raw):
-    for piece in raw.split(_FRAME)[1:]:
-        with suppress(DecompressionError):
-            yield bytes(zstd.decompress(_FRAME + piece))
+    for piece in raw.split(FRAME_START)[1:]:
+        with suppress(ZstdError):
+            yield unpacked(FRAME_START + piece)
 
 
 def _in_topics(runner):

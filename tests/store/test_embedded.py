@@ -9,8 +9,8 @@ import pytest
 from revtide.model.rejected import Rejected
 from revtide.model.rules import Rules
 from revtide.runners import open_reader, open_sink, open_store
+from revtide.store.compression import unpacked
 from revtide.store.publisher import Publisher
-from revtide.store.rows import unpacked
 from revtide.store.schema import FORMAT
 from revtide.support import clock
 from revtide.support.errors import RevtideError

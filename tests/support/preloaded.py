@@ -19,7 +19,7 @@ import time
 from functools import cache
 
 LIBRARIES = (
-    "aiohttp.web", "aiokafka.admin", "aiosmtpd.lmtp", "cramjam", "fastapi", "jinja2", "msgspec",
+    "aiohttp.web", "aiokafka.admin", "aiosmtpd.lmtp", "zstandard", "fastapi", "jinja2", "msgspec",
     "faust.transport.drivers.aiokafka", "faust.app.base", "faust.tables.manager", "faust.tables.table",
     "prometheus_client", "pydantic_settings", "rich.table", "typer",
     "uvicorn", "uvloop",

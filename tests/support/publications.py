@@ -6,7 +6,7 @@ from collections import Counter
 from contextlib import closing
 
 from revtide.stages.topology import ROW_TOPICS
-from revtide.store.rows import unpacked
+from revtide.store.compression import unpacked
 from tests.support.broker import records
 
 
@@ -58,4 +58,4 @@ def _on_kafka(runner):
 def _in_store(runner):
     with closing(sqlite3.connect(runner.db)) as store:
         stored = store.execute("SELECT seq, topic, key, value FROM rows ORDER BY seq")
-        return [(seq, topic, key, unpacked(value)) for seq, topic, key, value in stored]
+        return [(seq, topic, key, value and unpacked(value)) for seq, topic, key, value in stored]

@@ -55,7 +55,7 @@ def periods_of(day: int) -> tuple[CalendarPeriod, CalendarPeriod]:
     year, week, weekday = when.isocalendar()
     next_month = (when.replace(day=28) + timedelta(4)).replace(day=1)
     return (
-        CalendarPeriod(f"{when:%Y-%m}", "month", day - when.day + 1, next_month.toordinal() - 1),
+        CalendarPeriod(when.isoformat()[:7], "month", day - when.day + 1, next_month.toordinal() - 1),
         CalendarPeriod(f"{year}-W{week:02}", "week", day - weekday + 1, day - weekday + 7),
     )
 

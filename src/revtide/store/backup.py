@@ -2,20 +2,17 @@
 
 import os
 import sqlite3
-import zlib
 from contextlib import closing
 from pathlib import Path
 
-import cramjam
 import msgspec
+from zstandard import ZstdError
 
+from revtide.store.compression import unpacked
 from revtide.store.database import damaged, explained, log_of, no_store, open_file, snapshot
 from revtide.store.log import Log, is_whole
-from revtide.store.rows import unpacked
 from revtide.store.schema import STORE_ID
 from revtide.support.errors import RevtideError
-
-_ZSTANDARD = "x'28b52ffd'"
 
 
 def check_store(path: Path) -> None:
@@ -101,13 +98,11 @@ def _check(connection: sqlite3.Connection, path: Path) -> None:
                 is_whole(*block) for block in connection.execute("SELECT digest, value FROM event_blocks")
             ):
                 raise damaged(path, "an event does not match its digest")
-            for (part,) in connection.execute(
-                f"SELECT value FROM parts WHERE substr(value, 1, 4) = {_ZSTANDARD}"
-            ):
-                cramjam.zstd.decompress(part)
+            for (part,) in connection.execute("SELECT value FROM parts"):
+                unpacked(part)
             for (row,) in connection.execute("SELECT value FROM rows WHERE value NOT NULL"):
-                msgspec.json.decode(unpacked(row) or b"")
-        except (cramjam.DecompressionError, zlib.error, msgspec.DecodeError, UnicodeError):
+                msgspec.json.decode(unpacked(row))
+        except (ZstdError, msgspec.DecodeError, UnicodeError):
             raise damaged(path, "a value cannot be read") from None
 
 

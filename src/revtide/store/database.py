@@ -12,7 +12,10 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import TypeVar
 
-from revtide.store.rows import has_words, unpacked
+from zstandard import ZstdError
+
+from revtide.store.compression import unpacked
+from revtide.store.rows import has_words
 from revtide.store.schema import APPLICATION_ID, FORMAT, format_of, make_tables
 from revtide.support.errors import RevtideError, UnavailableError
 
@@ -28,6 +31,8 @@ logger = logging.getLogger(__name__)
 def explained(path: Path) -> Iterator[None]:
     try:
         yield
+    except ZstdError:
+        raise damaged(path, "a value cannot be read") from None
     except sqlite3.DatabaseError as error:
         name = getattr(error, "sqlite_errorname", "")
         if name.startswith(_PASSING):
@@ -157,7 +162,7 @@ def snapshot(connection: sqlite3.Connection) -> Iterator[None]:
 def _connect(uri: str) -> sqlite3.Connection:
     connection = sqlite3.connect(uri, timeout=2, isolation_level=None, check_same_thread=False, uri=True)
     connection.create_function("has_words", 2, has_words, deterministic=True)
-    connection.create_function("unpacked", 1, unpacked, deterministic=True)
+    connection.create_function("unpacked", 1, lambda stored: stored and unpacked(stored), deterministic=True)
     return connection
 
 

@@ -6,11 +6,10 @@ their newest day, and their JSON. That is either one plain event, or a Zstandard
 """
 
 import sqlite3
+from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from datetime import UTC, date, datetime, time
 from hashlib import sha256
-
-from cramjam import zstd
 
 from revtide.model.records import EventRecord, decode_event
 from revtide.model.rejected import Rejected, reassemble
@@ -19,6 +18,7 @@ from revtide.privacy.register import Register, read_register
 from revtide.stages.days import as_date
 from revtide.stages.decoding import FactReader
 from revtide.stages.timelines import Timeline
+from revtide.store.compression import compressed, unpacked
 from revtide.support.batches import in_batches
 
 FEED = "feed:"
@@ -35,12 +35,12 @@ _EVENTS_PER_BLOCK = 256
 class Block:
     """Making it does the compressing, which then need not be done while the store is locked."""
 
-    def __init__(self, key: str, events: dict[bytes, tuple[int, bytes]]) -> None:
-        """By its digest, each event's day and JSON."""
+    def __init__(self, key: str, events: dict[bytes, tuple[EventRecord, bytes]]) -> None:
+        """By its digest, each event and its JSON."""
         self.key, self.events = key, events
-        newest = max([day for day, _ in events.values()])
-        self.values = [value for _, value in events.values()]
-        self.columns = key, b"".join(events), newest or None, _compressed(self.values)
+        records, values = zip(*events.values(), strict=True)
+        newest = max([record.day.toordinal() for record in records if record.day], default=None)
+        self.records, self.columns = records, (key, b"".join(events), newest, _compressed(values))
 
     def without(self, stored: Iterable[bytes]) -> "Block | None":
         """``stored`` holds values of the digest column."""
@@ -55,15 +55,15 @@ def digest_of(value: bytes) -> bytes:
     return sha256(value).digest()[:DIGEST_BYTES]
 
 
-def _compressed(values: list[bytes]) -> bytes:
-    return bytes(zstd.compress(b"\n".join(values), level=3))
+def _compressed(values: Iterable[bytes]) -> bytes:
+    return compressed(b"\n".join(values))
 
 
 def in_blocks(events: Iterable[EventRecord]) -> list[Block]:
-    by_key: dict[str, dict[bytes, tuple[int, bytes]]] = {}
+    by_key: dict[str, dict[bytes, tuple[EventRecord, bytes]]] = defaultdict(dict)
     for event in events:
-        value, day = event.json(), event.day.toordinal() if event.day else 0
-        by_key.setdefault(event.key, {})[digest_of(value)] = day, value
+        value = event.json()
+        by_key[event.key][digest_of(value)] = event, value
     return [
         Block(key, dict(some))
         for key, found in by_key.items()
@@ -72,7 +72,7 @@ def in_blocks(events: Iterable[EventRecord]) -> list[Block]:
 
 
 def events_in(stored: bytes) -> list[bytes]:
-    return [stored] if stored.startswith(b"{") else bytes(zstd.decompress(stored)).split(b"\n")
+    return unpacked(stored).split(b"\n")
 
 
 def is_whole(digests: bytes, stored: bytes) -> bool:
@@ -86,9 +86,9 @@ class Log:
 
     def append(
         self, blocks: Sequence[Block], rejected: Sequence[Rejected], cursors: Mapping[str, str]
-    ) -> list[bytes]:
+    ) -> list[EventRecord]:
         """The caller holds the transaction. Gives the events that were new, and leaves the others out."""
-        added: list[bytes] = []
+        added: list[EventRecord] = []
         # Few statements, since each must win back the interpreter's lock from the parser.
         for some in in_batches(blocks, _BLOCKS_AT_ONCE):
             seq, known = self.end(), self._digests_like(some)
@@ -97,7 +97,7 @@ class Log:
                 if fresh := block.without(known.get(block.key, ())):
                     seq += len(fresh.events)
                     values += [seq, *fresh.columns]
-                    added += fresh.values
+                    added += fresh.records
             if rows := ",".join(["(?,?,?,?,?)"] * (len(values) // 5)):
                 self.connection.execute(f"INSERT INTO event_blocks VALUES {rows}", values)
         self.connection.executemany(

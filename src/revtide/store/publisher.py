@@ -8,6 +8,7 @@ from functools import partial
 
 from revtide.model.change import Change
 from revtide.model.keys import repo_of
+from revtide.model.records import EventRecord
 from revtide.model.rules import Rules, other_name_of
 from revtide.model.selection import Scope
 from revtide.settings.store import AsOf
@@ -47,14 +48,14 @@ class ReadAhead:
         self._reader, self.start, self.end = reader, 0, 0
         self._packed: dict[str, list[bytes]] = defaultdict(list)
 
-    def add(self, after: int, values: list[bytes]) -> None:
+    def add(self, after: int, events: list[EventRecord]) -> None:
         """Of events that are committed, and follow that number. If another writer came between, it stops."""
         if self.start == self.end:
             self.start = self.end = after
         if after == self.end and after - self.start < MOST_READ_AHEAD:
-            for key, facts in self._reader.decode(values).items():
+            for key, facts in self._reader.gather(events).items():
                 self._packed[key].append(pack(facts))
-            self.end += len(values)
+            self.end += len(events)
 
     def take(self) -> Iterator[Copies]:
         for keys in in_batches(sorted(self._packed), _KEYS_AT_ONCE):

@@ -5,7 +5,6 @@
 """
 
 import sqlite3
-import zlib
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import date
@@ -18,6 +17,7 @@ import msgspec
 from revtide.model.change import Change
 from revtide.model.selection import Scope
 from revtide.store.columns import WINDOWS, Field, Schema, columns_of, read_fields, stored_fields
+from revtide.store.compression import compressed
 from revtide.support.batches import in_batches
 
 _INDEXES = {
@@ -35,26 +35,6 @@ _AUTHOR_IS_NEW = """CAST(CASE WHEN t.author IS NOT NULL AND t.opened_day IS NOT 
         OR coalesce(e.opened_at, e.opened_day) = coalesce(t.opened_at, t.opened_day) AND e.number < t.number)
 ) END AS BIGINT) AS author_is_new"""
 """Joining the repository to nothing makes SQLite take the index of authors."""
-
-_USUAL_TEXT = (
-    b'{"login":"","is_bot":false,"repos":{"top_files":{},"awaiting":0,"merges":0,"author_unknown":0,'
-    b'"median_response_seconds":null,"pull_requests":0,"reason":"","turn":"","period":"","unit":"week",'
-    b'"opened":0,"merged":0,"closed":0,"backlog":0,"backlog_is_lower_bound":false,"mergers":{},'
-    b'"active_reviewers":0,"contributor_absence_factor":null,"median_first_response_seconds":null,'
-    b'"p90_first_response_seconds":null,"median_merge_seconds":null,"p90_merge_seconds":null,'
-    b'"merge_seconds":[],{"repo":"apache/","number":1,"title":"","url":"https://github.com/apache//pull/",'
-    b'"as_of":"202","author":"","opened_at":"202Z","closed_at":"202Z","state":"merged","comments":0,'
-    b'"review_comments":0,"author_replies":0,"bot_comments":0,"approved":null,"changes_requested":null,'
-    b'"reviewers":{},"files":{},"first_day":"202","last_day":"202","first_response_seconds":null,'
-    b'"waiting_on":null,"idle_days":null,"windows":{"1d":{"comments":0,"review_comments":0,"reviewers":0},'
-    b'"7d":{"comments":0,"review_comments":0,"reviewers":0},"30d":{"comments":0,"review_comments":0,'
-    b'"reviewers":0},"90d":{"comments":0,"review_comments":0,"reviewers":0}},"first_review_seconds":null,'
-    b'"last_at":"202Z","opened_day":"202","first_response_day":"202","closed_day":"202","ended_by":"",'
-    b'"number_reused":false,"needs":null,"dormant":false,"rounds":0,"reviewed_by":[],"endorsed_by":[],'
-    b'"asked":[],"asked_on":{},"stale_endorsers":[],"draft":false,"requested":null,'
-    b'"first_response_kind":"comment","witnesses":["mail"],"key":"apache/'
-)
-"""The compressor's dictionary. It is a stored format, so no byte of it may change."""
 
 _Cells = tuple[list[Any], set[int | str]]
 """A row's columns, and what it has in ``members``."""
@@ -258,7 +238,7 @@ class RowWriter:
         self._connection.executemany(
             "INSERT INTO rows VALUES ((SELECT coalesce(max(seq), 0) + 1 FROM rows), ?, ?, ?)"
             " ON CONFLICT (topic, key) DO UPDATE SET seq = excluded.seq, value = excluded.value",
-            [(topic, key, value and _packed(value)) for key, value in changed],
+            [(topic, key, value and compressed(value)) for key, value in changed],
         )
         if table:
             self._add(table, [(key, value) for key, value in changed if value and not held.get(key)])
@@ -295,18 +275,6 @@ class RowWriter:
 
     def _add_members(self, members: Iterable[tuple[int | str, int]]) -> None:
         self._connection.executemany("INSERT INTO members VALUES (?, ?)", members)
-
-
-def _packed(value: bytes) -> bytes:
-    compressor = zlib.compressobj(1, wbits=12, memLevel=4, zdict=_USUAL_TEXT)
-    return compressor.compress(value) + compressor.flush()
-
-
-def unpacked(stored: bytes | None) -> bytes | None:
-    """A function for SQL. Earlier formats stored plain JSON."""
-    if not stored or stored.startswith(b"{"):
-        return stored
-    return zlib.decompressobj(zdict=_USUAL_TEXT).decompress(stored)
 
 
 def has_words(text: str, words: str) -> bool:

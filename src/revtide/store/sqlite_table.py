@@ -5,27 +5,21 @@ import sqlite3
 from collections.abc import Callable, Iterator, Mapping
 from zlib import crc32
 
-from cramjam import zstd
-
 from revtide.stages.signals import MARK
 from revtide.stages.stage import Stage
 from revtide.stages.table import Parts
 from revtide.stages.topology import STAGES
+from revtide.store.compression import FRAME_START, compressed, unpacked
 
 _NUMBERS = {stage.name: number for number, stage in enumerate(STAGES)}
 _INSERT = "INSERT OR REPLACE INTO parts VALUES (?, ?, ?, ?)"
-_ZSTANDARD = b"\x28\xb5\x2f\xfd"
 _LONGEST_PLAIN = 900
 """SQLite gives a longer value a page of its own, and leaves most of that page empty."""
 
 
 def _stored(value: bytes) -> bytes:
-    is_plain = len(value) <= _LONGEST_PLAIN and not value.startswith(_ZSTANDARD)
-    return value if is_plain else bytes(zstd.compress(value, level=1))
-
-
-def _loaded(stored: bytes) -> bytes:
-    return bytes(zstd.decompress(stored)) if stored.startswith(_ZSTANDARD) else stored
+    is_plain = len(value) <= _LONGEST_PLAIN and not value.startswith(FRAME_START)
+    return value if is_plain else compressed(value)
 
 
 class SqliteTable:
@@ -36,13 +30,13 @@ class SqliteTable:
 
     def parts(self, owner: str) -> Mapping[str, bytes]:
         query = "SELECT name, value FROM parts WHERE stage = ? AND owner = ?"
-        return {name: _loaded(value) for name, value in self._file.execute(query, (self._stage, owner))}
+        return {name: unpacked(value) for name, value in self._file.execute(query, (self._stage, owner))}
 
     def everything(self) -> Iterator[tuple[str, str, bytes]]:
         """Each part's owner, name and value, in the order of the owners."""
         query = "SELECT owner, name, value FROM parts WHERE stage = ? ORDER BY owner"
         return (
-            (owner, name, _loaded(value)) for owner, name, value in self._file.execute(query, [self._stage])
+            (owner, name, unpacked(value)) for owner, name, value in self._file.execute(query, [self._stage])
         )
 
     def copy_from(self, other: "SqliteTable", wanted: Callable[[str], bool] = bool) -> list[str]:
@@ -57,7 +51,7 @@ class SqliteTable:
     def part(self, owner: str, name: str) -> bytes | None:
         query = "SELECT value FROM parts WHERE stage = ? AND owner = ? AND name = ?"
         found = self._file.execute(query, (self._stage, owner, name)).fetchall()
-        return _loaded(found[0][0]) if found else None
+        return unpacked(found[0][0]) if found else None
 
     def write(self, owner: str, parts: Parts) -> None:
         stage = self._stage
