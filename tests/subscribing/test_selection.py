@@ -19,6 +19,7 @@ def row(topic, key, **fields):
         "https://github.com/Acme/widgets/pull/12",
         "https://github.com/acme/widgets/pull/12/files?w=1#r99",
         "github.com/acme/widgets/pull/12#discussion_r5",
+        "https://git.example.org:8443/acme/widgets/pull/12#issuecomment-3",
         "acme/widgets/pull/12",
         "#12",
         "12",

@@ -37,7 +37,8 @@ def show(
         str, typer.Argument(metavar="WHAT", help=f"One of {', '.join(ROW_TOPICS)}, or a stage of your own.")
     ],
     key: Annotated[
-        str | None, typer.Argument(help="One login, owner/repo#N, owner/repo or period, as in 2024-06.")
+        str | None,
+        typer.Argument(metavar="[KEY]", help="One login, owner/repo#N, owner/repo or period, as in 2024-06."),
     ] = None,
 ) -> None:
     """Print the current aggregates.

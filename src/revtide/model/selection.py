@@ -15,7 +15,8 @@ from revtide.support.wildcards import wildcards
 _KEYED_BY_REPOSITORY = ("events", "pull-requests", "repositories", "history", "alerts", "queue")
 _REPO_IN_KEY = re.compile(r"[^:/]+/[^#@]+")
 _HALVES = re.compile("[:@]")
-_GITHUB = re.compile(r"(?:https?://)?(?:www\.)?github\.com/")
+_SITE = re.compile(r"https?://[\w.:-]+/|(?:www\.)?github\.com/")
+"""Any server, since links lead to the GitHub Enterprise Server that was read."""
 _PULL_REQUEST_PATH = re.compile(r"([^/]+/[^/]+)/(?:pull|issues)/([0-9]{1,10})(?:/.*)?")
 
 
@@ -89,7 +90,7 @@ class Selection:
 
 def _key_name(typed: str) -> str:
     key = typed.strip().lower()
-    if site := _GITHUB.match(key):
+    if site := _SITE.match(key):
         key = re.split("[?#]", key[site.end() :])[0].removesuffix("/").removesuffix(".git")
     if pull_request := _PULL_REQUEST_PATH.fullmatch(key):
         return key_of(pull_request[1], int(pull_request[2]))
