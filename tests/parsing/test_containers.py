@@ -23,6 +23,7 @@ from revtide.producer.intake import (
     read_mail,
     read_path,
 )
+from revtide.producer.intake.files import parse_all, split_path
 from tests.parsing.outcomes import events, events_in, ids, outcomes, refusal, with_body
 from tests.support.mails import digest, forwarded, mbox, notification, ordinary
 
@@ -111,7 +112,7 @@ def test_a_folder_is_searched_to_any_depth_past_what_is_not_mail(tmp_path):
     (tmp_path / "loop").symlink_to(tmp_path)
     os.mkfifo(tmp_path / "pipe")
     read = []
-    found = list(read_path(tmp_path, read.append))
+    found = list(parse_all(split_path(tmp_path, read.append)))
     assert {event.id for event in events_in(found)} == set(ids(mbox(MAILS[:4])))
     assert len(events_in(found)) == 4
     assert Ignored("not text", str(tmp_path / "logo.png")) in found
@@ -194,6 +195,12 @@ def test_a_batch_or_digest_past_the_limit_is_refused():
 
 def test_mail_with_the_line_ends_of_a_classic_mac_is_refused_by_name():
     assert "carriage returns" in refusal(MBOX.replace(b"\n", b"\r"), Unreadable)
+
+
+def test_events_with_only_carriage_returns_are_refused_with_that_cause():
+    lines = as_json_lines(MBOX).splitlines()
+    assert "carriage returns" in refusal("\r".join(lines), Unreadable)
+    assert events(lines[0] + "\r") == events(MBOX)[:1]
 
 
 def test_a_bad_line_among_events_is_rejected_with_its_number():

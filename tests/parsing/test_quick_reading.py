@@ -48,7 +48,7 @@ ODD_DETAILS = [
 def assert_the_same_either_way(read, monkeypatch):
     quickly = list(read())
     monkeypatch.setattr(mails, "plain_mail", lambda _raw: None)
-    monkeypatch.setattr("revtide.mail.formats.common._are_names", lambda *_: False)
+    monkeypatch.setattr("revtide.mail.formats.common.are_names", lambda *_: False)
     for quick, full in zip(quickly, read(), strict=True):
         assert quick == full
         assert not isinstance(full, Parsed) or list(map(EventRecord.of, full.events)) == quick.records

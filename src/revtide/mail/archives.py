@@ -34,10 +34,6 @@ class Unreadable:
     reason: str
 
 
-class RefusedFileError(Exception):
-    """The file is past a limit, or of a kind that revtide does not open."""
-
-
 _WRAPPERS: dict[bytes, Callable[[Any], Any]] = {
     rb"\x1f\x8b": gzip.open,
     rb"BZh[1-9]": bz2.open,
@@ -54,29 +50,29 @@ class Unpacker(Generic[T]):
     """Gives each plain file within one input to ``read``. Everything in that input shares one allowance."""
 
     def __init__(
-        self, read: Callable[[Tap, str], Iterator[T]], advance: Callable[[int], None] | None
+        self, read: Callable[[Tap, str], Iterator[T]], advance: Callable[[int], None] | None = None
     ) -> None:
         self._read, self._advance = read, advance
         self._allowance = FREE_EXPANSION_BYTES
 
     def unpack(
-        self, open_input: Callable[[], Any], place: str, *, seekable: bool, depth: int = 0
+        self, open_input: Callable[[], Any], place: str, *, seekable: bool = False, depth: int = 0
     ) -> Iterator[T | Unreadable]:
         """``open_input`` gives a context manager of a stream. A failure ends only the file that it is in."""
         try:
             if depth > MAX_NESTING:
-                raise RefusedFileError(f"archives are {TOO_DEEP}")
+                raise PastLimitError(f"archives are {TOO_DEEP}")
             with open_input() as stream:
                 tap = Tap(
                     stream, self._spend if depth else self._earn, seekable=seekable and stream.seekable()
                 )
                 yield from self._contents(tap, place, depth)
-        except (RefusedFileError, PastLimitError, NotImplementedError, *_DAMAGE) as failure:
+        except (PastLimitError, NotImplementedError, *_DAMAGE) as failure:
             yield Unreadable(place, _reason(failure))
 
     def _contents(self, tap: Tap, place: str, depth: int) -> Iterator[T | Unreadable]:
         head = tap.head(512)
-        descend = partial(self.unpack, seekable=False, depth=depth + 1)
+        descend = partial(self.unpack, depth=depth + 1)
         if wrapper := next((opener for magic, opener in _WRAPPERS.items() if re.match(magic, head)), None):
             yield from descend(partial(wrapper, tap), place)
         elif head.startswith((b"PK\x03\x04", b"PK\x05\x06")):
@@ -86,7 +82,7 @@ class Unpacker(Generic[T]):
             for name, open_member in _tar_members(tap):
                 yield from descend(open_member, f"{place}/{name}")
         elif kind := _UNSUPPORTED.get(head[:4]):
-            raise RefusedFileError(f"{kind} files are not supported; unpack or export it first")
+            raise NotImplementedError(f"{kind} files are not supported; unpack or export it first")
         else:
             yield from self._read(tap, place)
 
@@ -102,7 +98,7 @@ class Unpacker(Generic[T]):
         self._allowance -= amount
         if self._allowance < 0:
             self._allowance = 0  # The next member of an archive starts without this one's debt.
-            raise RefusedFileError(_EXPANDS)
+            raise PastLimitError(_EXPANDS)
 
 
 def _zip_members(tap: Tap, reread: Callable[[int], None]) -> Iterator[tuple[str, Callable[[], IO[bytes]]]]:
@@ -121,9 +117,9 @@ def _zip_members(tap: Tap, reread: Callable[[int], None]) -> Iterator[tuple[str,
 
 def _open_zip_member(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> IO[bytes]:
     if member.flag_bits & _ENCRYPTED:
-        raise RefusedFileError("it is encrypted; unpack it first")
+        raise NotImplementedError("it is encrypted; unpack it first")
     if member.file_size > FREE_EXPANSION_BYTES + MAX_EXPANSION * member.compress_size:
-        raise RefusedFileError(_EXPANDS)
+        raise PastLimitError(_EXPANDS)
     return archive.open(member)
 
 
@@ -136,7 +132,7 @@ def _tar_members(tap: Tap) -> Iterator[tuple[str, Callable[[], Any]]]:
 
 
 def _reason(failure: Exception) -> str:
-    if isinstance(failure, RefusedFileError | PastLimitError):
+    if isinstance(failure, PastLimitError | NotImplementedError):
         return str(failure)
     if isinstance(failure, EOFError):
         return "it is cut short, as after an interrupted download; the whole mails before the cut were read"

@@ -15,7 +15,7 @@ from fast_mail_parser import DecodeError
 
 from revtide.mail.faults import fault_in, is_header_name, is_plainly_sound
 from revtide.mail.limits import MAX_HEADER_BYTES, MAX_PIECES
-from revtide.mail.mime import Part, attached_mails, content_of, mime_tree, own_part, own_parts
+from revtide.mail.mime import Part, attached_mails, content_of, mime_tree, own_parts, plain_text_part
 from revtide.mail.times import mail_time
 
 _HEADER_CHARACTERS = 4000
@@ -57,16 +57,10 @@ class Mail(msgspec.Struct):
         """The first value of a header, by its lower-case name; empty if there is none."""
         return self.headers.get(name, _ABSENT)[0][:_HEADER_CHARACTERS].strip()
 
-    def part(self, content_type: str) -> Part | None:
-        return self.root and own_part(self.root, content_type)
-
     def texts(self, content_type: str) -> Iterator[str]:
         """Each of its own parts of this type. A list or a gateway may add some, before or after."""
         parts = own_parts(self.root) if self.root else ()
-        return (text_of(part) for part in parts if part.content_type == content_type)
-
-    def with_text(self, text: str) -> "Mail":
-        return msgspec.structs.replace(self, text=text)
+        return (_text_of(part) for part in parts if part.content_type == content_type)
 
 
 def parse_mail(raw: bytes) -> Mail:
@@ -92,20 +86,18 @@ def parse_mail(raw: bytes) -> Mail:
             mail.text = _decoded(content, get("content-type", _ABSENT)[0])
             if usual and is_plainly_sound(raw, content):
                 return mail
-        elif body := own_part(root, "text/plain"):
-            mail.text = text_of(body)
+        elif body := plain_text_part(root):
+            mail.text = _text_of(body)
     except DecodeError:
         mail.undecodable = True
     mail.fault = fault_in(raw, root)
     return mail
 
 
-def text_of(part: Part, content_type: str | None = None) -> str:
+def _text_of(part: Part) -> str:
     """Raises ``fast_mail_parser.DecodeError`` if the transfer encoding is broken."""
-    if content_type is None:
-        labels = (values[0] for name, values in part.headers.items() if name.lower() == "content-type")
-        content_type = next(labels, "")
-    return _decoded(part.content or b"", content_type)
+    labels = (values[0] for name, values in part.headers.items() if name.lower() == "content-type")
+    return _decoded(part.content or b"", next(labels, ""))
 
 
 def _decoded(content: bytes, content_type: str) -> str:
@@ -188,12 +180,22 @@ def _unflowed(text: str, *, delete_space: bool) -> str:
 
 def enclosed_mails(mail: Mail) -> list[bytes]:
     """Attachments, and the mails of a digest. Raises ``fast_mail_parser.DecodeError`` for a broken one."""
-    attached = attached_mails(mail.root) if mail.root else []
-    body = mail.part("text/plain")
+    if not mail.root:
+        return []
+    attached, body = attached_mails(mail.root), plain_text_part(mail.root)
     if attached or not body or mail.undecodable or "digest" not in mail.subject.lower():
         return attached
     _topics, *pieces = _DIGEST_RULE.split(content_of(body), MAX_PIECES + 2)
     return [piece for piece in pieces if not piece.startswith(b"End of ")]
+
+
+def origin_of(raw: bytes) -> tuple[str | None, str | None]:
+    """The sender and the list, as ``parse_mail`` gives them, of a mail that it may fail on."""
+    headers = headers_of(raw)
+    sender, *lists = (
+        str(headers[name] or "")[:_HEADER_CHARACTERS] for name in ("From", "List-Id", "List-Post")
+    )
+    return _address(sender), _list_id(*lists)
 
 
 def headers_of(raw: bytes) -> Message:

@@ -62,9 +62,8 @@ def own_parts(part: Part) -> Iterator[Part]:
             yield from own_parts(child)
 
 
-def own_part(part: Part, content_type: str) -> Part | None:
-    """The first of this type."""
-    return next((own for own in own_parts(part) if own.content_type == content_type), None)
+def plain_text_part(part: Part) -> Part | None:
+    return next((own for own in own_parts(part) if own.content_type == "text/plain"), None)
 
 
 def attached_mails(part: Part) -> list[bytes]:

@@ -2,7 +2,6 @@
 
 import io
 from collections.abc import Callable, Iterator
-from itertools import chain
 from typing import IO, BinaryIO, cast
 
 BLOCK_BYTES = 128 * 1024
@@ -29,13 +28,8 @@ def read_up_to(stream: IO[bytes], limit: int) -> bytes:
     return bytes(data)
 
 
-def lines(stream: IO[bytes], limit: int) -> Iterator[bytes]:
-    """Each line without its line feed. One past the limit comes cut, but still past it."""
-    return chain.from_iterable(line_batches(stream, limit))
-
-
 def line_batches(stream: IO[bytes], limit: int) -> Iterator[list[bytes]]:
-    """As ``lines``, with those that end in one block together."""
+    """Each block's lines, without their line feeds. One past the limit comes cut, but still past it."""
     held = bytearray()
     for block in blocks(stream):
         first, *others = block.split(b"\n")

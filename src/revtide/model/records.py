@@ -150,14 +150,14 @@ def decode_event(value: bytes) -> EventRecord:
         and (record.day is None or record.day.year in YEARS)
         and (path is None or (path.isascii() and path.isprintable()))
         and record.id.isprintable()
-        and _are_names(record.kind, record.repo, record.actor)
+        and are_names(record.kind, record.repo, record.actor)
     ):
         return record
     return EventRecord.of(Event.model_validate_json(value))
 
 
 @lru_cache(2**15)
-def _are_names(kind: str, repo: str, actor: str) -> bool:
+def are_names(kind: str, repo: str, actor: str) -> bool:
     return all(map(re.fullmatch, (KIND_PATTERN, REPO_PATTERN, LOGIN_PATTERN), (kind, repo, actor)))
 
 

@@ -155,10 +155,8 @@ class Rules(BaseModel):
 
     def with_findings(self, rows: Iterable[bytes | str]) -> "Rules":
         """The rules that the rows follow, given the JSON of the rows of the topic ``findings``."""
-        findings, stored = (
-            sorted(map(Finding.model_validate_json, rows), key=lambda one: one.key),
-            self.stored,
-        )
+        findings = sorted(map(Finding.model_validate_json, rows), key=lambda one: one.key)
+        stored = self.stored
         if not findings:
             return stored
         found = {one.subject: one.renamed_to for one in findings if one.renamed_to}
@@ -185,12 +183,9 @@ class Rules(BaseModel):
     def with_site_of(self, url: str) -> "Rules":
         """Unchanged if a site has been chosen, or the address has none."""
         site = re.match(r"https?://[\w.-]{1,200}(:[0-9]{1,5})?(?=/)", url)
-        chosen = self.github_site != GITHUB
-        return (
-            self.stored
-            if chosen or not site
-            else Rules.model_validate(self.stored.model_dump() | {"github_site": site[0]})
-        )
+        if not site or self.github_site != GITHUB:
+            return self.stored
+        return Rules.model_validate(self.stored.model_dump() | {"github_site": site[0]})
 
     def names_of(self, key: str) -> list[str]:
         """Each key under which this pull request's events may be stored, its present one first."""

@@ -4,8 +4,10 @@ import re
 from collections.abc import Callable
 from itertools import islice
 
+from msgspec.structs import replace
+
 from revtide.mail.formats import gitbox, github, jira, mirror
-from revtide.mail.formats.common import Answer, Ignored, MalformedError
+from revtide.mail.formats.common import Answer, MalformedError
 from revtide.mail.formats.senders import is_from_jira_bot, is_from_notifier, is_reply, seems_notification
 from revtide.mail.limits import LONGEST_PREAMBLE, MOST_TEXT_PARTS
 from revtide.mail.links import restored
@@ -55,7 +57,7 @@ def _read(mail: Mail, *, restore: bool = True) -> Answer:
     except MalformedError:
         if not restore or (text := restored(mail.text)) == mail.text:
             raise
-        return _read(mail.with_text(text), restore=False)
+        return _read(replace(mail, text=text), restore=False)
     return None
 
 
@@ -63,8 +65,5 @@ def _past_preamble(mail: Mail) -> Mail | None:
     """Past what a gateway or a list put first: the mail from its first line on, in whichever part that is."""
     for text in islice(mail.texts("text/plain"), MOST_TEXT_PARTS):
         if opening := _OPENING.search(text, 0, LONGEST_PREAMBLE):
-            return mail.with_text(text[opening.end() :])
+            return replace(mail, text=text[opening.end() :])
     return None
-
-
-__all__ = ["FORMATS", "Ignored", "MalformedError", "read_notification"]

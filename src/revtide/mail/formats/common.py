@@ -3,24 +3,14 @@
 import re
 from dataclasses import dataclass
 from datetime import date, datetime
-from functools import lru_cache
 
 import msgspec
 
 from revtide.mail.message import Mail
 from revtide.mail.tokens import text_without_tokens
-from revtide.model.events import (
-    LOGIN_PATTERN,
-    MAX_PATH_BYTES,
-    MAX_TEXT,
-    MAX_TITLE,
-    REPO_PATTERN,
-    YEARS,
-    event_id,
-    moment_token,
-)
+from revtide.model.events import MAX_PATH_BYTES, MAX_TEXT, MAX_TITLE, YEARS, event_id, moment_token
 from revtide.model.kinds import Kind
-from revtide.model.records import EventRecord, ProvenanceRecord
+from revtide.model.records import EventRecord, ProvenanceRecord, are_names
 
 PARSER_VERSION = 1
 """Raise it when some input is read better than before: the new copy of an event then beats the stored one."""
@@ -111,16 +101,11 @@ class Thread(msgspec.Struct):
             time
             and time.year in YEARS
             and 0 < number < 2**31
-            and _are_names(repo, self.actor)
+            and are_names(kind, repo, self.actor)
             and (not path or (len(path) <= MAX_PATH_BYTES and path.isascii() and path.isprintable()))
             and len(title or "") <= MAX_TITLE
         )
         return record if is_ordinary else record.checked()
-
-
-@lru_cache(maxsize=8192)
-def _are_names(repo: str, actor: str) -> bool:
-    return bool(re.fullmatch(REPO_PATTERN, repo) and re.fullmatch(LOGIN_PATTERN, actor))
 
 
 def one_line(text: str | None) -> str | None:

@@ -13,7 +13,7 @@ from revtide.mail.links import restored
 from revtide.mail.message import Mail
 from revtide.model.events import GITHUB_FORMAT, comment_token, moment_token
 from revtide.model.kinds import Kind
-from revtide.model.records import EventRecord, StatusRecord
+from revtide.model.records import StatusRecord
 
 _MESSAGE_ID = re.compile(
     r"<?(?P<repo>[\w.-]+/[\w.-]+)/(?P<page>pull|issues?)/(?P<number>[0-9]+)"
@@ -102,7 +102,6 @@ def _read_by_link(mail: Mail) -> Answer:
 
 
 def _read_thread(mail: Mail, about: re.Match[str]) -> Answer:
-    what = "c" if about["what"] == "" else about["what"]
     text, footer = _text_and_footer(mail)
     link = _LINK.search(footer)
     if not link or (link["repo"].lower(), link["number"]) != (about["repo"].lower(), about["number"]):
@@ -110,22 +109,19 @@ def _read_thread(mail: Mail, about: re.Match[str]) -> Answer:
         link = _LINK.match(f"https://github.com/{about['repo']}/{page}/{about['number']}")
     if not link:
         raise MalformedError("the Message-ID names no possible pull request or issue")
-    return _events(mail, text, link, what, about["id"])
+    return _events(mail, text, link, "c" if about["what"] == "" else about["what"], about["id"])
 
 
-def _events(
-    mail: Mail, text: str, link: re.Match[str], what: str | None, github_id: str | None
-) -> list[EventRecord] | Ignored:
-    events = _happenings(
-        mail, _own_words(text, what, link, mail.header("x-github-sender")), link, what, github_id
-    )
+def _events(mail: Mail, text: str, link: re.Match[str], what: str | None, github_id: str | None) -> Answer:
+    events = _happenings(mail, text, link, what, github_id)
     status = _STATUSES.get(mail.header("x-github-pullrequeststatus").lower())
     return [replace(event, status=status) for event in events] if isinstance(events, list) else events
 
 
 def _happenings(
     mail: Mail, text: str, link: re.Match[str], what: str | None, github_id: str | None
-) -> list[EventRecord] | Ignored:
+) -> Answer:
+    text = _own_words(text, what, link, mail.header("x-github-sender"))
     if what in ("push", "before"):
         return [_thread(mail, link, _PUSH.search(text, 0, LONGEST_PREAMBLE)).event("pushed")]
     if what == "issue_event":
@@ -144,7 +140,7 @@ def _happenings(
     raise MalformedError("the Message-ID is of no known kind")
 
 
-def _change(mail: Mail, text: str, link: re.Match[str]) -> list[EventRecord] | Ignored:
+def _change(mail: Mail, text: str, link: re.Match[str]) -> Answer:
     if state := _STATE.match(text):
         return [_thread(mail, link, None).event(_STATES[state[1]])]
     if not text.strip():

@@ -36,6 +36,7 @@ def review_events(
     summary, *plain = _HUNK.split("\n\n" + text[verdict.end() if verdict else 0 :], MAX_PIECES + 1)
     if thread.link["anchor"] == "discussion_r":
         comment_id = thread.link["id"]
+    inline = []
     if page := "".join(thread.mail.texts("text/html")):
         if first_link := _HREF.search(page):
             page = restored(page, first_link[1])
@@ -45,8 +46,6 @@ def review_events(
             summary = _before(inline[0], summary, page[: files[0].start()])
         if not inline and not comment_id:
             summary, plain = text[verdict.end() if verdict else 0 :], []  # Those were quotations.
-    else:
-        inline = []
     if not inline and not plain and comment_id:
         summary, plain = "", [summary]
     inline = inline or _from_text(thread, plain, review_id, comment_id)

@@ -191,7 +191,7 @@ def as_mailed(body: str) -> str:
 def _own_link(body: str, start: int, first_line: str) -> re.Match[str] | None:
     """A title can hold a link too, but hardly one with the same number."""
     if "#" not in first_line:
-        return _BARE_LINK.match(body, start) or None
+        return _BARE_LINK.match(body, start)
     links = _URL_LINE.finditer(body, start, start + _LONGEST_TITLE)
     return next((link for link in links if first_line.endswith(f"#{link['number']}:")), None)
 

@@ -15,17 +15,17 @@ from revtide.mail.formats.pages import page_entries
 from revtide.mail.limits import MAX_MAIL_BYTES, TOO_LARGE, PastLimitError
 from revtide.mail.mbox import LENGTH_LINE, MAIL_HEADER, SEPARATOR, mails_in, mbox_stretches
 from revtide.mail.streams import Tap, read_up_to
+from revtide.producer.intake.event_lines import (
+    ONE_ON_A_LINE,
+    EventLines,
+    read_line,
+    read_lines,
+    split_array,
+    split_lines,
+)
 from revtide.producer.intake.github import KEPT, read_kept
 from revtide.producer.intake.mails import OVERSIZED, read_mail, read_page
 from revtide.producer.intake.outcomes import Ignored, Outcome, Parsed, Rejected, Unreadable
-from revtide.producer.intake.records import (
-    ONE_ON_A_LINE,
-    Records,
-    read_record,
-    read_records,
-    split_array,
-    split_records,
-)
 
 STANDARD_INPUT = "-"
 
@@ -68,7 +68,7 @@ class Unparsed(NamedTuple):
         return [(raw, f"{self.place}, byte {at}") for at, raw in mails_in(self.content, self.mbox_offset)]
 
 
-Found = Outcome | Unparsed | Records
+Found = Outcome | Unparsed | EventLines
 
 
 def parse_all(items: Iterable[Found]) -> Iterator[Outcome]:
@@ -76,18 +76,24 @@ def parse_all(items: Iterable[Found]) -> Iterator[Outcome]:
         if isinstance(item, Unparsed):
             for raw, place in item.mails():
                 yield from read_mail(raw, place)
-        elif isinstance(item, Records):
-            yield from read_records(item)
+        elif isinstance(item, EventLines):
+            yield from read_lines(item)
         else:
             yield item
 
 
-def read_path(path: Path, advance: Callable[[int], None] | None = None) -> Iterator[Outcome]:
-    """A file in any container, or every file below a folder. ``advance`` gets the bytes read from disk."""
-    return parse_all(split_path(path, advance))
+def read_path(path: Path) -> Iterator[Outcome]:
+    """A file in any container, or every file below a folder."""
+    return parse_all(split_path(path))
+
+
+def read_stream(stream: BinaryIO, place: str) -> Iterator[Outcome]:
+    """Any container, from where the stream stands. It is left open."""
+    return parse_all(Unpacker(_read_plain).unpack(partial(nullcontext, stream), place))
 
 
 def split_path(path: Path, advance: Callable[[int], None] | None = None) -> Iterator[Found]:
+    """``advance`` gets the bytes read from disk."""
     for file in files_under(path):
         if isinstance(file, Unreadable):
             yield file
@@ -102,19 +108,10 @@ def split_sources(paths: Iterable[str], advance: Callable[[int], None] | None) -
     for path in paths:
         if path == STANDARD_INPUT:
             # Python aborts at exit if a thread is still waiting in sys.stdin itself.
-            with open(sys.stdin.fileno(), "rb", closefd=False) as stream:
-                yield from _split_stream(stream, "standard input")
+            open_input = partial(open, sys.stdin.fileno(), "rb", closefd=False)
+            yield from Unpacker(_read_plain).unpack(open_input, "standard input")
         else:
             yield from split_path(Path(path), advance)
-
-
-def read_stream(stream: BinaryIO, place: str) -> Iterator[Outcome]:
-    """Any container, from where the stream stands. It is left open."""
-    return parse_all(_split_stream(stream, place))
-
-
-def _split_stream(stream: BinaryIO, place: str) -> Iterator[Found]:
-    return Unpacker(_read_plain, None).unpack(partial(nullcontext, stream), place, seekable=False)
 
 
 def read_again(rejected: Rejected) -> list[Outcome]:
@@ -123,7 +120,7 @@ def read_again(rejected: Rejected) -> list[Outcome]:
     if rejected.reason == OVERSIZED:
         return [rejected]  # Its start alone could give part of a batch.
     if rejected.origin == "record":
-        return read_kept(raw, place) if raw.startswith(KEPT) else [read_record(raw, place)]
+        return read_kept(raw, place) if raw.startswith(KEPT) else [read_line(raw, place)]
     if not _is_mail(raw[:_HEAD_BYTES]):
         try:
             entries = list(read_page(raw, place))
@@ -159,17 +156,22 @@ def _is_broken_mail(head: bytes) -> bool:
     return next(page_entries(found[1].decode(errors="replace")), None) is None
 
 
+def _has_lost_its_lines(mended: bytes) -> bool:
+    """Whether it is mail, or several events, once its carriage returns are line feeds."""
+    return _is_mail(mended) or bool(_EVENTS.match(mended) and b"\n" in mended.strip())
+
+
 def _read_plain(tap: Tap, place: str) -> Iterator[Found]:
     mark = len(tap.read(3)) if tap.head(3) == codecs.BOM_UTF8 else 0
     head = tap.head(_HEAD_BYTES)
-    if b"\r" in head and b"\n" not in head and _is_mail(head.replace(b"\r", b"\n")):
+    if b"\r" in head and b"\n" not in head and _has_lost_its_lines(head.replace(b"\r", b"\n")):
         yield Unreadable(place, "its lines end in carriage returns alone; save it with LF or CRLF line ends")
     elif _EVENT_ARRAY.match(head) and _EVENT_ID.search(head):
         yield split_array(read_up_to(tap.stream, MAX_MAIL_BYTES), place)
     elif _INDENTED_EVENT.match(head) and _EVENT_ID.search(head):
         yield Unreadable(place, f"its events are spread over several lines; {ONE_ON_A_LINE}")
     elif _EVENTS.match(head):
-        yield from split_records(tap.stream, place)
+        yield from split_lines(tap.stream, place)
     elif _MAIL.match(head):
         yield Unparsed(raw := read_up_to(tap.stream, MAX_MAIL_BYTES), place)
         if SEPARATOR.search(raw):  # Splitting there would let a comment's text pass for further mails.
@@ -180,7 +182,7 @@ def _read_plain(tap: Tap, place: str) -> Iterator[Found]:
     elif _is_broken_mail(head):
         yield Unparsed(read_up_to(tap.stream, MAX_MAIL_BYTES), place)
     elif _LATER_EVENTS.search(head):
-        yield from split_records(tap.stream, place)
+        yield from split_lines(tap.stream, place)
     elif _HTML.match(head):
         yield Ignored("a web page saved as HTML; copy its text into a file instead", place)
     elif head.count(0) > _STRAY_NULS and tap.seekable():

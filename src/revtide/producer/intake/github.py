@@ -1,7 +1,7 @@
 """GitHub's own JSON to events: a pull request with its timeline, inline comments, and webhook deliveries."""
 
 import json
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from datetime import datetime, timedelta
 from typing import Annotated, Any
@@ -31,8 +31,6 @@ KEPT = b'{"github": "'
 """How GitHub's JSON starts when it is kept as rejected input, wrapped with what it takes to read it again."""
 
 _PULLS = "REST pull request"
-_MERGE_AND_CLOSE = timedelta(seconds=5)
-"""The timeline has both for one merge."""
 _MOMENTS: dict[str, Kind] = {
     "closed": "closed",
     "merged": "merged",
@@ -229,16 +227,11 @@ class _Thread(msgspec.Struct):
 
 
 def read_answers(
-    place: str,
-    repo: str,
-    *,
-    pull: Any = None,
-    timeline: list[Any] | None = None,
-    comments: list[Any] | None = None,
+    place: str, repo: str, *, pull: Any = None, timeline: Sequence[Any] = (), comments: Sequence[Any] = ()
 ) -> list[Outcome]:
     """Each part is JSON as the REST API gave it. Never raises."""
-    answers = _Answers(repo, pull, timeline or [], comments or [])
-    return _read(_PULLS, msgspec.structs.asdict(answers), place)
+    answers = {"repo": repo, "pull": pull, "timeline": timeline, "comments": comments}
+    return _read(_PULLS, answers, place)
 
 
 def read_delivery(name: str, body: bytes, place: str) -> list[Outcome]:
@@ -311,11 +304,7 @@ def _history(pull: Pull, answers: _Answers, failed: Callable[[Exception], None])
                 change = convert(entry, _Change)
                 if change.dismissed_review:
                     verdicts[str(change.dismissed_review.review_id)] = change.dismissed_review.state
-                if not (
-                    name == "closed"
-                    and pull.merged_at
-                    and pull.merged_at - change.created_at <= _MERGE_AND_CLOSE
-                ):
+                if name != "closed" or not _is_the_merge(change, pull):
                     events += thread.change(change)
         except _UNREADABLE as failure:
             failed(failure)
@@ -323,6 +312,11 @@ def _history(pull: Pull, answers: _Answers, failed: Callable[[Exception], None])
     if time and pull.state != "open" and all(event.kind != ending for event in events):
         events.append(thread.event(ending, pull.merged_by, time))
     return events
+
+
+def _is_the_merge(close: _Change, pull: Pull) -> bool:
+    """The timeline has a close beside each merge."""
+    return pull.merged_at is not None and pull.merged_at - close.created_at <= timedelta(seconds=5)
 
 
 def _delivered(name: str, payload: Any) -> Outcome:

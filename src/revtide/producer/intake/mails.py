@@ -6,7 +6,8 @@ from collections.abc import Iterator
 from fast_mail_parser import MimeStructureError, ParseError
 from pydantic import ValidationError
 
-from revtide.mail.formats import MalformedError, read_notification
+from revtide.mail.formats import read_notification
+from revtide.mail.formats.common import MalformedError
 from revtide.mail.formats.pages import as_mailed, page_entries
 from revtide.mail.formats.senders import is_from_notifier
 from revtide.mail.limits import (
@@ -40,13 +41,7 @@ def read_mail(raw: bytes, place: str) -> list[Outcome]:
             return [Parsed(events, plain.sender, plain.list_id)]
     except Exception:  # Whatever gives no events is judged on the whole mail.
         pass
-    if isinstance(mail := _decoded(raw, place), Rejected):
-        return [mail]
-    try:
-        outcome = _own_outcome(mail, mail)
-        return [outcome] if outcome else _Enclosures(mail).read(mail, place, 0)
-    except Exception as failure:
-        return [_rejection(raw, place, failure)]
+    return _Reader().read(raw, place)
 
 
 def read_page(raw: bytes, place: str) -> Iterator[Outcome]:
@@ -68,59 +63,54 @@ def _rejection(raw: bytes, place: str, failure: Exception) -> Rejected:
     return Rejected(mail_without_tokens(raw), place, _reason(failure, place))
 
 
-def _decoded(raw: bytes, place: str) -> Mail | Rejected:
-    if len(raw) > MAX_MAIL_BYTES:
-        return oversized(raw, place)
-    try:
-        return parse_mail(bare_mail(raw))
-    except Exception as failure:
-        return _rejection(raw, place, failure)
-
-
 def _own_outcome(mail: Mail, outer: Mail) -> Outcome | None:
     """None if it is no notification itself. No notifier attaches a mail, but a gateway may wrap one."""
     if mail.root and mail.root.children and (mail.fault or is_from_notifier(mail)) and enclosed_mails(mail):
         return None
     answer = read_notification(mail)
-    if not isinstance(answer, list):
-        return answer
-    return Parsed(answer, outer.sender, outer.list_id)
+    return Parsed(answer, outer.sender, outer.list_id) if isinstance(answer, list) else answer
 
 
-class _Enclosures:
-    """The mails within one mail. At whatever depth, they share its limits."""
+class _SharedLimitError(PastLimitError):
+    """It rejects the outermost mail, at whatever depth it is met."""
 
-    def __init__(self, outer: Mail) -> None:
-        self._outer = outer
-        self._mails = self._events = 0
 
-    def read(self, mail: Mail, place: str, depth: int) -> list[Outcome]:
+class _Reader:
+    """Of one mail and the mails within it."""
+
+    _outer: Mail
+    _mails = _events = 0
+
+    def read(self, raw: bytes, place: str, depth: int = 0) -> list[Outcome]:
+        if len(raw) > MAX_MAIL_BYTES:
+            return [oversized(raw, place)]
+        try:
+            mail = parse_mail(bare_mail(raw))
+            if not depth:
+                self._outer = mail
+            mail.list_id = mail.list_id or self._outer.list_id
+            outcome = _own_outcome(mail, self._outer)
+            self._events += len(outcome.records) if isinstance(outcome, Parsed) else 0
+            return [outcome] if outcome else self._read_enclosed(mail, place, depth)
+        except Exception as failure:
+            if depth and isinstance(failure, _SharedLimitError):
+                raise
+            return [_rejection(raw, place, failure)]
+
+    def _read_enclosed(self, mail: Mail, place: str, depth: int) -> list[Outcome]:
         if not (enclosed := enclosed_mails(mail)):
             return [NOT_A_NOTIFICATION]
         if depth == MAX_NESTING:
             raise MalformedError(f"mails are {TOO_DEEP}")
         self._mails += len(enclosed)
+        if self._mails > MAX_PIECES:
+            raise _SharedLimitError(f"it encloses more mails than the limit of {MAX_PIECES:,}")
         outcomes = []
         for number, raw in enumerate(enclosed, 1):
-            if self._mails > MAX_PIECES:
-                raise PastLimitError(f"it encloses more mails than the limit of {MAX_PIECES:,}")
-            outcomes += self._read_one(raw, f"{place}, enclosed mail {number}", depth + 1)
+            outcomes += self.read(raw, f"{place}, enclosed mail {number}", depth + 1)
             if self._events > MAX_EVENTS:
-                raise PastLimitError(f"its mails hold more events than the limit of {MAX_EVENTS:,}")
+                raise _SharedLimitError(f"its mails hold more events than the limit of {MAX_EVENTS:,}")
         return outcomes
-
-    def _read_one(self, raw: bytes, place: str, depth: int) -> list[Outcome]:
-        if isinstance(mail := _decoded(raw, place), Rejected):
-            return [mail]
-        mail.list_id = mail.list_id or self._outer.list_id
-        try:
-            outcome = _own_outcome(mail, self._outer)
-            self._events += len(outcome.records) if isinstance(outcome, Parsed) else 0
-            return [outcome] if outcome else self.read(mail, place, depth)
-        except PastLimitError:
-            raise
-        except Exception as failure:
-            return [_rejection(raw, place, failure)]
 
 
 def _reason(failure: Exception, place: str) -> str:

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import msgspec
 
 from revtide.mail.archives import Unreadable
-from revtide.mail.formats import Ignored
+from revtide.mail.formats.common import Ignored
 from revtide.model.events import Event
 from revtide.model.records import EventRecord
 from revtide.model.rejected import Rejected
@@ -81,19 +81,17 @@ class Account:
         mails = counted(
             self.parsed + self.ignored + self.rejected, self.unit, re.sub("y$", "ie", self.unit) + "s"
         )
-        return [
+        lines = [
             f"{mails}: {self.parsed:,} parsed, {self.ignored:,} ignored, {self.rejected:,} rejected; "
             + counted(self.events, "event"),
             *(f"  ignored, {reason}: {count:,}" for reason, count in self._reasons.most_common()),
             *_named("rejected", self._rejections, self.rejected),
             *_named("skipped", self._skips, self._skipped),
             *(f"  cannot read {file.place}: {file.reason}" for file in self.unreadable),
-            *(
-                []
-                if self.events or self.unit != "mail"
-                else ["No events: the input holds no GitHub notification that revtide can read."]
-            ),
         ]
+        if self.unit == "mail" and not self.events:
+            lines.append("No events: the input holds no GitHub notification that revtide can read.")
+        return lines
 
 
 def _note(notes: list[str], place: str, reason: str) -> None:

@@ -7,9 +7,9 @@ from dataclasses import replace
 from itertools import groupby
 from typing import Any, NamedTuple
 
+from revtide.producer.intake.event_lines import EventLines
 from revtide.producer.intake.files import Found, Unparsed, parse_all
 from revtide.producer.intake.outcomes import Outcome, Parsed
-from revtide.producer.intake.records import Records
 from revtide.support.helper import Helper, serve, spare_cores
 
 START_BYTES = 2 * 2**20
@@ -84,7 +84,7 @@ def _jobs(items: Iterable[Found]) -> Iterator[tuple[Job, int]]:
         job.append(item)
         if isinstance(item, Unparsed):
             size += len(item.content)
-        elif isinstance(item, Records):
+        elif isinstance(item, EventLines):
             size += sum(map(len, item.lines)) + _LINE_BYTES * len(item.lines)
         if size >= JOB_BYTES or not isinstance(item, Unparsed):
             yield job, size

@@ -20,7 +20,7 @@ _TOO_LONG = f"the line is longer than the limit of {MAX_RECORD_BYTES // MIB} MiB
 _TOO_MANY = f"more lines in a row than the limit of {MAX_PIECES:,} are no events"
 
 
-class Records(NamedTuple):
+class EventLines(NamedTuple):
     """Lines of a file of events, not yet parsed."""
 
     lines: list[bytes]
@@ -29,36 +29,38 @@ class Records(NamedTuple):
     unit: str = "line"
 
 
-def split_records(stream: BinaryIO, place: str) -> Iterator[Records]:
+def split_lines(stream: BinaryIO, place: str) -> Iterator[EventLines]:
     """Raises ``PastLimitError`` where the file has stopped holding events."""
     number, strangers = 1, 0
     for lines in line_batches(stream, MAX_MAIL_BYTES):
         strangers = 0 if any(b'"actor"' in line for line in lines) else strangers + sum(map(_is_text, lines))
         if strangers > MAX_PIECES:
             raise PastLimitError(f"{_TOO_MANY}; it was read up to line {number}")
-        yield Records(lines, place, number)
+        yield EventLines(lines, place, number)
         number += len(lines)
 
 
-def split_array(raw: bytes, place: str) -> Records | Unreadable:
+def split_array(raw: bytes, place: str) -> EventLines | Unreadable:
     """Events as one JSON array, which cannot be read in pieces."""
     if len(raw) > MAX_MAIL_BYTES:
         return Unreadable(place, f"its events are one JSON array, {TOO_LARGE}; {ONE_ON_A_LINE} '.[]'")
     try:
-        return Records(list(map(bytes, msgspec.json.decode(raw, type=list[msgspec.Raw]))), place, 1, "item")
+        return EventLines(
+            list(map(bytes, msgspec.json.decode(raw, type=list[msgspec.Raw]))), place, 1, "item"
+        )
     except (msgspec.DecodeError, RecursionError):
         return Unreadable(place, "its events are one JSON array, which is damaged or cut short")
 
 
-def read_records(records: Records) -> list[Outcome]:
+def read_lines(found: EventLines) -> list[Outcome]:
     return [
-        read_record(line, f"{records.place}, {records.unit} {number}")
-        for number, line in enumerate(records.lines, records.first_number)
+        read_line(line, f"{found.place}, {found.unit} {number}")
+        for number, line in enumerate(found.lines, found.first_number)
         if _is_text(line)
     ]
 
 
-def read_record(line: bytes, place: str) -> Outcome:
+def read_line(line: bytes, place: str) -> Outcome:
     if len(line) > MAX_MAIL_BYTES:
         return oversized(line, place, "record")
     try:
