@@ -7,6 +7,7 @@ import urllib.request
 import pytest
 
 from revtide.model.rejected import Rejected
+from revtide.producer.intake import read_mail
 from revtide.runners import open_sink
 from tests.feeds.harness import LIST, comment, comments, unreadable
 from tests.feeds.servers import listening
@@ -125,6 +126,19 @@ def test_rejected_mail_is_listed_printed_whole_and_read_after_an_upgrade(command
     (left,) = map(json.loads, command(runner, "rejected", "--format", "jsonl").stdout.splitlines())
     assert command(runner, "rejected", left["id"][:8]).stdout == unreadable().decode()
     assert review_comments(runner) == 1
+
+
+def test_limits_on_senders_do_not_discard_a_retried_record(command, embedded):
+    (event,) = read_mail(comment(1), "")[0].records
+
+    async def keep_as_an_older_release_would():
+        async with open_sink(embedded.settings()) as sink:
+            await sink.write([], [Rejected(event.json(), "the topic", "no such kind", "record")])
+
+    complete(keep_as_an_older_release_would())
+    done = command(embedded, "rejected", "--retry", "--allow-senders", "git@apache.org")
+    assert "0 still rejected" in done.stderr
+    assert review_comments(embedded) == 1
 
 
 def test_listing_rejected_mail_does_not_touch_the_aggregates(command, embedded):

@@ -128,6 +128,13 @@ def test_limits_apply_to_mail_that_cannot_be_parsed(sink, saved, sender, kept):
     assert len(sink.rejected) == kept
 
 
+def test_limits_know_a_rejected_mails_sender_and_list_as_they_know_a_parsed_ones(sink, saved):
+    headers = b"From: git at apache.org (GitBox)\nList-Post: <mailto:dev@acme.example.org>"
+    mail = unreadable().replace(b"From: GitBox <git@apache.org>", headers)
+    once(sink, saved(mail), allow_senders="git@apache.org", allow_lists=LIST)
+    assert [one.raw for one in sink.rejected] == [mail]
+
+
 def test_mending_a_mistyped_limit_reads_the_mail_that_it_shut_out(sink, archive):
     archive.add(LIST, sent(1, "git@apache.org", None))
     for sender, expected in [("gti@apache.org", []), ("git@apache.org", [1])]:

@@ -1,5 +1,6 @@
 """``revtide rejected``: the mail that could not be read, and a second try at it."""
 
+import asyncio
 import sys
 from typing import Annotated
 
@@ -12,11 +13,15 @@ from revtide.cli.output import Column, chosen_format, print_records, print_table
 from revtide.cli.running import run
 from revtide.cli.terminal import say
 from revtide.model.rejected import Rejected
+from revtide.producer.feeds.outlet import Outlet
+from revtide.producer.intake import Account, read_again
 from revtide.runners import open_sink, rejected_input
 from revtide.settings import Settings
+from revtide.support.batches import in_batches
 from revtide.support.errors import RevtideError
 from revtide.support.text import counted, harmless
 
+_RETRIED_AT_ONCE = 500
 _COLUMNS = (
     Column("Id", lambda one: one.id[:12], words=True),
     Column("Why", lambda one: one.reason, words=True, wraps=True),
@@ -69,11 +74,20 @@ def rejected(
 
 
 async def _retry(settings: Settings, wanted: str | None) -> None:
-    from revtide.producer.feeds.retrying import retry
-
+    """No input leaves the list before its events are safe."""
+    unlimited = settings.model_copy(update={"allow_senders": (), "allow_lists": ()})  # Those are for mail.
     async with open_sink(settings, create=False) as sink:
-        kept = _chosen(await sink.kept(), wanted)
-        account, left = await retry(kept, settings, sink)
+        kept, account = _chosen(await sink.kept(), wanted), Account()
+        left = len(kept)
+        for origin, limits in (("mail", settings), ("record", unlimited)):
+            outlet = Outlet("kept mail", limits, sink, account, asyncio.Event(), follow=False)
+            whole = (one for one in kept if one.origin == origin and not one.is_withheld)
+            for batch in in_batches(whole, _RETRIED_AT_ONCE):
+                outcomes = [outcome for one in batch for outcome in read_again(one)]
+                await outlet.take(outcomes)
+                still = {outcome.id for outcome in outcomes if isinstance(outcome, Rejected)}
+                await sink.resolve(resolved := [one.id for one in batch if one.id not in still])
+                left -= len(resolved)
     for line in account.lines() if kept else ():
         say(line)
     say(f"Tried {counted(len(kept), 'kept input')} again; {left:,} still rejected.")

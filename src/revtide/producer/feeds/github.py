@@ -12,7 +12,7 @@ import re
 import time
 from collections import defaultdict
 from collections.abc import AsyncGenerator, AsyncIterator, Iterable, Sequence
-from contextlib import AbstractAsyncContextManager, aclosing, suppress
+from contextlib import aclosing, suppress
 from datetime import UTC, datetime
 from itertools import takewhile
 from typing import Any, NamedTuple
@@ -26,19 +26,16 @@ from revtide.producer.feeds.github_api import (
     GitHub,
     NotFoundError,
     Page,
-    Quota,
-    open_github,
     shaped,
     token_for,
 )
-from revtide.producer.feeds.handing_over import BATCH_SECONDS, StoppedError
+from revtide.producer.feeds.handing_over import BATCH_SECONDS
 from revtide.producer.feeds.outlet import Cursor, Outlet, progress_log
 from revtide.producer.feeds.sources import Context, Feed, near_names
 from revtide.producer.intake import Outcome, Unreadable
 from revtide.producer.intake.github import Comment, Pull, Repository, read_answers
 from revtide.support.errors import RevtideError
 from revtide.support.text import counted, listed
-from revtide.support.waiting import pause
 from revtide.support.wildcards import wildcards
 
 log = logging.getLogger(__name__)
@@ -66,7 +63,6 @@ _NAME_TAKEN = (
     "another repository has this name now, and its pull requests would be mixed with the stored ones: "
     "read it into another store"
 )
-_NEWEST_FIRST: dict[str, Any] = {"sort": "updated", "direction": "desc"}
 
 
 class Sweep(BaseModel):
@@ -123,12 +119,6 @@ class _GitHubFeed:
     def __init__(self, repo: str, context: Context) -> None:
         self.name, self._repo, self._context = f"github:{repo}", repo, context
 
-    def _open(self, monitor: FeedMonitor | None = None) -> AbstractAsyncContextManager[GitHub]:
-        context = self._context
-        return open_github(
-            context.settings, context.shared(Quota), monitor or FeedMonitor(self.name, "following")
-        )
-
 
 class PatternFeed(_GitHubFeed):
     """It takes nothing itself: each repository that fits is a feed like one that was named."""
@@ -143,13 +133,12 @@ class PatternFeed(_GitHubFeed):
             found, self._found = self._found or await self._survey(outlet.monitor), ()
             for repository in found:
                 self._context.start(RepositoryFeed(repository.full_name.lower(), self._context, repository))
-            outlet.working()
-            if not outlet.follow or not await pause(SURVEY_SECONDS, outlet.stop):
+            if not await outlet.rest(SURVEY_SECONDS):
                 return
 
     async def _survey(self, monitor: FeedMonitor | None = None) -> list[Repository]:
         owner, _, pattern = self._repo.partition("/")
-        async with self._open(monitor) as github:
+        async with GitHub(self._context, monitor) as github:
             try:
                 found = await github.every(f"orgs/{owner}/repos")
             except NotFoundError:
@@ -168,13 +157,13 @@ class RepositoryFeed(_GitHubFeed):
         self._found = found
 
     async def check(self) -> None:
-        async with self._open() as github:
+        async with GitHub(self._context) as github:
             self._found = await self._find(github)
 
     async def run(self, outlet: Outlet) -> None:
         since = self._context.settings.since
         wanted = int(datetime.fromisoformat(f"{since}-01T00:00Z").timestamp()) if since else None
-        async with self._open(outlet.monitor) as github:
+        async with GitHub(self._context, outlet.monitor) as github:
             github.quota.repositories.add(self._repo)
             repository, self._found = self._found or await self._find(github), None
             cursor = await outlet.cursor(RepositoryCursor)
@@ -183,7 +172,7 @@ class RepositoryFeed(_GitHubFeed):
             if not cursor or cursor.id != repository.id:
                 cursor = RepositoryCursor(id=repository.id, first=wanted or 0)
                 await _recognise(repository, github, outlet)
-            sync = _Sync(github, outlet, cursor, self._repo, repository)
+            sync = _RepositorySync(github, outlet, cursor, self._repo, repository)
             await sync.begin()
             async with aclosing(sync.history(wanted)) as history:
                 while True:
@@ -192,8 +181,7 @@ class RepositoryFeed(_GitHubFeed):
                         if outlet.follow and time.monotonic() > due:
                             break  # A long history must not let the queue go stale.
                     await sync.ask_again()
-                    outlet.working()
-                    if not outlet.follow or not await pause(max(due - time.monotonic(), 0), outlet.stop):
+                    if not await outlet.rest(max(due - time.monotonic(), 0)):
                         return
                     await sync.take_news()
 
@@ -211,7 +199,7 @@ async def _recognise(repository: Repository, github: GitHub, outlet: Outlet) -> 
     await outlet.sink.write([], cursors={note: name})
 
 
-class _Sync:
+class _RepositorySync:
     """Brings the store level with one repository."""
 
     def __init__(
@@ -348,12 +336,12 @@ class _Sync:
         within = [json for one, json in comments if sweep.since <= one.created_at.timestamp() <= sweep.until]
         sweep.comments_from = max(sweep.comments_from or 0, _resume_at(page))
         await self._save(read_answers(f"{self._outlet.name}, inline comments", self._repo, comments=within))
-        self._tell(f"reading inline comments, now at {_day(sweep.comments_from)}")
+        self._tell(f"reading inline comments, now at {_iso_time(sweep.comments_from)[:10]}")
 
     async def _comment_pages(self, since: int) -> AsyncGenerator[Page, None]:
         """GitHub ends a long list early, and an edit shifts its pages. So each page is asked for by time."""
         while True:
-            query = {"sort": "updated", "direction": "asc", "since": f"{_instant(since):%Y-%m-%dT%H:%M:%SZ}"}
+            query = {"sort": "updated", "direction": "asc", "since": _iso_time(since)}
             first = await self._github.get(f"repos/{self._repo}/pulls/comments", None, per_page=100, **query)
             async for page in self._github.pages(first):
                 yield page
@@ -383,15 +371,13 @@ class _Sync:
                 if ready:
                     await self._save([outcome for _, task in ready for outcome in task.result()])
                     self._taken += len(ready)
-                    self._tell(
-                        f"{counted(self._taken, 'pull request')} read, back to {_day(ready[-1][0].updated)}"
-                    )
+                    day = _iso_time(ready[-1][0].updated)[:10]
+                    self._tell(f"{counted(self._taken, 'pull request')} read, back to {day}")
                     if self._github.quota.is_paused:
                         await self._outlet.publish()
                 if failed:
                     failed[0].result()
-                if self._outlet.stop.is_set():
-                    raise StoppedError
+                self._outlet.raise_if_stopped()
         finally:
             for _, task in pending:
                 task.cancel()
@@ -421,9 +407,8 @@ class _Sync:
         return [row for row in rows if self._cursor.seen.get(row.number) != row.updated]
 
     async def _list(self, state: str, etag: str | None = None) -> Page:
-        return await self._github.get(
-            f"repos/{self._repo}/pulls", etag, per_page=100, state=state, **_NEWEST_FIRST
-        )
+        path = f"repos/{self._repo}/pulls"
+        return await self._github.get(path, etag, per_page=100, state=state, sort="updated", direction="desc")
 
     def _rows(self, page: Page) -> list[_Row]:
         rows = []
@@ -451,8 +436,7 @@ class _Sync:
         cursor.seen = dict(needed[-REMEMBER_PULLS:])
         await self._join_names()
         await self._outlet.take(outcomes, cursor)
-        if self._outlet.stop.is_set():
-            raise StoppedError
+        self._outlet.raise_if_stopped()
 
     def _tell(self, progress: str) -> None:
         if self._cursor.history and time.monotonic() - self._told_at >= PROGRESS_SECONDS:
@@ -466,9 +450,5 @@ def _resume_at(page: Page) -> int:
     return int(times[-1]) - 1 if times else 0
 
 
-def _instant(seconds: int) -> datetime:
-    return datetime.fromtimestamp(seconds, UTC)
-
-
-def _day(seconds: int) -> str:
-    return f"{_instant(seconds):%Y-%m-%d}"
+def _iso_time(seconds: int) -> str:
+    return f"{datetime.fromtimestamp(seconds, UTC):%Y-%m-%dT%H:%M:%SZ}"

@@ -5,7 +5,7 @@ import logging
 import os
 import time
 from collections.abc import AsyncIterator, Iterator, Mapping
-from contextlib import asynccontextmanager, contextmanager, nullcontext
+from contextlib import contextmanager, nullcontext
 from datetime import UTC, datetime
 from typing import Any, NamedTuple, TypeVar
 
@@ -16,8 +16,8 @@ from yarl import URL
 
 from revtide.health.monitor import FeedMonitor
 from revtide.mail.times import parse_time
-from revtide.producer.feeds.http import USER_AGENT, is_loopback, open_session, seconds_to_wait
-from revtide.producer.feeds.sources import OutageError
+from revtide.producer.feeds.http import USER_AGENT, WebServer, is_loopback, seconds_to_wait
+from revtide.producer.feeds.sources import Context, OutageError
 from revtide.settings import Settings
 from revtide.settings.secrets import read_secret
 from revtide.support.errors import RevtideError
@@ -131,13 +131,10 @@ def base_url(settings: Settings) -> str:
     return settings.github_url or GITHUB_API
 
 
-class GitHub:
-    def __init__(
-        self, session: aiohttp.ClientSession, settings: Settings, quota: Quota, monitor: FeedMonitor
-    ) -> None:
-        self.quota = quota
-        self._session, self._settings, self._monitor = session, settings, monitor
-        self._base = URL(base_url(settings))
+class GitHub(WebServer):
+    def __init__(self, context: Context, monitor: FeedMonitor | None = None) -> None:
+        super().__init__(base_url(context.settings), monitor)
+        self.quota, self._settings, self._base = context.shared(Quota), context.settings, URL(self._url)
 
     async def get(self, path: str, etag: str | None = None, **query: str | int) -> Page:
         """If the answer with this ``etag`` still holds, the content is None, and a token is not charged."""
@@ -151,8 +148,8 @@ class GitHub:
             link = URL(page.next)
             yield (page := await self._get(self._base.with_path(link.path).with_query(link.query), None))
 
-    async def every(self, path: str, **query: str | int) -> list[Any]:
-        first = await self.get(path, None, per_page=100, **query)
+    async def every(self, path: str) -> list[Any]:
+        first = await self.get(path, None, per_page=100)
         return [
             item async for page in self.pages(first) for item in shaped(list[dict[str, Any]], page.content)
         ]
@@ -190,15 +187,12 @@ class GitHub:
     async def _ask(self, url: URL, etag: str | None) -> tuple[aiohttp.ClientResponse, bytes]:
         headers = sansio.create_headers(USER_AGENT, oauth_token=token_for(self._settings))
         headers |= {"x-github-api-version": API_VERSION} | ({"if-none-match": etag} if etag else {})
-        try:
-            with self._monitor.waiting(f"{self._base} does not answer"):
-                async with (
-                    asyncio.timeout(120),
-                    self._session.get(url, headers=headers, allow_redirects=False) as answer,
-                ):
-                    return answer, await answer.read()
-        except (aiohttp.ClientError, TimeoutError) as error:
-            raise OutageError(f"no answer from {self._base}: {str(error) or 'timed out'}") from None
+        with self._asking():
+            async with (
+                asyncio.timeout(120),
+                self._session.get(url, headers=headers, allow_redirects=False) as answer,
+            ):
+                return answer, await answer.read()
 
     async def _sit_out_a_pause(self) -> None:
         quota = self.quota
@@ -252,9 +246,3 @@ class GitHub:
             base = "; is --github-url the API's base?" if self._settings.github_url else ""
             return NotFoundError(f"GitHub has no such repository, or {private}{base}")
         return AnswerError(f"GitHub answered {refusal.status_code:d}: {said}")
-
-
-@asynccontextmanager
-async def open_github(settings: Settings, quota: Quota, monitor: FeedMonitor) -> AsyncIterator[GitHub]:
-    async with open_session(base_url(settings)) as session:
-        yield GitHub(session, settings, quota, monitor)

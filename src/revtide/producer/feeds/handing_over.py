@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from contextlib import nullcontext
 
 from revtide.model.rejected import Rejected
-from revtide.producer.feeds.outlet import Cursor, Outlet
+from revtide.producer.feeds.outlet import Cursor, Outlet, StoppedError
 from revtide.producer.intake import Outcome, Parsed
 from revtide.producer.intake.parallel import Parsing
 from revtide.support.waiting import in_thread
@@ -22,10 +22,6 @@ READ_AT_ONCE_BYTES = 256 * 1024
 """Below this, reading one input is quicker than the way to a thread and back."""
 
 Item = Outcome | Cursor | Parsing
-
-
-class StoppedError(Exception):
-    """A stop came before the end of the input."""
 
 
 async def hand_over(items: Iterator[Item], outlet: Outlet, if_stalled: str | None = None) -> None:

@@ -4,8 +4,8 @@ import logging
 import re
 import socket
 import ssl
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import AsyncIterator, Iterator
+from contextlib import AbstractContextManager, asynccontextmanager, nullcontext, suppress
 from functools import partial
 from typing import NamedTuple
 from urllib.parse import unquote
@@ -68,22 +68,30 @@ class ImapFeed:
         self.name, self._mailbox, self._settings = str(mailbox), mailbox, context.settings
 
     async def check(self) -> None:
-        with _translated_errors():
-            client = await in_thread(partial(_log_in, self._mailbox, self._settings))
-            try:
-                await in_thread(partial(self._examine, client))
-            finally:
-                _cut(client)
+        async with self._connected(nullcontext()) as client:
+            await in_thread(partial(self._examine, client))
 
     async def run(self, outlet: Outlet) -> None:
         cursor = await outlet.cursor(ImapCursor)
-        with _translated_errors():
-            with outlet.monitor.waiting(NO_ANSWER):
+        async with self._connected(outlet.monitor.waiting(NO_ANSWER)) as client:
+            await self._follow(client, cursor, outlet)
+
+    @asynccontextmanager
+    async def _connected(self, logging_in: AbstractContextManager[object]) -> AsyncIterator[IMAPClient]:
+        try:
+            with logging_in:
                 client = await in_thread(partial(_log_in, self._mailbox, self._settings))
             try:
-                await self._follow(client, cursor, outlet)
+                yield client
             finally:
-                _cut(client)
+                _hang_up(client)
+        except ssl.SSLCertVerificationError as error:
+            raise RevtideError(
+                f"the server's certificate is not trusted ({error.verify_message}); "
+                "for a private CA, give --imap-ca-file"
+            ) from None
+        except (IMAPClientError, OSError) as error:
+            raise OutageError(f"the connection failed: {getattr(error, 'strerror', None) or error}") from None
 
     async def _follow(self, client: IMAPClient, cursor: ImapCursor | None, outlet: Outlet) -> None:
         while True:
@@ -168,13 +176,6 @@ def _fetch(client: IMAPClient, uids: list[int]) -> Iterator[tuple[int, bytes]]:
                 yield uid, raw
 
 
-def _cut(client: IMAPClient) -> None:
-    """First wake a thread that waits on the connection: it holds a lock that closing needs."""
-    with suppress(OSError):
-        socket.socket.shutdown(client.socket(), socket.SHUT_RDWR)
-    _hang_up(client)
-
-
 def read_url(source: str) -> Mailbox:
     """No error repeats the source, which may hold a password."""
     if not source.lower().startswith("imaps:"):
@@ -189,19 +190,6 @@ def read_url(source: str) -> Mailbox:
         raise RevtideError("write an IMAP source as imaps://USER@HOST[:PORT]/MAILBOX, with no password")
     folder = unquote(match["box"] or "").strip("/") or "INBOX"
     return Mailbox(unquote(match["user"]), match["host"].lower(), port, folder)
-
-
-@contextmanager
-def _translated_errors() -> Iterator[None]:
-    try:
-        yield
-    except ssl.SSLCertVerificationError as error:
-        raise RevtideError(
-            f"the server's certificate is not trusted ({error.verify_message}); "
-            "for a private CA, give --imap-ca-file"
-        ) from None
-    except (IMAPClientError, OSError) as error:
-        raise OutageError(f"the connection failed: {getattr(error, 'strerror', None) or error}") from None
 
 
 def _log_in(mailbox: Mailbox, settings: Settings) -> IMAPClient:
@@ -237,6 +225,8 @@ def _log_in(mailbox: Mailbox, settings: Settings) -> IMAPClient:
 
 def _hang_up(client: IMAPClient) -> None:
     """Without a goodbye, which a dead server would keep waiting."""
+    with suppress(OSError):  # Wakes a thread that waits on it, and holds a lock that closing needs.
+        socket.socket.shutdown(client.socket(), socket.SHUT_RDWR)
     with suppress(OSError):
         client.shutdown()
 

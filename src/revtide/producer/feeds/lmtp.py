@@ -51,8 +51,8 @@ class LmtpFeed:
         self._close(await self._bind(asyncio.Protocol))
 
     async def run(self, outlet: Outlet) -> None:
-        desk = _Desk(outlet)
-        server = await self._bind(partial(_Connection, desk))
+        handler = _Handler(outlet)
+        server = await self._bind(partial(_Connection, handler))
         try:
             await server.start_serving()
             outlet.working()
@@ -62,7 +62,7 @@ class LmtpFeed:
                     raise OutageError("its socket has been removed, so no mail can reach it")
         finally:
             self._close(server)
-        await desk.close()
+        await handler.close()
 
     async def _bind(self, protocol: "type[asyncio.Protocol] | partial[_Connection]") -> asyncio.Server:
         loop = asyncio.get_running_loop()
@@ -85,7 +85,7 @@ class LmtpFeed:
                 os.unlink(self._address)
 
 
-class _Desk:
+class _Handler:
     """Answers for every connection. aiosmtpd calls the ``handle_`` methods."""
 
     def __init__(self, outlet: Outlet) -> None:
@@ -131,9 +131,9 @@ class _Desk:
 class _Connection(LMTP):
     line_length_limit = MAX_MAIL_BYTES  # GitBox does not wrap its lines.
 
-    def __init__(self, desk: _Desk) -> None:
+    def __init__(self, handler: _Handler) -> None:
         super().__init__(
-            desk,
+            handler,
             data_size_limit=MAX_MAIL_BYTES,
             enable_SMTPUTF8=True,
             hostname=socket.gethostname(),  # The default asks DNS, for each connection.
@@ -142,7 +142,7 @@ class _Connection(LMTP):
         )
         self._replies = 1
         self._in_data = asyncio.Lock()
-        desk.connections.add(self)
+        handler.connections.add(self)
 
     @syntax("DATA")
     async def smtp_DATA(self, arg: str) -> None:

@@ -3,22 +3,21 @@
 import asyncio
 import hashlib
 import logging
-import re
 import time
 from collections.abc import Iterable, Sequence
-from email.utils import parseaddr
 from typing import Literal, TypeVar
 
 from pydantic import BaseModel, ValidationError
 
 from revtide.health.monitor import FeedMonitor
-from revtide.mail.message import headers_of
+from revtide.mail.message import origin_of
 from revtide.model.rejected import Rejected
 from revtide.producer.intake import Account, Ignored, Outcome, Parsed, Unreadable
 from revtide.runners import Sink
 from revtide.settings import Settings
 from revtide.support.errors import UnavailableError
 from revtide.support.waiting import back_off, pause
+from revtide.support.wildcards import wildcards
 
 log = logging.getLogger(__name__)
 progress_log = logging.getLogger(f"{__package__}.progress")
@@ -29,6 +28,10 @@ C = TypeVar("C", bound="Cursor")
 
 LONGEST_STORE_DELAY = 10
 REPEAT_WARNING_SECONDS = 60
+
+
+class StoppedError(Exception):
+    """A stop came before the end of the input."""
 
 
 class Cursor(BaseModel):
@@ -129,6 +132,15 @@ class Outlet:
         if self._publishes:
             await self.sink.settle()
 
+    async def rest(self, seconds: float) -> bool:
+        """After a good look at the source: waits for the next one. False if there is to be none."""
+        self.working()
+        return self.follow and await pause(seconds, self.stop)
+
+    def raise_if_stopped(self) -> None:
+        if self.stop.is_set():
+            raise StoppedError
+
     def turned_away(self, error: Exception, answer: str) -> None:
         """As ``failed``, for a peer that may call many times a second."""
         if not self.failures or time.monotonic() > self._quiet_until:
@@ -154,7 +166,7 @@ class _Limits:
     def __init__(self, allow_senders: Iterable[str], allow_lists: Iterable[str]) -> None:
         senders = sorted({_sender_pattern(one) for one in allow_senders})
         lists = sorted({_list_id(one) for one in allow_lists})
-        self._senders, self._lists = _matcher(senders), _matcher(lists)
+        self._senders, self._lists = (wildcards(one) if one else None for one in (senders, lists))
         self.everything = not senders and not lists
         self.digest = hashlib.sha256(repr((senders, lists)).encode()).hexdigest()[:12]
 
@@ -164,13 +176,12 @@ class _Limits:
         if isinstance(outcome, Parsed):
             sender, list_id, mails = outcome.sender, outcome.list_id, outcome.mails
         elif isinstance(outcome, Rejected) and outcome.origin == "mail":
-            headers = headers_of(outcome.raw)
-            sender, list_id = parseaddr(str(headers["From"] or ""))[1], str(headers["List-Id"] or "")
+            sender, list_id = origin_of(outcome.raw)
         else:
             return [outcome]
-        if self._senders and not self._senders.fullmatch((sender or "").lower()):
+        if self._senders and not (sender and self._senders(sender)):
             return [Ignored("not from an allowed sender")] * mails
-        if self._lists and not self._lists.fullmatch(_list_id(list_id or "")):
+        if self._lists and not (list_id and self._lists(_list_id(list_id))):
             return [Ignored("not of an allowed list")] * mails
         return [outcome]
 
@@ -188,8 +199,3 @@ def _sender_pattern(text: str) -> str:
 def _list_id(text: str) -> str:
     """``dev@maven.apache.org`` and ``Maven <dev.maven.apache.org>`` name one list."""
     return _bare(text).replace("@", ".")
-
-
-def _matcher(patterns: Iterable[str]) -> re.Pattern[str] | None:
-    either = "|".join(re.escape(pattern).replace(r"\*", ".+") for pattern in patterns)
-    return re.compile(either) if either else None

@@ -4,17 +4,15 @@ import logging
 import random
 import re
 from collections.abc import Sequence
-from contextlib import AbstractAsyncContextManager
 from urllib.parse import unquote
 
 from revtide.health.monitor import FeedMonitor
 from revtide.producer.feeds.outlet import Outlet, progress_log
-from revtide.producer.feeds.ponymail_api import Archive, Turn, open_archive
+from revtide.producer.feeds.ponymail_api import Archive
 from revtide.producer.feeds.ponymail_survey import Survey, first_month, notifier_posts, window_month
-from revtide.producer.feeds.ponymail_sync import RECENT, ArchiveCursor, Sync
+from revtide.producer.feeds.ponymail_sync import RECENT, ArchiveCursor, ListSync
 from revtide.producer.feeds.sources import Context, Feed, near_names
 from revtide.support.errors import RevtideError
-from revtide.support.waiting import pause
 
 log = logging.getLogger(__name__)
 
@@ -33,7 +31,9 @@ _PROJECT = re.compile(r"(?i)asf:(?://)?\s*(?:apache/)?(?P<project>[\w-]+)(?:\.ap
 
 def feed_for(source: str, context: Context) -> Feed:
     if source.lower().startswith("asf:"):
-        return _project_feed(source, context)
+        if not (project := _PROJECT.fullmatch(source.strip())):
+            raise RevtideError("write an Apache project as asf:NAME, as in asf:maven")
+        return ProjectFeed(project["project"].lower(), context)
     if match := re.fullmatch(_ADDRESS, source):
         server = DEFAULT_ARCHIVE
     elif match := _PAGE.match(unquote(source)):
@@ -72,37 +72,35 @@ class PonyMailFeed:
         self._exists = self._vetted = bool(project_months)
 
     async def check(self) -> None:
-        async with self._open(FeedMonitor(self.name, "following")) as archive:
+        async with Archive(self._server, self._context) as archive:
             await self._find(archive)
 
     async def run(self, outlet: Outlet) -> None:
         cursor = await outlet.cursor(ArchiveCursor)
-        async with self._open(outlet.monitor) as archive:
+        async with Archive(self._server, self._context, outlet.monitor) as archive:
             await self._find(archive)
-            glance = await archive.listing(RECENT, brief=True)
-            first = first_month(self._project_months or glance.counts, self._context)
+            brief = await archive.listing(self._address, RECENT, brief=True)
+            first = first_month(self._project_months or brief.counts, self._context)
             if cursor and not self._context.settings.since:
                 first = min(first, cursor.first)  # Starting later than last time could leave a gap.
-            if not any(month >= first for month in glance.counts):
-                latest = f"; its last is of {max(glance.counts)}, see --since" if glance.counts else ""
+            if not any(month >= first for month in brief.counts):
+                latest = f"; its last is of {max(brief.counts)}, see --since" if brief.counts else ""
                 log.warning("%s has no mail from %s on%s", self.name, first, latest)
             cursor = (cursor or ArchiveCursor(first=first)).model_copy(update={"first": first})
-            sync = Sync(archive, outlet, cursor)
+            sync = ListSync(archive, self._address, outlet, cursor)
             while True:
-                if cursor.months and not glance.counts:
+                if cursor.months and not brief.counts:
                     self._exists = False  # It had mail, so it may have been removed or made private.
                     await self._find(archive)
-                await sync.catch_up(glance)
-                if not self._vetted and glance.counts and (outlet.follow or not outlet.parsed_any):
+                await sync.catch_up(brief)
+                if not self._vetted and brief.counts and (outlet.follow or not outlet.parsed_any):
                     wanted = window_month((), self._context) if outlet.follow else first
                     await self._point_to_notifications(archive, wanted, cursor.gave_events)
                 self._vetted = True
-                outlet.working()
                 # The jitter keeps many installations from asking in step.
-                delay = self._context.settings.poll_seconds * random.uniform(1, 1.1)
-                if not outlet.follow or not await pause(delay, outlet.stop):
+                if not await outlet.rest(self._context.settings.poll_seconds * random.uniform(1, 1.1)):
                     return
-                glance = await archive.listing(RECENT, brief=True)
+                brief = await archive.listing(self._address, RECENT, brief=True)
 
     async def _find(self, archive: Archive) -> None:
         """Every other request answers for a misspelt list as for one without mail."""
@@ -112,7 +110,7 @@ class PonyMailFeed:
 
     async def _point_to_notifications(self, archive: Archive, first: str, gave_events: bool) -> None:
         """If the list has had no notification from the month ``first`` on, say so, and say where they go."""
-        posts = await notifier_posts(archive)
+        posts = await notifier_posts(archive, self._address)
         if posts[0][0] >= first if posts else gave_events:  # Those came from a sender that we do not know.
             return
         message = f"{self.name} has mail, but no GitHub notifications from {first} on"
@@ -126,15 +124,6 @@ class PonyMailFeed:
         if project := _project_of(self._address):
             message += f". Name the project, as asf:{project}, and revtide finds its lists by itself"
         log.warning("%s", message)
-
-    def _open(self, monitor: FeedMonitor) -> AbstractAsyncContextManager[Archive]:
-        return open_archive(self._server, self._address, self._context.shared(Turn), monitor)
-
-
-def _project_feed(source: str, context: Context) -> "ProjectFeed":
-    if not (match := _PROJECT.fullmatch(source.strip())):
-        raise RevtideError("write an Apache project as asf:NAME, as in asf:maven")
-    return ProjectFeed(match["project"].lower(), context)
 
 
 class ProjectFeed:
@@ -151,14 +140,13 @@ class ProjectFeed:
         self._survey = Survey()
 
     async def check(self) -> None:
-        self._found = await self._find_lists(FeedMonitor(self.name, "following"))
+        self._found = await self._find_lists()
 
     async def run(self, outlet: Outlet) -> None:
         while True:
             found, self._found = self._found or await self._find_lists(outlet.monitor), None
             self._follow(found)
-            outlet.working()
-            if not outlet.follow or not await pause(SURVEY_SECONDS, outlet.stop):
+            if not await outlet.rest(SURVEY_SECONDS):
                 return
 
     def _follow(self, found: dict[str, list[str]]) -> None:
@@ -169,20 +157,18 @@ class ProjectFeed:
         if new := [address for address in chosen if address not in self._followed]:
             self._followed += new
             verb = "following" if self._context.follow else "reading"
-            progress_log.info(
-                "asf:%s: %s %s, where its notifications go", self._project, verb, " and ".join(new)
-            )
+            self._tell(f"{verb} {' and '.join(new)}, where its notifications go")
             for address in found:
                 if address not in self._followed:
-                    last = max(found[address])
-                    progress_log.info(
-                        "asf:%s: %s had them until %s; see --since", self._project, address, last
-                    )
+                    self._tell(f"{address} had them until {max(found[address])}; see --since")
         for address in new:
             self._context.start(PonyMailFeed(address, self._server, self._context, months))
 
-    async def _find_lists(self, monitor: FeedMonitor) -> dict[str, list[str]]:
-        async with open_archive(self._server, "", self._context.shared(Turn), monitor) as archive:
+    def _tell(self, news: str) -> None:
+        progress_log.info("asf:%s: %s", self._project, news)
+
+    async def _find_lists(self, monitor: FeedMonitor | None = None) -> dict[str, list[str]]:
+        async with Archive(self._server, self._context, monitor) as archive:
             lists = await archive.lists()
             own = sorted(address for address in lists if _project_of(address) == self._project)
             if not own:

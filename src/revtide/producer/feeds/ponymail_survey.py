@@ -36,11 +36,11 @@ def window_month(months: Iterable[str], context: Context) -> str:
     return f"{last_day - timedelta(days=settings.horizon - 1):%Y-%m}"
 
 
-async def notifier_posts(archive: Archive) -> Posts:
+async def notifier_posts(archive: Archive, address: str) -> Posts:
     """One small request for each notifier: the archive's counts by month obey a filter on the sender."""
     posts: Posts = []
     for sender in sorted(NOTIFIERS):
-        listing = await archive.listing("lte=1d", brief=True, sender=sender)
+        listing = await archive.listing(address, "lte=1d", brief=True, sender=sender)
         posts += [(month, sender) for month in listing.counts if month <= f"{today():%Y-%m}"]
     return sorted(posts, reverse=True)
 
@@ -56,11 +56,12 @@ class Survey:
         """The lists that have had pull-request notifications, each with its months up to the last of them."""
         found = {}
         for address in addresses:
-            posts = await notifier_posts(one := archive.of(address))
+            posts = await notifier_posts(archive, address)
             for number, (month, sender) in enumerate(posts):
                 if (address, month, sender) in self._without:
                     continue
-                if await _is_about_pull_requests(one, (await one.listing(month, sender=sender)).emails):
+                listing = await archive.listing(address, month, sender=sender)
+                if await _is_about_pull_requests(archive, listing.emails):
                     found[address] = [month for month, _ in posts[number:]]
                     break
                 if month < f"{today():%Y-%m}":

@@ -22,7 +22,7 @@ from pydantic import model_validator
 
 from revtide.mail.mbox import split_mbox
 from revtide.mail.message import headers_of
-from revtide.producer.feeds.handing_over import StoppedError, hand_over
+from revtide.producer.feeds.handing_over import hand_over
 from revtide.producer.feeds.outlet import Cursor, Outlet
 from revtide.producer.feeds.ponymail_api import Archive, ListedMail, Listing
 from revtide.producer.intake import Outcome, Unreadable, read_mail
@@ -66,17 +66,17 @@ class ArchiveCursor(Cursor):
         return self
 
 
-class Sync:
-    def __init__(self, archive: Archive, outlet: Outlet, cursor: ArchiveCursor) -> None:
-        self._archive, self._outlet, self._cursor = archive, outlet, cursor
+class ListSync:
+    def __init__(self, archive: Archive, address: str, outlet: Outlet, cursor: ArchiveCursor) -> None:
+        self._archive, self._address, self._outlet, self._cursor = archive, address, outlet, cursor
         self._aside_until: dict[str, float] = {}
         self._hidden_due = 0.0
 
-    async def catch_up(self, glance: Listing) -> None:
-        """``glance`` is a brief listing of recent mail. If it shows nothing new, nothing more is asked."""
+    async def catch_up(self, brief: Listing) -> None:
+        """``brief`` lists the times of recent mail. If it shows nothing new, nothing more is asked."""
         await self._look_for_unhidden()
-        times = Counter(entry.epoch for entry in self._wanted(glance))
-        if not self._unequal(glance) and times <= Counter(self._cursor.recent.values()):
+        times = Counter(entry.epoch for entry in self._wanted(brief))
+        if not self._unequal(brief) and times <= Counter(self._cursor.recent.values()):
             return
         listing = await self._take_recent()
         # A mail that arrives during a request is counted, but not listed.
@@ -100,14 +100,14 @@ class Sync:
         if time.monotonic() < self._hidden_due:
             return
         for month, hidden in list(self._cursor.hidden.items()):
-            listing = await self._archive.listing(month, brief=True)
+            listing = await self._archive.listing(self._address, month, brief=True)
             if listing.counts.get(month, 0) - len(listing.emails) < hidden:
                 self._cursor.months.pop(month, None)
                 del self._cursor.hidden[month]
         self._hidden_due = time.monotonic() + ASK_AGAIN_SECONDS
 
     async def _take_recent(self) -> Listing:
-        listing = await self._archive.listing(RECENT)
+        listing = await self._archive.listing(self._address, RECENT)
         months, recent = self._cursor.months, self._cursor.recent
         # A month that has never been downloaded is about to be.
         listed = _keyed(entry for entry in self._wanted(listing) if _month(entry.epoch) in months)
@@ -131,7 +131,7 @@ class Sync:
         return listing
 
     async def _take_month(self, month: str, expected: int) -> None:
-        taker, cursor = _MonthTaker(self._archive, self._outlet, month), self._cursor
+        taker, cursor = _MonthTaker(self._archive, self._address, self._outlet, month), self._cursor
         whole = await taker.take(expected)
         cursor.recent.update(taker.keys)
         cursor.months[month] = max(expected, taker.count) if whole else taker.count
@@ -166,8 +166,8 @@ def _month(epoch: int) -> str:
 class _MonthTaker:
     """Takes one month, and tells mail that a download has lost from mail that the archive hides."""
 
-    def __init__(self, archive: Archive, outlet: Outlet, month: str) -> None:
-        self._archive, self._outlet, self._month = archive, outlet, month
+    def __init__(self, archive: Archive, address: str, outlet: Outlet, month: str) -> None:
+        self._archive, self._address, self._outlet, self._month = archive, address, outlet, month
         self.keys: dict[str, int] = {}
         """The time of each mail that is accounted for."""
         self._taken: set[bytes] = set()
@@ -190,7 +190,7 @@ class _MonthTaker:
             downloaded = await self._download()
             if self.count >= expected:
                 return True
-            listed = _keyed((await self._archive.listing(self._month)).emails)
+            listed = _keyed((await self._archive.listing(self._address, self._month)).emails)
             if len(missing := _lacking(listed, self.keys)) > ONE_BY_ONE and attempt < DOWNLOADS:
                 continue
             await self._fetch(missing)
@@ -215,9 +215,9 @@ class _MonthTaker:
                 if digest not in self._taken:
                     yield from read_mail(raw, f"{self._outlet.name}, {self._month}, mail {number}")
 
-        _go_on(self._outlet)
+        self._outlet.raise_if_stopped()
         with tempfile.TemporaryFile(prefix="revtide-") as spool:
-            await self._archive.spool(self._month, spool)
+            await self._archive.spool(self._address, self._month, spool)
             spool.seek(0)
             await hand_over(outcomes(spool), self._outlet)
         self._taken |= downloaded
@@ -234,7 +234,7 @@ class _MonthTaker:
 
 
 async def _fetch(archive: Archive, outlet: Outlet, entry: ListedMail) -> bytes | None:
-    _go_on(outlet)
+    outlet.raise_if_stopped()
     if (raw := await archive.source(entry.permalink)) is None:
         log.warning("%s: the archive lists mail %s but withholds it", outlet.name, entry.permalink)
     return raw
@@ -272,8 +272,3 @@ def _identify(raw: bytes) -> tuple[str, int] | None:
 def _digest(raw: bytes) -> bytes:
     """The same for a mail in a download as for that mail fetched alone."""
     return hashlib.sha256((raw.partition(b"\n")[2] if raw.startswith(b"From ") else raw).strip()).digest()
-
-
-def _go_on(outlet: Outlet) -> None:
-    if outlet.stop.is_set():
-        raise StoppedError

@@ -7,8 +7,7 @@ from contextlib import suppress
 
 from revtide.health.monitor import FeedMonitor, keep_reporting, write_last_reports
 from revtide.health.report import FeedReport
-from revtide.producer.feeds.handing_over import StoppedError
-from revtide.producer.feeds.outlet import LONGEST_STORE_DELAY, Outlet
+from revtide.producer.feeds.outlet import LONGEST_STORE_DELAY, Outlet, StoppedError
 from revtide.producer.feeds.paths import Files
 from revtide.producer.feeds.sources import Context, Feed, OutageError, endless, feeds_for
 from revtide.producer.intake import Account, Unreadable
@@ -158,14 +157,13 @@ def _blames_the_source(error: Exception) -> bool:
 
 
 async def _wait_to_retry(error: Exception, outlet: Outlet) -> None:
-    if not outlet.stop.is_set():
-        delay = back_off(outlet.failures + 1, _longest_delay(error, outlet.monitor.failing_seconds()))
-        outlet.failed(_reason(error), f"trying again in {delay:g} s")
-        if not isinstance(error, RevtideError | OSError):
-            log.info("where it happened", exc_info=error)
-        await pause(delay, outlet.stop)
-    if outlet.stop.is_set():
-        raise StoppedError
+    outlet.raise_if_stopped()
+    delay = back_off(outlet.failures + 1, _longest_delay(error, outlet.monitor.failing_seconds()))
+    outlet.failed(_reason(error), f"trying again in {delay:g} s")
+    if not isinstance(error, RevtideError | OSError):
+        log.info("where it happened", exc_info=error)
+    await pause(delay, outlet.stop)
+    outlet.raise_if_stopped()
 
 
 def _longest_delay(error: Exception, failing_seconds: float) -> float:

@@ -68,7 +68,7 @@ def near_names(name: str, known: Iterable[str], prefix: str = "") -> str:
     return f"; did you mean {' or '.join(near)}?" if near else ""
 
 
-class Kind(NamedTuple):
+class SourceKind(NamedTuple):
     pattern: str
     module: str
     """Has ``feed_for(source, context)``. It is loaded only when needed, and its library with it."""
@@ -78,21 +78,21 @@ class Kind(NamedTuple):
 # A saved archive is often named after its list; if it is missing, that is no reason to ask a server.
 _FILE_ENDING = r"\.(mbox|mbx|eml|txt|html?|gz|tgz|bz2|xz|zst|zip|tar)$"
 
-KINDS = (
-    Kind(r"asf:", "ponymail"),
-    Kind(r"github:", "github"),
-    Kind(r"webhook:", "webhook", endless=True),
-    Kind(r"imaps?:", "imap"),
-    Kind(r"lmtp(\+unix)?:", "lmtp", endless=True),
-    Kind(rf"https?://|lists\.apache\.org/|(?!.*{_FILE_ENDING})[\w.+-]+@[\w-]+(\.[\w-]+)+$", "ponymail"),
+SOURCE_KINDS = (
+    SourceKind(r"asf:", "ponymail"),
+    SourceKind(r"github:", "github"),
+    SourceKind(r"webhook:", "webhook", endless=True),
+    SourceKind(r"imaps?:", "imap"),
+    SourceKind(r"lmtp(\+unix)?:", "lmtp", endless=True),
+    SourceKind(rf"https?://|lists\.apache\.org/|(?!.*{_FILE_ENDING})[\w.+-]+@[\w-]+(\.[\w-]+)+$", "ponymail"),
 )
 
 
-def kind_of(source: str) -> Kind | None:
+def kind_of(source: str) -> SourceKind | None:
     """None for a path. A file that exists is a file, whatever its name looks like."""
     if os.path.lexists(source):
         return None
-    for kind in KINDS:
+    for kind in SOURCE_KINDS:
         if re.match(kind.pattern, source, re.IGNORECASE):
             return kind
     if scheme := re.match(r"[A-Za-z][A-Za-z0-9+.-]+://", source):  # The rest may hold a password.

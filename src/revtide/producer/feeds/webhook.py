@@ -48,11 +48,8 @@ class WebhookFeed:
         self._quiet_until, self._has_worked = 0.0, False
 
     async def check(self) -> None:
-        (
-            await asyncio.get_running_loop().create_server(
-                asyncio.Protocol, *self._address, start_serving=False
-            )
-        ).close()
+        loop = asyncio.get_running_loop()
+        (await loop.create_server(asyncio.Protocol, *self._address, start_serving=False)).close()
 
     async def run(self, outlet: Outlet) -> None:
         app = web.Application(client_max_size=MAX_DELIVERY_BYTES + 1)
