@@ -25,6 +25,14 @@ ORGANISATIONS = """SELECT organisation AS "Organisation", people AS "People",
     merge_share AS "Share of merges", inside AS "On own people's work", across AS "On others' work",
     undecided AS "Cannot be told"
     FROM organisations ORDER BY organisation = '(unknown)', review_comments DESC, merges DESC, organisation"""
+HISTORY = """SELECT *, (
+    SELECT count(*) FROM (
+        SELECT repo FROM exported WHERE day IS NULL AND kind IN ('opened', 'reopened', 'closed', 'merged')
+            AND target != 'issue'
+        GROUP BY repo, number HAVING arg_max(kind, position) LIKE '%opened' AND NOT bool_or(kind = 'merged')
+    ) WHERE repo NOT IN (SELECT repo FROM 'data/history.parquet' WHERE period = h.period)
+) AS before_their_first_row FROM 'data/history.parquet' h"""
+"""What was opened on no known day is open in a repository before any of its months."""
 NEWCOMERS = "Newcomers and regulars"
 BY_NUMBER = "repo, split_part(pr, '#', 2)::INT"
 
@@ -126,11 +134,12 @@ def _tables(now, other, before, committers):
             FROM repositories WHERE opened + ended + review_comments > 0
             ORDER BY review_comments DESC, opened DESC, repo"""),
         "Trend": now.rows(f"""SELECT period AS "Month", sum(opened) AS "Opened",
-            sum(merged + closed) AS "Merged or closed", sum(backlog) AS "Open at the end",
+            sum(merged + closed) AS "Merged or closed",
+            sum(backlog) + any_value(before_their_first_row) AS "Open at the end",
             sum(review_comments) AS "Review comments",
             len(list_distinct(flatten(list(json_keys(reviewers))))) AS "Reviewers",
             list_median(flatten(list(first_response_seconds::JSON::INT[]))) AS "Median first response"
-            FROM 'data/history.parquet' WHERE unit = 'month' AND repo IN (SELECT repo FROM exported)
+            FROM ({HISTORY}) WHERE unit = 'month' AND repo IN (SELECT repo FROM exported)
                 AND last_day <= '{now.last}' AND date_diff('month', first_day, DATE '{now.last}') < 12
                 AND first_day <= (SELECT max(day) FROM exported WHERE target != 'issue')
             GROUP BY period ORDER BY period"""),

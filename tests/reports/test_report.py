@@ -136,6 +136,14 @@ def test_backlog_is_a_lower_bound_without_a_change_once_an_opening_is_missing(re
     assert "which left at least 3 open" in page.text["Summary"]
 
 
+def test_trend_has_the_backlog_that_a_report_on_each_month_has(report):
+    undated = [event("opened", repo="acme/gears", time=None), said("ann", 1, "2024-05-09", repo="acme/gears")]
+    page = report([*two_months(), *undated], *MAY)
+
+    assert [page.measures("Activity", column)["Open at the end"] for column in (2, 1)] == ["2", "4"]
+    assert page.column("Trend", "Open at the end") == ["2", "4"]
+
+
 def test_summary_gives_the_main_figures_and_names_nobody(report):
     assert report(two_months(), *MAY).text["Summary"].strip() == (
         "In May 2024, acme/widgets had 2 pull requests opened (April 2024: 1) and 0 merged or closed"

@@ -1,7 +1,7 @@
 """A repository's history as a list of acts, each with only what was known when it happened."""
 
 import re
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from datetime import date
 from typing import NamedTuple
 
@@ -94,12 +94,12 @@ def descriptions_in(events: Iterable[bytes]) -> dict[str, Description]:
     return found
 
 
-def lives_of(key: str, copies: Collection[Fact], day: int, rules: Rules) -> list[PullRequestState]:
-    """Each pull request that had this number by that day, earliest first. Nearly always there is one."""
-    lives = [PullRequestState(key, copies, day, rules)]
+def lives_of(latest: PullRequestState) -> list[PullRequestState]:
+    """Each pull request that had this number by its day, earliest first. Nearly always there is one."""
+    lives = [latest]
     while lives[0].number_reused:
         earlier = lives[0].all_events[: -len(lives[0].events)]
-        lives.insert(0, PullRequestState(key, earlier, day, rules))
+        lives.insert(0, PullRequestState(latest.key, earlier, latest.day, latest.rules))
     return lives
 
 

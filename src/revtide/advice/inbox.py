@@ -1,5 +1,6 @@
 """What waits for one person: their rows of the queue topic, best first."""
 
+import re
 from collections.abc import Collection, Iterator
 from datetime import date, datetime
 from difflib import get_close_matches
@@ -12,8 +13,9 @@ from revtide.advice.scope import Command, bare, doubt_about, mergers_in, where
 from revtide.model.keys import key_of
 from revtide.model.queue import QueueRow, Reason
 from revtide.model.rows import Needs, PullRequest
-from revtide.model.rules import Rules
-from revtide.model.selection import Scope, Selection
+from revtide.model.selection import Scope
+from revtide.questions.lists import present_key
+from revtide.questions.people import people
 from revtide.stages.queue_turns import FADING_DAYS
 from revtide.store import Query, Store
 from revtide.support.errors import RevtideError
@@ -83,33 +85,30 @@ class Inbox(BaseModel):
             yield f"You were also asked on {keys}, which no event shows to be open or closed."
 
 
-def main_login(typed: str, rules: Rules) -> str:
-    """The login that rows use for what someone typed: an alias, @Name or the URL of a profile."""
-    login = Selection(key=typed).key or ""
-    return rules.aliases.get(login, login)
-
-
 def inbox_of(
     store: Store,
     typed_login: str,
     scope: Scope,
     *,
-    since: date | None = None,
+    since: str | None = None,
     reasons: Collection[Reason] = (),
 ) -> Inbox:
-    """With ``since``, only what became theirs on that day or later."""
-    if not (login := main_login(typed_login, store.rules)):  # As from a variable that is not set.
+    """With ``since``, which is a day or a window such as ``7d``, only what became theirs from then on."""
+    if not (login := present_key(typed_login, store.rules)):  # As from a variable that is not set.
         raise RevtideError("the login is empty")
     scope, today = scope.renamed(store.rules.renamed_repos), store.as_of or date.min
+    first_day = None if since is None else _first_day(since, today)
     every = _ranked(store, _entries(store, login, scope, today), today)
     wanted = [
         item
         for item in every
-        if (not reasons or item.reason in reasons) and (not since or (item.since and item.since >= since))
+        if (not reasons or item.reason in reasons)
+        and (not first_day or (item.since or date.min) >= first_day)
     ]
     items = [item for item in wanted if not item.dormant]
     is_known = bool(every) or _is_named(store, login, Scope())
-    nearest = [] if is_known else get_close_matches(login, _people(store))
+    others = () if is_known else people(store, ())
+    nearest = get_close_matches(login, [one.login for one in others if not one.is_bot])
     return Inbox(
         login=login,
         as_of=store.as_of,
@@ -122,6 +121,16 @@ def inbox_of(
         dormant=[item for item in wanted if item.dormant],
         unsure=list(_unsure(store, login, scope, today)),
     )
+
+
+def _first_day(since: str, today: date) -> date:
+    if window := re.fullmatch(r"([1-9][0-9]{0,4})d", since := since.strip().lower()):
+        return date.fromordinal(max(today.toordinal() - int(window[1]) + 1, 1))
+    try:
+        return date.fromisoformat(since)
+    except ValueError:
+        problem = f"since: {since!r} is neither a day, as in 2024-06-24, nor days, as in 7d"
+        raise RevtideError(problem) from None
 
 
 def _entries(store: Store, login: str, scope: Scope, today: date) -> dict[str, QueueRow]:
@@ -171,12 +180,6 @@ def _is_named(store: Store, login: str, scope: Scope) -> bool:
     return any(
         store.values("pull-requests", ["key"], Query(scope, where={name: login}, limit=1)) for name in fields
     )
-
-
-def _people(store: Store) -> list[str]:
-    authors = store.values("pull-requests", ["DISTINCT author"], Query(order=("author",)))
-    found = authors + store.values("reviewers", ["login"])
-    return sorted({login for (login,) in found if login and store.rules.is_person(login)})
 
 
 def _doubt(store: Store, login: str, scope: Scope, nearest: list[str]) -> str | None:

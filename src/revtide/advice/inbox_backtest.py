@@ -4,16 +4,17 @@ from bisect import bisect_right
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from datetime import date
+from heapq import nlargest
 from math import ceil
 from operator import attrgetter
 
 from pydantic import BaseModel
 
-from revtide.advice.inbox import TOPICS, inbox_of, main_login
+from revtide.advice.inbox import TOPICS, inbox_of
 from revtide.model.kinds import ACTS, SPEECH
 from revtide.model.selection import Scope
+from revtide.questions.lists import present_key
 from revtide.stages.facts import Fact
-from revtide.stages.pull_request_state import PullRequestState
 from revtide.stages.statistics import largest
 from revtide.store import Query, Store
 from revtide.support.progress import progress
@@ -43,14 +44,12 @@ class Morning(BaseModel):
 def mornings(store: Store, scope: Scope, typed_login: str | None = None) -> Iterator[Morning]:
     """Of the most active people, or of one. Those with an empty baseline are left out."""
     rules, today = store.rules, (store.as_of or date.min).toordinal()
-    scope = scope.renamed(rules.renamed_repos)
+    scope, chosen = scope.renamed(rules.renamed_repos), present_key(typed_login, rules)
     acts = {
-        key: [
-            fact
-            for fact in PullRequestState(key, copies, today, rules).all_events
-            if fact.day and fact.kind in ACTS and not rules.is_bot(fact.actor)
+        one.key: [
+            fact for fact in one.all_events if fact.day and fact.kind in ACTS and not rules.is_bot(fact.actor)
         ]
-        for key, copies in store.facts(scope)
+        for one in store.states(scope, today)
     }
     actors: dict[int, list[str]] = defaultdict(list)
     for fact in (fact for some in acts.values() for fact in some if rules.is_person(fact.actor)):
@@ -61,11 +60,11 @@ def mornings(store: Store, scope: Scope, typed_login: str | None = None) -> Iter
     scope = Scope([*scope.patterns, *former])
     with progress("Replaying past days", len(days)) as done:
         for day, then in zip(days, store.on_days(map(date.fromordinal, days), TOPICS), strict=True):
-            open_keys = then.values("pull-requests", ["key"], Query(scope, where={"state": "open"}))
-            threads = {key: acts.get(key, []) for key in (rules.renamed_id(key) for (key,) in open_keys)}
+            open_keys = then.column("pull-requests", "key", Query(scope, where={"state": "open"}))
+            threads = {key: acts.get(key, []) for key in map(rules.renamed_id, open_keys)}
             past = {key: some[: bisect_right(some, day, key=_DAY)] for key, some in threads.items()}
             active = Counter(login for ago in range(ACTIVE_DAYS) for login in actors.get(day - ago, ()))
-            for login in [main_login(typed_login, rules)] if typed_login else largest(active, PEOPLE):
+            for login in [chosen] if chosen else largest(active, PEOPLE):
                 if baseline := _newest_notifications(login, past):
                     items = inbox_of(then, login, scope).items[: len(baseline)]
                     queue = [rules.renamed_id(item.key) for item in items]
@@ -92,9 +91,7 @@ def _newest_notifications(login: str, threads: dict[str, list[Fact]]) -> list[st
         for key, acts in threads.items()
         if any(act.actor == login for act in acts) and acts[-1].actor != login
     ]
-    return sorted(theirs, key=lambda key: (threads[key][-1].day, threads[key][-1].time, key), reverse=True)[
-        :FIRST
-    ]
+    return nlargest(FIRST, theirs, key=lambda key: (threads[key][-1].day, threads[key][-1].time, key))
 
 
 def _takes_up(login: str, acts: list[Fact], day: int) -> bool:

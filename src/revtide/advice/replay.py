@@ -7,9 +7,13 @@ from itertools import groupby
 from operator import attrgetter, itemgetter
 from typing import NamedTuple
 
+from pydantic import BaseModel, Field
+
 from revtide.advice.acts import EMPTY_WORDS, SECONDS_A_DAY, Act, Subject
 
 MOST_SUGGESTED = 10
+LOAD_SECONDS = 180 * SECONDS_A_DAY
+"""First places from longer ago have faded too far to be worth ranking again."""
 
 
 class Signal(NamedTuple):
@@ -79,10 +83,12 @@ class FadingCounts:
         return float(0.5 ** ((time - self._since) / self._half_life))
 
 
-class Ranked(NamedTuple):
+class Suggestion(BaseModel):
+    """A person to ask for a review."""
+
     login: str
-    score: float
-    reasons: tuple[str, ...]
+    score: float = Field(description="Higher is better. It compares people on one pull request only.")
+    reasons: list[str] = Field(description="In plain words, the weightiest first.")
 
 
 class _Evidence(NamedTuple):
@@ -126,7 +132,7 @@ class Replay:
             for act in together:
                 self._learn(act)
 
-    def rank(self, number: int, subject: Subject, time: int) -> list[Ranked]:
+    def rank(self, number: int, subject: Subject, time: int) -> list[Suggestion]:
         """At a time no earlier than the last act. Its own first place at its opening is nobody's load."""
         first_places = dict(self._first_places.counts)
         for opening, ranking in self.rankings.items():
@@ -134,7 +140,7 @@ class Replay:
                 first_places[ranking[0]] -= self._first_places.amount(opening.time)
         evidence = list(self._evidence(subject, time))
         return [
-            Ranked(person, -score, _reasons(person, evidence, load))
+            Suggestion(login=person, score=float(f"{-score:.4g}"), reasons=_reasons(person, evidence, load))
             for score, person, load in self._best(subject, evidence, time, first_places)
         ]
 
@@ -226,7 +232,7 @@ class Replay:
                 yield _Evidence(AUTHORED_LINK, link, {past.author: 1}, 1, AUTHORED_LINK.weight / len(links))
 
 
-def _reasons(person: str, evidence: list[_Evidence], load: float) -> tuple[str, ...]:
+def _reasons(person: str, evidence: list[_Evidence], load: float) -> list[str]:
     """The signals that add most to the score, each with its strongest clue."""
     parts: dict[str, float] = defaultdict(float)
     strongest: dict[str, tuple[float, str]] = {}
@@ -242,4 +248,4 @@ def _reasons(person: str, evidence: list[_Evidence], load: float) -> tuple[str, 
             reasons.append(reason.format(clue=clue, share=f"{share:.0%}" if share >= 0.01 else "under 1%"))
     if load >= _NOTABLE_LOAD:
         reasons.append("scored lower to spread the load, since often suggested first")
-    return tuple(reasons)
+    return reasons

@@ -46,9 +46,9 @@ def trials(store: Store, repo: str) -> tuple[list[Trial], int]:
     assert store.as_of
     described = {key: descriptions_in(values) for key, values in store.events(Scope(repo))}
     stories = [
-        list(acts_of(life, described.get(key, {})))
-        for key, copies in store.facts(Scope(repo))
-        for life in lives_of(key, copies, store.as_of.toordinal(), store.rules)
+        list(acts_of(life, described.get(life.key, {})))
+        for latest in store.states(Scope(repo), store.as_of.toordinal())
+        for life in lives_of(latest)
     ]
     reviewers = {
         opening: {act.person or "" for act in story if act.reviews and act.time >= opening.time}

@@ -4,37 +4,15 @@ from functools import cached_property
 from threading import Lock
 from typing import NamedTuple
 
-from pydantic import BaseModel, Field
-
-from revtide.advice.acts import (
-    SECONDS_A_DAY,
-    acts_of,
-    descriptions_in,
-    in_order,
-    last_second,
-    lives_of,
-    subject_of,
-    time_of,
-)
-from revtide.advice.replay import Replay
+from revtide.advice.acts import acts_of, descriptions_in, in_order, last_second, lives_of, subject_of, time_of
+from revtide.advice.replay import LOAD_SECONDS, Replay, Suggestion
 from revtide.model.keys import number_of, repo_of
 from revtide.model.selection import Scope
-from revtide.stages.pull_request_state import PullRequestState
 from revtide.store import Store
 
 WITHOUT_TEXT = "so the files and pull requests named there count for nothing."
 
-_LOAD_SECONDS = 180 * SECONDS_A_DAY
-"""First places before that have faded too far to be worth ranking again."""
 _REPOSITORIES_KEPT = 4
-
-
-class Suggestion(BaseModel):
-    """A person to ask for a review."""
-
-    login: str
-    score: float = Field(description="Higher is better. It compares people on one pull request only.")
-    reasons: list[str] = Field(description="In plain words, the weightiest first.")
 
 
 class Suggestions(NamedTuple):
@@ -52,12 +30,8 @@ class _History:
 
     def __init__(self, store: Store, repo: str, day: int) -> None:
         self.day, self.rules, self.read_at = day, store.rules, (store.generation, store.events_head)
-        self._acts = in_order(
-            act
-            for key, copies in store.facts(Scope(repo))
-            for life in lives_of(key, copies, day, store.rules)
-            for act in acts_of(life, {})
-        )
+        lives = (life for latest in store.states(Scope(repo), day) for life in lives_of(latest))
+        self._acts = in_order(act for life in lives for act in acts_of(life, {}))
 
     @cached_property
     def today(self) -> Replay:
@@ -65,7 +39,7 @@ class _History:
 
     def before(self, time: int) -> Replay:
         replay = Replay()
-        replay.advance((act for act in self._acts if act.time < time), ranks_from=time - _LOAD_SECONDS)
+        replay.advance((act for act in self._acts if act.time < time), ranks_from=time - LOAD_SECONDS)
         return replay
 
 
@@ -80,7 +54,7 @@ class Suggester:
         """The store must have a row for that pull request."""
         assert store.as_of
         day, rules = store.as_of.toordinal(), store.rules
-        pull_request = PullRequestState(key, dict(store.facts([key]))[key], day, rules)
+        [pull_request] = store.states([key], day)
         descriptions = descriptions_in(value for _, values in store.events([key]) for value in values)
         opening = pull_request.opening
         start = next((one for one in (opening, *pull_request.events) if one and one.day), None)
@@ -93,11 +67,7 @@ class Suggester:
                 title, time, moment = pull_request.title, last_second(day), f"as of {store.as_of}"
                 replay = history.today
         ranked = replay.rank(number_of(key), subject_of(title, opening, descriptions, rules), time)
-        people = [
-            Suggestion(login=login, score=float(f"{score:.4g}"), reasons=list(reasons))
-            for login, score, reasons in ranked
-            if opening or login not in pull_request.speakers
-        ]
+        people = [one for one in ranked if opening or one.login not in pull_request.speakers]
         caveats = []
         if not opening:
             caveats.append("Its opening is missing, so whoever commented is left out as a possible author.")

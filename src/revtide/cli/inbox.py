@@ -9,7 +9,7 @@ from revtide.advice import attention
 from revtide.advice import inbox as queues
 from revtide.advice.attention import Attention, AttentionItem, attention_of
 from revtide.advice.inbox import Inbox, InboxItem, inbox_of
-from revtide.advice.scope import first_day_since, where
+from revtide.advice.scope import where
 from revtide.cli.options import RULES, STORE, with_settings
 from revtide.cli.output import Column, chosen_format, days, print_records, print_table
 from revtide.cli.terminal import say
@@ -74,8 +74,7 @@ def inbox(settings: Settings, login: Login = None, since: Since = None) -> None:
 def _queue(settings: Settings, login: str, since: str | None, style: str) -> None:
     scope = settings.scope()
     with open_store(settings, queues.TOPICS, scope, present=True) as store:
-        first_day = first_day_since(since, store.as_of)
-        queue = inbox_of(store, login, scope, since=first_day, reasons=settings.reason)
+        queue = inbox_of(store, login, scope, since=since, reasons=settings.reason)
     if queue.doubt:
         say(queue.doubt)
     if style != "table":

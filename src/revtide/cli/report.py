@@ -29,20 +29,20 @@ def report(settings: Settings) -> None:
       revtide report --quarter 2024Q2 --repo 'apache/maven*' --against year-before --affiliations people.csv
     """
     from revtide.reports.destination import choose_format, destination, written_whole
-    from revtide.reports.findings import find
     from revtide.reports.question import read_question
     from revtide.reports.rendering import render
+    from revtide.reports.report import report_on
 
     if settings.pseudonymise:
         say("A report names people: pseudonymise applies only to export.")
     path = destination(settings.output, settings.db)
     as_html = choose_format(settings.format, path, FORMATS) == "html"
     question = read_question(settings, today())
-    needs = "events", "history", "rejected"
+    needs = "events", "history", "repositories", "rejected"
     with written_whole(path) as out, open_store(settings, needs, question.reach, present=True) as store:
-        findings = find(question, store)
-        out.write(render(findings, as_html=as_html).encode())
-    if (now := findings.now).extent == "none":
+        found = report_on(question, store)
+        out.write(render(found, as_html=as_html).encode())
+    if (now := found.now).extent == "none":
         span = now.coverage.span
         mail = f"the mail runs from {span.dates}" if span else "there is no dated mail at all"
         say(f"There is no mail{f' of {now.scope}' if now.scope else ''} from {now.asked.name}: {mail}.")

@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+from revtide.advice.replay import Suggestion
 from revtide.advice.suggestion_backtest import (
     BASELINE_DAYS,
     PLACES,
@@ -14,11 +15,10 @@ from revtide.advice.suggestion_backtest import (
     result_of,
     trials,
 )
-from revtide.advice.suggestions import WITHOUT_TEXT, Suggester, Suggestion
+from revtide.advice.suggestions import WITHOUT_TEXT, Suggester
 from revtide.cli.options import RULES, STORE, with_settings
 from revtide.cli.output import Column, chosen_format, print_records, print_table
 from revtide.cli.terminal import say
-from revtide.model.keys import key_of
 from revtide.model.selection import Scope, Selection
 from revtide.runners import open_store
 from revtide.settings import Settings
@@ -86,8 +86,7 @@ def _suggest(settings: Settings, typed: str, style: str) -> None:
 
 
 def _find(store: Store, scope: Scope, number: int, typed: str) -> str:
-    keys = [key_of(repo, number) for repo in _repositories(store, scope)]
-    found = [key for (key,) in store.values("pull-requests", ["key"], Query(keys=keys))]
+    found = store.column("pull-requests", "key", Query(scope, where={"number": number}))
     if not found:
         raise RevtideError(f"nothing is known of the pull request {typed}, up to the as-of day")
     if len(found) > 1:
@@ -97,13 +96,10 @@ def _find(store: Store, scope: Scope, number: int, typed: str) -> str:
     return str(found[0])
 
 
-def _repositories(store: Store, scope: Scope) -> list[str]:
-    return [repo for (repo,) in store.values("repositories", ["repo"], Query(scope))]
-
-
 def _backtest(settings: Settings, style: str) -> None:
     with open_store(settings, ["repositories", "events"], settings.scope()) as store:
-        repos = _repositories(store, settings.scope().renamed(store.rules.renamed_repos))
+        scope = settings.scope().renamed(store.rules.renamed_repos)
+        repos = store.column("repositories", "repo", Query(scope))
         tried = [trials(store, repo) for repo in repos]
     if dropped := sum(dropped for _, dropped in tried):
         say(f"{counted(dropped, 'description was', 'descriptions were')} not stored, {WITHOUT_TEXT}")

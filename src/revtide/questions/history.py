@@ -1,20 +1,24 @@
 """Every month or week of some repositories, and several repositories as one."""
 
 from collections import Counter, defaultdict
-from collections.abc import Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from datetime import date
+from typing import Any
 
 import msgspec
 
 from revtide.model.events import GHOST
 from revtide.model.rows import History, Repository, Unit
 from revtide.model.selection import Scope
-from revtide.questions.periods import Days, active_in, states_of, sums_of
+from revtide.questions.periods import Days, active_in, sums_of
 from revtide.stages import repositories
 from revtide.stages.activity import Sums
 from revtide.stages.days import UNDATED, UNITS, periods_of
 from revtide.stages.history import MAX_PEOPLE, Standing, filled, history_row
+from revtide.stages.pull_request_state import PullRequestState
 from revtide.stages.repositories import RepositoryTally
+from revtide.stages.rollup import NewTally, Tally
+from revtide.stages.stage import Stage
 from revtide.store import Query, Store
 
 
@@ -69,22 +73,29 @@ def combined_history(store: Store, scope: Scope, unit: Unit) -> list[History]:
 
 def combined_repository(store: Store, scope: Scope) -> Repository | None:
     """The row that the repositories would have as one. It reads all their pull requests."""
-    if not store.as_of:
-        return None
-    tally = RepositoryTally(_name(scope), store.as_of.toordinal(), store.rules)
-    for state in states_of(store, scope, tally.day):
-        for _, name, part in repositories.STAGE.contributions(state):
+    states = store.states(scope, store.as_of.toordinal()) if store.as_of else ()
+    for row in rows_from(states, repositories.STAGE, RepositoryTally, _name(scope)):
+        return Repository.model_validate(row | {"merges_unreported": bool(hiding_merges(store, scope))})
+    return None
+
+
+def rows_from(
+    pull_requests: Iterable[PullRequestState], stage: Stage, tally: NewTally, one_key: str = ""
+) -> Iterator[dict[str, Any]]:
+    """What the stage would publish if there were only these. With ``one_key``, all go into one row."""
+    tallies: dict[str, Tally] = {}
+    for pull_request in pull_requests:
+        for owner, name, part in stage.contributions(pull_request):
             if part:
-                tally.add(name, part, 1)
-    fields = tally.row()
-    hides_merges = bool(hiding_merges(store, scope))
-    return Repository.model_validate(fields | {"merges_unreported": hides_merges}) if fields else None
+                if (key := one_key or owner) not in tallies:
+                    tallies[key] = tally(key, pull_request.day, pull_request.rules)
+                tallies[key].add(name, part, 1)
+    return filter(None, (tallies[key].row() for key in sorted(tallies)))
 
 
 def hiding_merges(store: Store, scope: Scope) -> list[str]:
     """The repositories whose mail calls a merge closed. Their counts of merges are lower bounds."""
-    hiding = Query(scope, where={"merges_unreported": True})
-    return [repo for (repo,) in store.values("repositories", ["repo"], hiding)]
+    return store.column("repositories", "repo", Query(scope, where={"merges_unreported": True}))
 
 
 def _name(scope: Scope) -> str:
@@ -93,14 +104,10 @@ def _name(scope: Scope) -> str:
 
 def _before_any_date(store: Store, scope: Scope) -> dict[str, Standing]:
     """What undated events give a repository, which stands until its first row."""
-    tallies: dict[str, RepositoryTally] = {}
-    for state in states_of(store, active_in(store, scope, Days(UNDATED, UNDATED)), UNDATED):
-        if state.repo not in tallies:
-            tallies[state.repo] = RepositoryTally(state.repo, UNDATED, store.rules)
-        tallies[state.repo].include(state)
-    rows = filter(None, (tally.row() for tally in tallies.values()))
+    undated = store.states(active_in(store, scope, Days(UNDATED, UNDATED)), UNDATED)
     return {
-        row["repo"]: Standing(row["backlog"], row["backlog_is_lower_bound"], row["witnesses"]) for row in rows
+        row["repo"]: Standing(row["backlog"], row["backlog_is_lower_bound"], row["witnesses"])
+        for row in rows_from(undated, repositories.STAGE, RepositoryTally)
     }
 
 

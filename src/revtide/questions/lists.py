@@ -10,7 +10,6 @@ from revtide.model.rules import Rules
 from revtide.model.selection import Scope, Selection
 from revtide.questions.history import histories
 from revtide.questions.people import narrowed, silent_author
-from revtide.questions.periods import keys_of
 from revtide.store import Query, Store
 
 AMOUNT = "amount"
@@ -101,7 +100,7 @@ def rows_of(store: Store, topic: str, wanted: Wanted) -> Found:
         query = replace(query, keys=_named(store, topic, query, wanted.key))
     named = _named(store, topic, query, wanted.search) if wanted.search.strip() else set()
     if words := search_terms(wanted.search):
-        query = replace(query, keys=named.union(keys_of(store, topic, replace(query, words=words))))
+        query = replace(query, keys=named.union(store.column(topic, "key", replace(query, words=words))))
     first = named if wanted.named_first else set()
 
     if topic == "reviewers" and wanted.narrow and wanted.scope:
@@ -111,7 +110,7 @@ def rows_of(store: Store, topic: str, wanted: Wanted) -> Found:
     if wanted.amounts is None and not first:
         page = replace(query, offset=wanted.offset, limit=wanted.limit)
         return Found(store.select(topic, page), store.count(topic, query))
-    keys, amount = _arranged(keys_of(store, topic, query), wanted, first)
+    keys, amount = _arranged(store.column(topic, "key", query), wanted, first)
     values = dict(store.select(topic, Query(keys=keys[wanted.page])))
     return Found([(key, values[key]) for key in keys[wanted.page]], len(keys), amount)
 
@@ -135,8 +134,8 @@ def never_reviewed(store: Store, scope: Scope) -> list[str]:
 
 def awaiting_of(store: Store, scope: Scope, login: str) -> list[str]:
     """The keys of the pull requests in a person's ``awaiting``."""
-    return keys_of(
-        store, "pull-requests", Query(scope, where={"reviewed_by": login, "waiting_on": "reviewer"})
+    return store.column(
+        "pull-requests", "key", Query(scope, where={"reviewed_by": login, "waiting_on": "reviewer"})
     )
 
 
@@ -154,7 +153,7 @@ def _plain(typed: str) -> str:
 def _named(store: Store, topic: str, query: Query, typed: str) -> set[str]:
     selection = Selection(key=_plain(typed))
     holding = replace(query, sql="instr(lower(key), ?)", parameters=[selection.key])
-    return set(filter(selection.has_key, keys_of(store, topic, holding)))
+    return set(filter(selection.has_key, store.column(topic, "key", holding)))
 
 
 def _arranged(keys: list[str], wanted: Wanted, first: set[str]) -> tuple[list[str], int | None]:

@@ -4,6 +4,7 @@ from collections.abc import Collection, Sequence
 
 from pydantic import BaseModel
 
+from revtide.model.events import GHOST
 from revtide.model.rows import Reviewer, ReviewerRepo, ReviewerWindow
 from revtide.model.selection import Scope
 from revtide.store import Query, Store
@@ -19,32 +20,25 @@ class Person(BaseModel):
 
 def people(store: Store, words: Sequence[str]) -> list[Person]:
     """The reviewers and authors whose login holds every word. An exact match is first, then the busiest."""
-    reviewers = store.values("reviewers", ["login"], Query(order=["-review_comments"]))
-    authors = store.values(
-        "pull-requests", ["DISTINCT author"], Query(sql="author NOT NULL", order=["author"])
-    )
-    logins = dict.fromkeys(login for (login,) in reviewers + authors if all(word in login for word in words))
-    rules = store.rules
+    reviewers = store.column("reviewers", "login", Query(order=["-review_comments"]))
+    authors = store.column("pull-requests", "DISTINCT author", Query(sql="author NOT NULL", order=["author"]))
     found = [
-        Person(login=one, is_bot=rules.is_bot(one))
-        for one in logins
-        if rules.is_person(one) or rules.is_bot(one)
+        Person(login=login, is_bot=store.rules.is_bot(login))
+        for login in dict.fromkeys(reviewers + authors)
+        if login != GHOST and all(word in login for word in words)
     ]
     return sorted(found, key=lambda person: person.login not in words)
 
 
 def silent_author(store: Store, login: str) -> Reviewer | None:
     """A row of zeros, if this login has opened a pull request. The topic has none for them."""
-    if not (store.as_of and store.count("pull-requests", Query(where={"author": login}))):
-        return None
-    is_bot = store.rules.is_bot(login)
-    if not (is_bot or store.rules.is_person(login)):
+    if login == GHOST or not (store.as_of and store.count("pull-requests", Query(where={"author": login}))):
         return None
     quiet = ReviewerWindow(review_comments=0, pull_requests=0, median_response_seconds=None)
     return Reviewer(
-        login=login, is_bot=is_bot, as_of=store.as_of, review_comments=0, author_replies=0, pull_requests=0,
-        approved=None, changes_requested=None, first_day=None, last_day=None, repos={}, top_files={},
-        awaiting=0, windows=dict.fromkeys(store.rules.windows, quiet),
+        login=login, is_bot=store.rules.is_bot(login), as_of=store.as_of, review_comments=0, author_replies=0,
+        pull_requests=0, approved=None, changes_requested=None, first_day=None, last_day=None, repos={},
+        top_files={}, awaiting=0, windows=dict.fromkeys(store.rules.windows, quiet),
     )  # fmt: skip
 
 

@@ -93,11 +93,6 @@ def last_days(as_of: date, days: int) -> Days:
     return Days(as_of.toordinal() - days + 1, as_of.toordinal())
 
 
-def states_of(store: Store, which: Scope | Iterable[str], day: int) -> Iterator[PullRequestState]:
-    for key, facts in store.facts(which):
-        yield PullRequestState(key, facts, day, store.rules)
-
-
 def active_in(store: Store, scope: Scope, days: Days) -> list[str]:
     """The keys of the pull requests that can have had an event in these days."""
     return [key for key, first, last in store.spans(scope) if days.meet(first, last)]
@@ -110,7 +105,7 @@ def activities_of(
 
     It is what the history stage was given, where the store has that. ``login`` narrows the comments.
     """
-    authored = set(keys_of(store, TOPIC, Query(where={"author": login}))) if login else ()
+    authored = set(store.column(TOPIC, "key", Query(where={"author": login}))) if login else ()
     unknown = []
     for key in keys:
         if (part := store.contribution("history", key)) and (found := standing_on(part, day)):
@@ -121,7 +116,7 @@ def activities_of(
             yield key, whole, was_open
         else:
             unknown.append(key)
-    for state in states_of(store, unknown, day):
+    for state in store.states(unknown, day):
         activity = activity_of(state, [login] if login else state.speakers, milestones=True)
         yield state.key, activity, state.state == "open"
 
@@ -132,10 +127,6 @@ def sums_of(store: Store, scope: Scope, days: Days) -> Sums:
     for _, activity, _ in activities_of(store, active_in(store, scope, days), days.last):
         count(activity, 1, lambda day: (sums,) if days.hold(day) else ())
     return sums
-
-
-def keys_of(store: Store, topic: str, query: Query) -> list[str]:
-    return [key for (key,) in store.values(topic, ["key"], query)]
 
 
 class Behind(NamedTuple):
@@ -170,7 +161,7 @@ class Behind(NamedTuple):
             found = {key: amount for key, amount in self._in_rows(store, scope) if key in whole}
             keys -= whole
         if self.figure in ("response", "file"):
-            found = {state.key: self._in_state(state, days) for state in states_of(store, keys, day)}
+            found = {state.key: self._in_state(state, days) for state in store.states(keys, day)}
         else:
             for key, activity, was_open in activities_of(store, keys, day, self.login):
                 found[key] = self._in_activity(activity, was_open, days)
@@ -180,7 +171,7 @@ class Behind(NamedTuple):
         if self.login and self.figure in PERSONAL:
             keys &= {key for key, first, last in store.acted_on(self.login, scope) if days.meet(first, last)}
         if self.figure == "file":
-            keys &= set(keys_of(store, TOPIC, Query(scope, where={"files": self.path})))
+            keys &= set(store.column(TOPIC, "key", Query(scope, where={"files": self.path})))
         return keys
 
     def _is_told_by_a_row(self) -> bool:
@@ -249,7 +240,7 @@ def reviewers_in(store: Store, scope: Scope, days: Days, *, only_new: bool = Fal
 
 def without_opening(store: Store, scope: Scope) -> list[str]:
     """The keys of the pull requests in the repositories' count of that name."""
-    undated = keys_of(store, TOPIC, Query(scope, where={"opened_day": None}))
+    undated = store.column(TOPIC, "key", Query(scope, where={"opened_day": None}))
     found = activities_of(store, undated, Days().until(store.as_of).last)
     return [
         key for key, activity, _ in found if activity.milestones and activity.milestones.opened_day is None

@@ -9,7 +9,7 @@ from pydantic import ValidationError
 
 from revtide.model.records import EventRecord, decode_event
 from revtide.model.selection import Scope
-from revtide.questions.periods import Days, keys_of
+from revtide.questions.periods import Days
 from revtide.stages.decoding import FactReader
 from revtide.stages.timelines import Happening, Timeline
 from revtide.store import Query, Store
@@ -33,7 +33,7 @@ def timeline_of_person(
     soonest = {key: -last if descending else first for key, first, last in spans}
     keys = list(soonest)
     if path:
-        keys = keys_of(store, "pull-requests", Query(keys=keys, where={"files": path}))
+        keys = store.column("pull-requests", "key", Query(keys=keys, where={"files": path}))
     found: list[Happening] = []
     for some in in_batches(sorted(keys, key=soonest.__getitem__), _THREADS_AT_ONCE):
         if len(found) == most and sign * _order(found[-1])[0] < soonest[some[0]]:
@@ -49,18 +49,24 @@ def as_json(one: Happening) -> bytes:
     return one.event.json()[:-1] + b"," + more[1:]
 
 
+def timelines_of(store: Store, which: Scope | Sequence[str]) -> Iterator[tuple[Timeline, list[EventRecord]]]:
+    """Each with its stored events. The facts, which issues lack, spare reading the texts again."""
+    reader, stored = FactReader(store.rules), store.facts(which)
+    next_key, facts = next(stored, ("", []))
+    for key, values in store.events(which):
+        events = list(_valid(values))
+        yield Timeline(key, events, reader, facts if key == next_key else ()), events
+        if key == next_key:
+            next_key, facts = next(stored, ("", []))
+
+
 def _shown(store: Store, keys: Sequence[str], path: str | None) -> Iterator[Happening]:
     """A removed comment is left out, and so are its edits, which repeat its text."""
     if not store.as_of:
         return
-    reader, facts = FactReader(store.rules), dict(store.facts(keys))
-    for key, values in store.events(keys):
-        timeline = Timeline(key, list(_valid(values)), reader, facts.get(key, ()))
-        found = [
-            one
-            for one in timeline.happenings(timeline.state(store.as_of))
-            if one.event.target == "pull_request"
-        ]
+    for timeline, _ in timelines_of(store, keys):
+        happenings = timeline.happenings(timeline.state(store.as_of))
+        found = [one for one in happenings if one.event.target == "pull_request"]
         removed = {one.fact.token for one in found if one.fact.kind == "comment_removed"}
         for one in found:
             is_removed = one.hidden or (one.fact.kind == "comment_edited" and one.fact.token in removed)

@@ -7,9 +7,10 @@ from datetime import date
 from math import ceil
 from typing import NamedTuple
 
+from revtide.model.rows import History
 from revtide.reports.figures import Figures
-from revtide.reports.findings import Findings, Month
 from revtide.reports.periods import month_name
+from revtide.reports.report import Report
 
 _UNITS = {"day": 62, "week": 220, "month": 62 * 31}
 """Each with the most days that it is used for. Beyond them a bar is a year."""
@@ -30,32 +31,32 @@ class Chart(NamedTuple):
     legend: str = ""
 
 
-def activity(findings: Findings) -> list[Chart]:
+def activity(report: Report) -> list[Chart]:
     return [
-        _timeline(findings, "Pull requests opened", lambda side: side.openings_by_day),
-        _timeline(findings, "Review comments", lambda side: side.reviews_by_day),
+        _timeline(report, "Pull requests opened", lambda side: side.openings_by_day),
+        _timeline(report, "Review comments", lambda side: side.reviews_by_day),
     ]
 
 
-def times(findings: Findings) -> list[Chart]:
+def times(report: Report) -> list[Chart]:
     steps = list(_RESPONSE_STEPS.values())
-    counts = Counter(bisect_right(steps, one.size) - 1 for one in findings.now.responses)
+    counts = Counter(bisect_right(steps, one.size) - 1 for one in report.now.responses)
     bars = [Bar(label, counts[index]) for index, label in enumerate(_RESPONSE_STEPS)]
     return [Chart("Pull requests by time to first response", bars)] if counts else []
 
 
-def trend(findings: Findings) -> list[Chart]:
-    def chart(title: str, value: Callable[[Month], int]) -> Chart:
-        first = findings.now.period.first.replace(day=1)
+def trend(report: Report) -> list[Chart]:
+    def chart(title: str, value: Callable[[History], int]) -> Chart:
+        first = report.now.period.first.replace(day=1)
         bars = [
-            Bar(_label(one.first_day, "month"), value(one), one.first_day < first) for one in findings.trend
+            Bar(_label(one.first_day, "month"), value(one), one.first_day < first) for one in report.trend
         ]
         return Chart(title, bars, "Grey: before the period." if bars[0].earlier else "")
 
-    bound = ", at least" * any(month.backlog_is_lower_bound for month in findings.trend)
+    bound = ", at least" * any(month.backlog_is_lower_bound for month in report.trend)
     return [
         chart(f"Open at the month's end{bound}", lambda month: month.backlog),
-        chart("Reviewers per month", lambda month: month.reviewers or 0),
+        chart("Reviewers per month", lambda month: month.active_reviewers),
     ]
 
 
@@ -65,22 +66,22 @@ def axis_top(highest: int) -> int:
     return int(max(ceil(highest / step), 1) * step)
 
 
-def _timeline(findings: Findings, what: str, by_day: Callable[[Figures], Counter[int]]) -> Chart:
+def _timeline(report: Report, what: str, by_day: Callable[[Figures], Counter[int]]) -> Chart:
     """Over the period, after what it is compared with."""
-    now, other = findings.now, findings.other
+    now, other = report.now, report.other
     sides = [now] if other.extent == "none" else [other, now]
     length = sum(side.period.days for side in sides)
     unit = next((name for name, most in _UNITS.items() if length <= most), "year")
     bars: list[Bar] = []
     for side in sides:
-        if bars and not findings.precedes(other):
+        if bars and not report.precedes(other):
             bars.append(Bar("", 0))
         counts: Counter[str] = Counter()
         for day in side.days:
             begins = day - (day - side.days.start) % 7 if unit == "week" else day
             counts[_label(date.fromordinal(begins), unit)] += by_day(side)[day]
         bars += [Bar(label, count, side is other) for label, count in counts.items()]
-    legend = f"Grey: {findings.name(other)}. " if other in sides else ""
+    legend = f"Grey: {report.name(other)}. " if other in sides else ""
     legend += f"An end bar can be part of a {unit}." if unit != "day" else ""
     return Chart(f"{what} per {unit}", bars, legend.strip())
 

@@ -11,6 +11,7 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, BinaryIO
 
+from revtide.model.rows import Repository
 from revtide.reports.affiliations import read_affiliations
 from revtide.reports.coverage import Coverage
 from revtide.reports.destination import DRAFTS, written_whole
@@ -21,6 +22,7 @@ from revtide.reports.writers import WRITERS, Record, as_arrow, require_pyarrow
 from revtide.runners import open_store
 from revtide.settings import Settings
 from revtide.stages.recipe import COMPUTATION_VERSION
+from revtide.store import Query
 from revtide.support.errors import RevtideError
 from revtide.support.text import listed
 
@@ -156,25 +158,22 @@ def _manifest(tables: Tables, resources: Sequence[dict[str, Any]], pseudonyms: P
 
 
 def _coverage(tables: Tables) -> dict[str, Any]:
-    mail, repos = tables.totals.coverage, tables.totals.repositories
+    mail, store = tables.totals.coverage, tables.store
+    repos, seen = list(store.models(Repository, Query(tables.scope))), mail.repositories
 
-    def dates(seen: Coverage) -> dict[str, Any]:
-        first, last = seen.span or (None, None)
-        gaps = (
-            seen.gaps(range(month_of(first), month_of(tables.store.as_of or last) + 1))
-            if first and last
-            else []
-        )
+    def dates(some: Coverage) -> dict[str, Any]:
+        first, last = some.span or (None, None)
+        gaps = some.gaps(range(month_of(store.as_of or last) + 1)) if last else []
         return {"first_day": first, "last_day": last, "months_without_mail": list(map(name_of_months, gaps))}
 
     return {
         **dates(mail),
         "undated_events": mail.undated,
         "repositories": len(repos),
-        "pull_requests": sum(tally.totals["pull_requests"] for tally in repos.values()),
-        "without_opening": sum(tally.totals["without_opening"] for tally in repos.values()),
-        "numbers_reused": tables.totals.numbers_reused,
-        "backlog_is_lower_bound": [repo for repo, tally in repos.items() if tally.backlog_is_lower_bound],
-        "merges_unreported": [repo for repo, tally in repos.items() if tally.merges_unreported],
-        "by_repository": {repo: dates(mail.repositories[repo]) for repo in repos},
+        "pull_requests": sum(row.pull_requests for row in repos),
+        "without_opening": sum(row.without_opening for row in repos),
+        "numbers_reused": store.count("pull-requests", Query(tables.scope, where={"number_reused": True})),
+        "backlog_is_lower_bound": [row.repo for row in repos if row.backlog_is_lower_bound],
+        "merges_unreported": [row.repo for row in repos if row.merges_unreported],
+        "by_repository": {repo: dates(one) for repo, one in seen.items() if one.days or one.undated},
     }

@@ -17,9 +17,9 @@ from revtide.model.keys import pull_request_url
 from revtide.privacy.register import is_anonymous
 from revtide.reports import charts, measures
 from revtide.reports.figures import Cited, largest_first
-from revtide.reports.findings import MUCH_COMMENTS, MUCH_PULL_REQUESTS, Findings
 from revtide.reports.measures import UNKNOWN
-from revtide.reports.periods import name_of_months
+from revtide.reports.periods import Period, name_of_months
+from revtide.reports.report import MUCH_COMMENTS, MUCH_PULL_REQUESTS, Report
 from revtide.stages.statistics import largest, median
 from revtide.support.text import counted, harmless, listed
 
@@ -30,25 +30,25 @@ _WRAPPED = re.compile(r"(?<=.)\n(?![\n|<>]|\Z)")
 _BETWEEN_CELLS = re.compile(r"(?<!\\)\|")
 
 
-def render(findings: Findings, *, as_html: bool) -> str:
+def render(report: Report, *, as_html: bool) -> str:
     markdown, pages = MarkdownIt("commonmark"), _environment(_spelled_out)
     pages.filters["axis_top"] = charts.axis_top
-    words, site = _environment(_as_markdown), findings.github_site
+    words, site = _environment(_as_markdown), report.now.rules.github_site
     words.filters.update(
         counted=counted, listed=listed, largest=largest, largest_first=largest_first, median=median,
         duration=measures.duration, percent=measures.percent, day=date.fromordinal, month=_month,
         person=partial(_person, site), repository=partial(_repository, site),
         title=partial(_title, site), note=_note,
         entry_of=lambda key, entries: entries[key],
-        cite=partial(_cite, site, without_owner=findings.has_one_owner),
+        cite=partial(_cite, site, without_owner=report.has_one_owner),
         share=_share_as_bar if as_html else measures.percent,
         table=partial(_html_table, markdown.renderInline) if as_html else _markdown_table,
         draw=lambda chart: Markup(pages.get_template("chart.html").render(chart=chart)),
     )  # fmt: skip
-    title = f"Code review, {findings.now.asked.name}"
+    title = f"Code review, {report.now.asked.name}"
     text = words.get_template("report.md").render(
-        vars(findings), findings=findings, title=title, as_html=as_html, measures=measures, charts=charts,
-        much=(MUCH_PULL_REQUESTS, MUCH_COMMENTS),
+        vars(report), report=report, title=title, as_html=as_html, measures=measures, charts=charts,
+        much=(MUCH_PULL_REQUESTS, MUCH_COMMENTS), Period=Period,
     )  # fmt: skip
     text = _WRAPPED.sub(" ", re.sub(r"(?m)^ +| +$", "", text))
     text = re.sub(r"\n{3,}", "\n\n", text).strip() + "\n"

@@ -8,22 +8,19 @@ from typing import NamedTuple
 
 import msgspec
 
-from revtide.model.records import decode_event
 from revtide.model.rows import History
-from revtide.model.rules import Rules
 from revtide.model.selection import Scope
+from revtide.questions.history import rows_from
+from revtide.questions.timelines import timelines_of
 from revtide.reports.affiliations import Affiliations
 from revtide.reports.coverage import Coverage, event_days
 from revtide.reports.organisations import Organisation, Organisations
 from revtide.reports.writers import Record
 from revtide.stages import reviewers
 from revtide.stages.days import UNDATED
-from revtide.stages.decoding import FactReader
 from revtide.stages.event_rows import EVENT_COLUMNS, event_rows
 from revtide.stages.history import filled
-from revtide.stages.period_figures import PeriodFigures
 from revtide.stages.pull_request_state import PullRequestState
-from revtide.stages.timelines import Timeline
 from revtide.store import Query, Store
 from revtide.store.columns import Column, columns_of, fields_of
 from revtide.support.errors import RevtideError
@@ -68,9 +65,8 @@ def topics_behind(name: str, scope: Scope) -> list[str]:
 class Totals:
     """All that an export sums up from the pull requests, so that it reads each only once."""
 
-    def __init__(self, day: date, rules: Rules, affiliations: Affiliations | None) -> None:
-        self.coverage, self.numbers_reused = Coverage(), 0
-        self.repositories: dict[str, PeriodFigures] = defaultdict(lambda: PeriodFigures(day, day, rules))
+    def __init__(self, day: date, affiliations: Affiliations | None) -> None:
+        self.coverage = Coverage()
         self.organisations = affiliations and Organisations(affiliations, range(day.toordinal() + 1))
         self.edges: dict[tuple[str, str, str, str], Counter[str]] = defaultdict(Counter)
         """By repository, month, reviewer and author, the review comments on each pull request."""
@@ -78,10 +74,6 @@ class Totals:
     def add(self, pull_request: PullRequestState) -> None:
         repo, days = pull_request.repo, event_days(pull_request.reconciled.facts)
         self.coverage.add(repo, [day for day in days if day <= pull_request.day])
-        if not pull_request.events:
-            return
-        self.repositories[repo].include(pull_request)
-        self.numbers_reused += pull_request.number_reused
         if self.organisations:
             self.organisations.add(pull_request)
         if author := pull_request.author:
@@ -127,15 +119,10 @@ class Tables:
     @property
     def totals(self) -> Totals:
         if self._totals is None:
-            self._totals = Totals(self.day, self.store.rules, self.affiliations)
-            for pull_request in self._pull_requests():
+            self._totals = Totals(self.day, self.affiliations)
+            for pull_request in self.store.states(self.scope, self.day.toordinal()):
                 self._totals.add(pull_request)
         return self._totals
-
-    def _pull_requests(self) -> Iterator[PullRequestState]:
-        """By repository and number."""
-        for key, copies in self.store.facts(self.scope):
-            yield PullRequestState(key, copies, self.day.toordinal(), self.store.rules)
 
     def _published(self, topic: str) -> Iterator[Record]:
         return (msgspec.json.decode(value) for _, value in self.store.select(topic, Query(self.scope)))
@@ -152,26 +139,21 @@ class Tables:
     def _history(self) -> Iterator[Record]:
         """Quiet periods are filled in only up to a repository's last event: zeros beyond would be a guess."""
         for repo, rows in groupby(self.store.models(History, Query(self.scope)), lambda row: row.repo):
-            [(last_day,)] = self.store.values("pull-requests", ["max(last_day)"], Query(Scope(repo)))
+            [last_day] = self.store.column("pull-requests", "max(last_day)", Query(Scope(repo)))
             for row in filled(rows, date.fromisoformat(last_day) if last_day else date.min):
                 yield row.model_dump(mode="json")
 
     def _reviewers(self) -> Iterator[Record]:
         """As the reviewer stage would publish them if there were no other repositories."""
-        tallies: dict[str, reviewers.ReviewerTally] = {}
-        for pull_request in self._pull_requests() if self.store.as_of else ():
-            for login, name, part in reviewers.STAGE.contributions(pull_request):
-                if part and login not in tallies:
-                    tallies[login] = reviewers.ReviewerTally(login, pull_request.day, pull_request.rules)
-                if part:
-                    tallies[login].add(name, part, 1)
-        return (msgspec.to_builtins(row) for login in sorted(tallies) if (row := tallies[login].row()))
+        states = self.store.states(self.scope, self.day.toordinal()) if self.store.as_of else ()
+        return map(msgspec.to_builtins, rows_from(states, reviewers.STAGE, reviewers.ReviewerTally))
 
     def _events(self) -> Iterator[Record]:
         names = [name for name, _ in EVENT_COLUMNS]
-        totals = Totals(self.day, self.store.rules, self.affiliations)
-        for timeline in self._timelines():
+        totals = Totals(self.day, self.affiliations)
+        for timeline, stored in timelines_of(self.store, self.scope):
             totals.add(state := timeline.state(self.day))
+            self.left_events_out |= any(event.day and event.day > self.day for event in stored)
             for row in msgspec.to_builtins(list(event_rows(timeline, state))):
                 record = dict(zip(names, row, strict=True))
                 if self.affiliations:
@@ -180,17 +162,6 @@ class Tables:
                     record["author_organisation"] = self.affiliations.of(record["author"], day)
                 yield record
         self._totals = totals
-
-    def _timelines(self) -> Iterator[Timeline]:
-        """The stored facts spare reading each text again. They come in the same order, but lack issues."""
-        reader, stored = FactReader(self.store.rules), self.store.facts(self.scope)
-        next_key, facts = next(stored, ("", []))
-        for key, values in self.store.events(self.scope):
-            events = list(map(decode_event, values))
-            self.left_events_out |= any(event.day and event.day > self.day for event in events)
-            yield Timeline(key, events, reader, facts if key == next_key else ())
-            if key == next_key:
-                next_key, facts = next(stored, ("", []))
 
     def _edges(self) -> Iterator[Record]:
         """Who reviewed whose work. A pull request whose author is unknown has no edge."""

@@ -17,6 +17,7 @@ from revtide.model.rules import Rules
 from revtide.model.selection import Scope
 from revtide.stages.decoding import FactReader
 from revtide.stages.facts import Fact, from_parts
+from revtide.stages.pull_request_state import PullRequestState
 from revtide.stages.pull_requests import under_present_name
 from revtide.stages.topology import ROW_MODELS, STAGES
 from revtide.store.actors import ANYONE, logins_in, spans_of
@@ -85,7 +86,7 @@ class Store:
     def select(self, topic: str, query: Query = _ALL) -> Iterator[tuple[str, bytes]]:
         """Keys with their rows' JSON. Only the rows of the page are read."""
         statement = "SELECT unpacked(value) FROM rows WHERE topic = ? AND key = ?"
-        for (key,) in self.values(topic, ["key"], query):
+        for key in self.column(topic, "key", query):
             yield key, self._rows.execute(statement, (topic, key)).fetchall()[0][0]
 
     def models(self, model: type[R], query: Query = _ALL) -> Iterator[R]:
@@ -97,6 +98,10 @@ class Store:
         table = self._tables[topic]
         known = [table.expression(one) if one.partition(".")[0] in table.fields else one for one in what]
         return self._rows.execute(*table.select(", ".join(known), query)).fetchall()
+
+    def column(self, topic: str, what: str, query: Query = _ALL) -> list[Any]:
+        """One field or expression of each row."""
+        return [value for (value,) in self.values(topic, [what], query)]
 
     def count(self, topic: str, query: Query = _ALL) -> int:
         """Of all pages."""
@@ -148,6 +153,10 @@ class Store:
                 facts += under_present_name(some, former)
             if facts:
                 yield key, facts
+
+    def states(self, which: Scope | Iterable[str], day: int) -> Iterator[PullRequestState]:
+        """Those pull requests as they stood on that day."""
+        return (PullRequestState(key, facts, day, self.rules) for key, facts in self.facts(which))
 
     def contribution(self, stage: str, key: str) -> bytes | None:
         """What a pull request handed to a stage that is keyed by repository, if that table is at hand."""

@@ -8,8 +8,8 @@ from pydantic import Field
 
 from revtide.advice.attention import Attention, Order, attention_of
 from revtide.advice.inbox import Inbox, inbox_of
-from revtide.advice.scope import first_day_since
-from revtide.advice.suggestions import Suggester, Suggestion
+from revtide.advice.replay import Suggestion
+from revtide.advice.suggestions import Suggester
 from revtide.model.queue import Reason
 from revtide.model.rows import Needs
 from revtide.settings.advice import choices_in
@@ -73,7 +73,7 @@ def get_inbox(
     """What waits for this person, each pull request once, by how likely they are to take it up."""
     reasons = _chosen("reason", reason, get_args(Reason))
     try:
-        return inbox_of(store, login, scope, since=first_day_since(since, store.as_of), reasons=reasons)
+        return inbox_of(store, login, scope, since=since, reasons=reasons)
     except RevtideError as error:
         raise HTTPException(422, str(error)) from None
 

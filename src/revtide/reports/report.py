@@ -1,6 +1,6 @@
 """Everything that a report says, gathered in one pass over the pull requests' facts."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import date
@@ -12,16 +12,16 @@ from revtide.model.records import decode_event
 from revtide.model.rows import History
 from revtide.model.rules import Rules
 from revtide.model.selection import Scope
-from revtide.reports.coverage import Coverage, Extent, event_days, reaches_over
+from revtide.questions.history import combined_history
+from revtide.reports.coverage import Coverage, event_days, reaches_over
 from revtide.reports.figures import Careers, Figures
 from revtide.reports.periods import Period, month_of, name_of_months
 from revtide.reports.question import Question
 from revtide.stages.facts import Fact
-from revtide.stages.history import filled
 from revtide.stages.pull_request_state import PullRequestState
 from revtide.stages.reconciling import reconcile
-from revtide.stages.statistics import largest, median
-from revtide.store import Query, Store
+from revtide.stages.statistics import largest
+from revtide.store import Store
 from revtide.support.errors import RevtideError
 
 TREND_MONTHS = 12
@@ -29,20 +29,6 @@ UNEVEN_SHARE = 0.2
 """How far some repositories' share of the active pull requests may move before a reader must be told."""
 MUCH_PULL_REQUESTS = 2
 MUCH_COMMENTS = 3
-
-
-class Month(NamedTuple):
-    name: str
-    first_day: date
-    extent: Extent
-    opened: int
-    ended: int
-    backlog: int
-    backlog_is_lower_bound: bool
-    review_comments: int
-    reviewers: int | None
-    """Each person counts once. Like the median, it is None if a row is too large to list everything."""
-    median_first_response_seconds: float | None
 
 
 class Candidates(NamedTuple):
@@ -55,18 +41,17 @@ class Candidates(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Findings:
+class Report:
     now: Figures
     other: Figures
     """What stands beside it: another period, or other repositories."""
     before: Figures
     """An earlier period of the same repositories, to tell who has left. Usually it is ``other``."""
-    trend: list[Month]
+    trend: list[History]
     careers: Careers | None
     lists: list[str]
     rejections: Counter[str]
     limit: int
-    github_site: str
 
     @property
     def compares_projects(self) -> bool:
@@ -143,7 +128,7 @@ class Findings:
         return found
 
 
-def find(question: Question, store: Store) -> Findings:
+def report_on(question: Question, store: Store) -> Report:
     rules = store.rules
     now, other, before = _sides(question, store)
     listed = frozenset(rules.aliases.get(login, login) for login in question.committers or ())
@@ -157,17 +142,7 @@ def find(question: Question, store: Store) -> Findings:
     samples = store.events(sorted(set(now.one_for_each_source.values())))
     sources = (decode_event(value).provenance for _, values in samples for value in values)
     lists = sorted({source.list for source in sources if source and source.list})
-    return Findings(
-        now,
-        other,
-        before,
-        _trend(store, now),
-        careers,
-        lists,
-        store.rejections(),
-        question.limit,
-        store.rules.github_site,
-    )
+    return Report(now, other, before, _trend(store, now), careers, lists, store.rejections(), question.limit)
 
 
 def _sides(question: Question, store: Store) -> tuple[Figures, Figures, Figures]:
@@ -219,36 +194,14 @@ def _read(
             coverage.add(state.repo, event_days(state.reconciled.facts))
 
 
-def _trend(store: Store, figures: Figures) -> list[Month]:
+def _trend(store: Store, figures: Figures) -> list[History]:
     """The months with mail around them, up to the period's end. None shows anything from after that."""
     end, mail = figures.period.last, figures.coverage.span
     if store.as_of is None or mail is None:
         return []
-    months: defaultdict[int, list[History]] = defaultdict(list)
-    published = store.models(History, Query(figures.scope, where={"unit": "month"}))
-    for row in filled(published, min(store.as_of, end)):
-        month = month_of(row.first_day)
-        if (
-            month > month_of(end) - TREND_MONTHS
-            and month in mail.months
-            and min(row.last_day, store.as_of) <= end
-        ):
-            months[month].append(row)
-    return [_together(months[month], figures.coverage) for month in sorted(months)]
-
-
-def _together(rows: list[History], coverage: Coverage) -> Month:
-    times = [row.first_response_seconds for row in rows]
-    lists_everyone = all(len(row.reviewers) == row.active_reviewers for row in rows)
-    return Month(
-        rows[0].period,
-        rows[0].first_day,
-        coverage.extent(Period(rows[0].first_day, rows[0].last_day)),
-        sum(row.opened for row in rows),
-        sum(row.merged + row.closed for row in rows),
-        sum(row.backlog for row in rows),
-        any(row.backlog_is_lower_bound for row in rows),
-        sum(row.review_comments for row in rows),
-        len({login for row in rows for login in row.reviewers}) if lists_everyone else None,
-        None if None in times else median(sorted(seconds for some in times for seconds in some or ())),
-    )
+    months = range(max(month_of(end) - TREND_MONTHS + 1, mail.months.start), mail.months.stop)
+    return [
+        row
+        for row in combined_history(store, figures.scope, "month")
+        if month_of(row.first_day) in months and min(row.last_day, store.as_of) <= end
+    ]
