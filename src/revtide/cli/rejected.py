@@ -45,7 +45,7 @@ def rejected(
     settings: Settings,
     wanted: Annotated[
         str | None,
-        typer.Argument(metavar="[ID]", help="One mail, by the start of its id.", show_default=False),
+        typer.Argument(metavar="ID", help="One mail, by the start of its id.", show_default=False),
     ] = None,
 ) -> None:
     """List the mail that looked like a notification but could not be read, or print one whole.

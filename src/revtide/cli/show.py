@@ -38,7 +38,7 @@ def show(
     ],
     key: Annotated[
         str | None,
-        typer.Argument(metavar="[KEY]", help="One login, owner/repo#N, owner/repo or period, as in 2024-06."),
+        typer.Argument(metavar="KEY", help="One login, owner/repo#N, owner/repo or period, as in 2024-06."),
     ] = None,
 ) -> None:
     """Print the current aggregates.

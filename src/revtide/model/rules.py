@@ -35,6 +35,8 @@ MAX_WINDOWS = 12
 MAX_WINDOW_DAYS = 3660
 PODLING = "/incubator-"
 """Starts the name of a repository in Apache's incubator. It keeps its numbers when it loses the word."""
+_SITE = r"https?://[A-Za-z0-9_.-]{1,200}(:[0-9]{1,5})?"
+"""With ``\\w``, which takes in all of Unicode, pydantic would be slow to compile it at every start."""
 
 
 class Finding(BaseModel):
@@ -67,7 +69,7 @@ class Rules(BaseModel):
     renamed_repos: Pairs = Field({}, description="Repositories that kept their numbers, as old=new.")
     github_site: str = Field(
         GITHUB,
-        pattern=r"^https?://[\w.-]{1,200}(:[0-9]{1,5})?$",
+        pattern=f"^{_SITE}$",
         description="Where links lead. A feed from GitHub Enterprise sets it by itself.",
     )
     aliases: Pairs = Field({}, description="A person's other logins, as other=main.")
@@ -182,7 +184,7 @@ class Rules(BaseModel):
 
     def with_site_of(self, url: str) -> "Rules":
         """Unchanged if a site has been chosen, or the address has none."""
-        site = re.match(r"https?://[\w.-]{1,200}(:[0-9]{1,5})?(?=/)", url)
+        site = re.match(f"{_SITE}(?=/)", url)
         if not site or self.github_site != GITHUB:
             return self.stored
         return Rules.model_validate(self.stored.model_dump() | {"github_site": site[0]})
