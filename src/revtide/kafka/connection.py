@@ -3,12 +3,12 @@
 import asyncio
 import logging
 import ssl
-from collections.abc import AsyncIterator, Collection
+from collections.abc import AsyncIterator, Collection, Mapping
 from contextlib import asynccontextmanager, suppress
 from functools import partial
 from typing import Any, TypeVar
 
-from aiokafka import AIOKafkaConsumer
+from aiokafka import AIOKafkaConsumer, TopicPartition
 from aiokafka.conn import create_conn
 from aiokafka.errors import (
     BrokerResponseError,
@@ -29,8 +29,6 @@ from revtide.support.errors import UnavailableError
 
 CONNECT_SECONDS = 9
 ANSWER_SECONDS = 25
-GLANCE_SECONDS = 8
-"""For questions that are asked every few seconds, where a prompt failure is the useful answer."""
 _PROBE_SECONDS = 2.5
 _METADATA_SECONDS = 3
 """How soon a client learns that the cluster has given up on a frozen broker."""
@@ -140,13 +138,20 @@ async def open_consumer(
                 stopping.exception()
 
 
-async def partition_counts(admin: Admin, topics: Collection[str]) -> dict[str, int]:
-    """Of those that exist. Call it while ``answering``."""
-    described = await admin.describe_topics(sorted(topics))
+async def partition_counts(
+    admin: Admin, settings: Settings, topics: Collection[str], seconds: float = ANSWER_SECONDS
+) -> dict[str, int]:
+    """Of those that exist. No other topic is asked about, so no right to one is needed."""
+    async with answering(settings, seconds):
+        described = await admin.describe_topics(sorted(topics))
     hidden = [one["topic"] for one in described if one["error_code"] == TopicAuthorizationFailedError.errno]
     if hidden:
-        raise TopicAuthorizationFailedError(min(hidden))
+        raise no_right(settings, f"the topic {min(hidden)}")
     return {one["topic"]: len(one["partitions"]) for one in described if one["partitions"]}
+
+
+def partitions_of(counts: Mapping[str, int]) -> list[TopicPartition]:
+    return [TopicPartition(topic, number) for topic, count in counts.items() for number in range(count)]
 
 
 async def _advertised_by(settings: Settings, address: str) -> list[str] | None:

@@ -1,10 +1,11 @@
 """The notes topic: the few things that the processes of a prefix must agree on, as compacted JSON."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from datetime import UTC, date, datetime
 from functools import lru_cache
 from typing import Literal
 
+from aiokafka import ConsumerRecord
 from pydantic import BaseModel, ValidationError
 
 from revtide.kafka.layout import Layout
@@ -102,9 +103,10 @@ class SharedState:
 
     async def refresh(self) -> None:
         async for records in self._tail.to_end(self._layout.sources(self._layout.notes)):
-            self.values.update(
-                {record.key.decode(errors="replace"): record.value for record in records if record.key}
-            )
+            self.take(records)
+
+    def take(self, records: Iterable[ConsumerRecord]) -> None:
+        self.values.update({one.key.decode(errors="replace"): one.value for one in records if one.key})
 
     @property
     def terms(self) -> AgreedRecipe | None:

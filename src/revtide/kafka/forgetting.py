@@ -8,20 +8,19 @@
 
 import asyncio
 from collections.abc import AsyncIterator, Collection
-from contextlib import AsyncExitStack
+from contextlib import aclosing
 from datetime import datetime
 
 from aiokafka import ConsumerRecord, TopicPartition
 from pydantic import ValidationError
 
 from revtide.kafka import scrubbing
-from revtide.kafka.connection import open_consumer
 from revtide.kafka.coordination import CURSOR, FORGETTING, FORGOTTEN, TERMS, AgreedRecipe
 from revtide.kafka.outbox import Outbox
 from revtide.kafka.progress import Progress, open_progress
 from revtide.kafka.removal import closing_segments, hasten_compaction, remove_records
-from revtide.kafka.sink import KafkaSink
-from revtide.kafka.tail import Tail
+from revtide.kafka.sink import Sender
+from revtide.kafka.tail import open_tail
 from revtide.model.records import EventRecord, decode_event
 from revtide.model.rejected import reassemble
 from revtide.model.rules import Rules
@@ -37,6 +36,7 @@ from revtide.support.progress import progress as progress_bar
 
 _RECORDS_AT_ONCE = 10_000
 _RACED = "another `revtide forget` ran at the same time: run this one again"
+_ROWS_FOLLOW = "A worker now makes the rows again. `revtide status` tells when it is done."
 _LAST_COPIES = (
     "The old events can no longer be read. The broker deletes their files, and then those of the old rows,"
     " within about six minutes, unless its own settings differ. Old rules go within a day.",
@@ -50,9 +50,7 @@ _NOT_ALLOWED = (
 
 
 async def forget(settings: Settings, login: str, *, for_real: bool) -> Forgetting:
-    async with open_progress(settings) as progress, AsyncExitStack() as closing:
-        job = _Job(progress, settings)
-        closing.push_async_callback(job.sink.close)
+    async with open_progress(settings) as progress, aclosing(_Job(progress, settings)) as job:
         plan, register = await job.plan(login)
         if not for_real:
             return Forgetting(plan)
@@ -65,24 +63,16 @@ async def forget(settings: Settings, login: str, *, for_real: bool) -> Forgettin
         await job.finish(register)
         if settings.wait:
             await progress.settle()
-    rows = (
-        ()
-        if settings.wait
-        else ("A worker now makes the rows again. `revtide status` tells when it is done.",)
-    )
+    rows = [] if settings.wait else [_ROWS_FOLLOW]
     return Forgetting(plan, (*rows, *(_LAST_COPIES if is_bounded and will_close else [_NOT_ALLOWED])))
 
 
-class _Job:
+class _Job(Sender):
     def __init__(self, progress: Progress, settings: Settings) -> None:
-        self._progress, self._settings = progress, settings
-        self._layout, self._notes, self.sink = (
-            progress.layout,
-            progress.notes,
-            KafkaSink(settings, progress.layout),
-        )
-        self._events = self._layout.sources(self._layout.public("events"))
-        self._rejected = self._layout.sources(self._layout.public("rejected"))
+        super().__init__(settings, progress.layout)
+        self._progress, self._notes = progress, progress.notes
+        self._events = self.layout.sources(self.layout.public("events"))
+        self._rejected = self.layout.sources(self.layout.public("rejected"))
         self._planned_from: bytes | None = None
         self._called_for_at: datetime | None = None
         self._looked_up_to: dict[TopicPartition, int] = {}
@@ -146,19 +136,13 @@ class _Job:
         async for record in self._read(self._events, start=self._looked_up_to):
             if _cleaned(record, scrubber) is not record:
                 self._to_copy.add(TopicPartition(record.topic, record.partition))
-        topics = [self._layout.public("events"), self._layout.public("rejected"), self._layout.notes]
+        topics = [self.layout.public("events"), self.layout.public("rejected"), self.layout.notes]
         async with closing_segments(self._progress.admin, self._settings, topics) as will_close:
             await self.write_notes({FORGETTING: b"true"})  # Any note closes the file with the old rules.
             for source in sorted(self._to_copy):
                 await self._copy_events(source, scrubber)
             await self._copy_rejected(scrubber)
         return will_close
-
-    async def write_notes(self, notes: dict[str, bytes | None]) -> None:
-        outbox = self.sink.outbox()
-        for name, value in notes.items():
-            outbox.add_note(name, value)
-        await self.sink.send(outbox)
 
     def _stored_rules(self) -> Rules:
         if not (terms := self._notes.terms):
@@ -168,7 +152,7 @@ class _Job:
 
     async def _copy_events(self, source: TopicPartition, scrubber: Scrubber) -> None:
         """Repeats are left out, so a run that was cut short does not leave the topic any longer."""
-        ends, outbox, seen = await self._progress.tail.ends([source]), self.sink.outbox(), set()
+        ends, outbox, seen = await self._progress.tail.ends([source]), self.outbox(), set()
         async for record in self._read([source], f"Cleaning partition {source.partition}", end=ends):
             if (cleaned := _cleaned(record, scrubber)) is None:
                 continue
@@ -181,8 +165,8 @@ class _Job:
             else:
                 _add_as_it_is(outbox, record)
             if len(seen) % _RECORDS_AT_ONCE == 0:
-                await self.sink.send(outbox)
-        await self.sink.send(outbox)
+                await self.send(outbox)
+        await self.send(outbox)
         await self._remove(ends, left_empty=[] if seen else [source])
 
     async def _copy_rejected(self, scrubber: Scrubber) -> None:
@@ -197,19 +181,19 @@ class _Job:
         }
         if not gone:
             return
-        outbox = self.sink.outbox()
+        outbox = self.outbox()
         for record in {record.value: record for record in records if record.key not in gone}.values():
             _add_as_it_is(outbox, record)
         left_empty = {(record.topic, record.partition) for record in records} - outbox.records.keys()
-        await self.sink.send(outbox)
+        await self.send(outbox)
         await self._remove(ends, [TopicPartition(*place) for place in left_empty])
 
     async def _remove(self, ends: dict[TopicPartition, int], left_empty: Collection[TopicPartition]) -> None:
         """A partition that got no copy needs some record to close its file: a deletion, which goes too."""
-        outbox = self.sink.outbox()
+        outbox = self.outbox()
         for source in left_empty:
             outbox.records[source].append((b"forgotten", None, None))
-        await self.sink.send(outbox)
+        await self.send(outbox)
         now = await self._progress.tail.ends(left_empty)
         alone = {source: end for source, end in now.items() if end == ends[source] + 1}
         await remove_records(self._progress.admin, self._settings, ends | alone)
@@ -221,8 +205,7 @@ class _Job:
         start: dict[TopicPartition, int] | None = None,
         end: dict[TopicPartition, int] | None = None,
     ) -> AsyncIterator[ConsumerRecord]:
-        async with open_consumer(self._settings) as consumer:
-            tail = Tail(consumer, self._settings)
+        async with open_tail(self._settings) as tail:
             tail.positions.update(start or {})
             with progress_bar(task, await tail.count(sources)) as done:
                 async for records in tail.to_end(sources):

@@ -111,8 +111,7 @@ def no_topics(settings: Settings) -> str:
 async def ensure_layout(admin: Admin, settings: Settings, own_stages: Iterable[str] = ()) -> Layout:
     """Creates the public topics and the notes where missing, unless something that exists does not fit."""
     events = topic_name(settings.prefix, "events")
-    async with answering(settings):
-        size = (await partition_counts(admin, [events])).get(events, DEFAULT_PARTITIONS)
+    size = (await partition_counts(admin, settings, [events])).get(events, DEFAULT_PARTITIONS)
     layout = Layout(settings.prefix, settings.partitions or size, tuple(own_stages))
     await ensure_topics(admin, settings, layout, [one for one in layout.needs() if one not in layout.derived])
     return layout
@@ -122,7 +121,7 @@ async def ensure_topics(admin: Admin, settings: Settings, layout: Layout, topics
     async with answering(settings, 60):
         seen: set[str] = set()
         while True:
-            sizes = await partition_counts(admin, topics)
+            sizes = await partition_counts(admin, settings, topics)
             _check_sizes(layout, sizes)
             await check_topics(admin, layout.wanted(sizes.keys() - seen))
             seen |= sizes.keys()

@@ -11,17 +11,11 @@ from typing import TypeVar
 from aiokafka import TopicPartition
 from aiokafka.errors import KafkaError, for_code
 
-from revtide.kafka.connection import (
-    ANSWER_SECONDS,
-    answering,
-    open_admin,
-    open_consumer,
-    partition_counts,
-)
+from revtide.kafka.connection import ANSWER_SECONDS, answering, open_admin, partition_counts, partitions_of
 from revtide.kafka.coordination import EVENTS_TOPIC, ROW_TOPIC, SharedState
 from revtide.kafka.hooks.reaching import Admin, topic_id
 from revtide.kafka.layout import Layout, no_topics
-from revtide.kafka.tail import Tail, partitions_of
+from revtide.kafka.tail import Tail, open_tail
 from revtide.runners import RunnerStatus
 from revtide.settings import Settings
 from revtide.stages.topology import STAGES
@@ -59,8 +53,7 @@ class Progress:
 
     async def ends(self, *topics: str) -> dict[TopicPartition, int]:
         """Of every partition that these topics have now."""
-        async with answering(self._settings, self.tail.seconds):
-            counts = await partition_counts(self.admin, topics)
+        counts = await partition_counts(self.admin, self._settings, topics, self.tail.seconds)
         return await self.tail.ends(partitions_of(counts))
 
     async def topic_ids(self) -> dict[str, bytes]:
@@ -152,8 +145,7 @@ async def existing_layout(admin: Admin, settings: Settings, seconds: float = ANS
     """None until there are events and notes. A topic that a later version added may still be missing."""
     names = Layout(settings.prefix, 0)
     events = names.public("events")
-    async with answering(settings, seconds):
-        counts = await partition_counts(admin, [events, names.notes])
+    counts = await partition_counts(admin, settings, [events, names.notes], seconds)
     return Layout(settings.prefix, counts[events]) if len(counts) == 2 else None
 
 
@@ -162,5 +154,5 @@ async def open_progress(settings: Settings) -> AsyncIterator[Progress]:
     async with open_admin(settings) as admin:
         if (layout := await existing_layout(admin, settings)) is None:
             raise RevtideError(no_topics(settings))
-        async with open_consumer(settings) as consumer:
-            yield Progress(admin, Tail(consumer, settings), layout, settings)
+        async with open_tail(settings) as tail:
+            yield Progress(admin, tail, layout, settings)

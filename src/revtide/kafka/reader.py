@@ -11,18 +11,17 @@ from pydantic import ValidationError
 
 from revtide.kafka.connection import (
     ANSWER_SECONDS,
-    GLANCE_SECONDS,
     NoRightError,
     answering,
     open_admin,
-    open_consumer,
     partition_counts,
+    partitions_of,
 )
 from revtide.kafka.coordination import CURSOR, SharedState
 from revtide.kafka.hooks.reaching import Admin
 from revtide.kafka.layout import no_topics
 from revtide.kafka.progress import Progress, existing_layout, from_coordinator, require_group
-from revtide.kafka.tail import Tail, partitions_of
+from revtide.kafka.tail import open_tail
 from revtide.model.change import Change
 from revtide.model.events import Event
 from revtide.privacy.scrubber import cleaned_rules
@@ -34,6 +33,8 @@ from revtide.support.errors import RevtideError
 
 _CHANGES_AT_ONCE = 1000
 _FIRST_QUESTIONS_SECONDS = 2
+_GLANCE_SECONDS = 8
+"""For questions that are asked every few seconds, where a prompt failure is the useful answer."""
 
 logger = logging.getLogger(__name__)
 
@@ -108,25 +109,32 @@ class KafkaReader:
         logs = [source for source in sources if names[source.topic] in LOGS]
         group = group and f"{prefix}.subscriber.{group}"
         bookmarks = await self._bookmarks(group, sources) if group else {}
-        async with open_consumer(self._settings, group) as consumer:
-            tail, sieve = Tail(consumer, self._settings), _Sieve(names, resumed=bool(bookmarks))
+        async with open_tail(self._settings, group) as tail:
+            sieve = _Sieve(names, resumed=bool(bookmarks))
             tail.positions.update(bookmarks)
 
             async def save() -> None:
-                assigned = consumer.assignment()
+                assigned = tail.consumer.assignment()
                 if group and (offsets := {at: end for at, end in tail.positions.items() if at in assigned}):
                     async with answering(self._settings, group=group):
-                        await consumer.commit(offsets)
+                        await tail.consumer.commit(offsets)
 
-            for changes in in_batches(sieve.changes((await tail.latest(rows)).values()), _CHANGES_AT_ONCE):
+            latest = {
+                (one.topic, one.key): one async for some in tail.to_end(rows) for one in some if one.key
+            }
+            for changes in in_batches(sieve.changes(latest.values()), _CHANGES_AT_ONCE):
                 yield Batch(changes, current)
+            latest.clear()
             await save()
             async for records in tail.to_end(logs):
                 yield Batch(sieve.changes(records), current)
                 await save()
             yield Batch([], True)
-            if follow:
-                async for records in tail.for_ever(rows + logs):
+            if not follow:
+                return
+            tail.assign(sources)
+            while True:
+                if records := await tail.poll(sources):
                     if changes := sieve.changes(records):
                         yield Batch(changes, True)
                     await save()
@@ -159,20 +167,19 @@ class KafkaReader:
         The first questions wait out a change of leader, as every command does. Later ones are polls.
         """
         async with self._one_at_a_time:
-            seconds = ANSWER_SECONDS if time.monotonic() < self._patient_until else GLANCE_SECONDS
+            seconds = ANSWER_SECONDS if time.monotonic() < self._patient_until else _GLANCE_SECONDS
             if self._progress is None and (
                 layout := await existing_layout(self._admin, self._settings, seconds)
             ):
-                consumer = await self._closing.enter_async_context(open_consumer(self._settings))
-                self._progress = Progress(self._admin, Tail(consumer, self._settings), layout, self._settings)
+                tail = await self._closing.enter_async_context(open_tail(self._settings))
+                self._progress = Progress(self._admin, tail, layout, self._settings)
             if self._progress is not None:
                 self._progress.tail.seconds = seconds
             yield self._progress
 
     async def _partitions(self, topics: Collection[str]) -> list[TopicPartition] | None:
-        """None until all of them exist. No other topic is asked about, so no right to one is needed."""
-        async with answering(self._settings):
-            counts = await partition_counts(self._admin, topics)
+        """None until all of them exist."""
+        counts = await partition_counts(self._admin, self._settings, topics)
         return partitions_of({one: counts[one] for one in topics}) if len(counts) == len(topics) else None
 
     async def _bookmarks(self, group: str, sources: list[TopicPartition]) -> dict[TopicPartition, int]:

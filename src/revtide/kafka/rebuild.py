@@ -1,7 +1,7 @@
 """Asks the workers to compute everything again from the events."""
 
 from revtide.kafka.coordination import TERMS, AgreedRecipe
-from revtide.kafka.progress import Progress, open_progress
+from revtide.kafka.progress import open_progress
 from revtide.kafka.sink import write_notes
 from revtide.privacy.scrubber import cleaned_rules
 from revtide.settings import Settings
@@ -13,7 +13,11 @@ async def rebuild(settings: Settings) -> int:
     """Returns how many events there are. The next worker does the work, since only it knows the day."""
     settings.refuse_future_day()
     async with open_progress(settings) as progress:
-        await _refuse_while_workers_run(progress, settings)
+        if workers := (await progress.group())[1]:
+            raise RevtideError(
+                f"stop the workers first ({workers} running); one that was killed counts until"
+                f" its session ends, {settings.session_seconds:g} seconds later"
+            )
         await progress.notes.refresh()
         layout, notes = progress.layout, progress.notes
         settings.mention_what_stays(notes.rules, drops_text=False)
@@ -24,11 +28,3 @@ async def rebuild(settings: Settings) -> int:
         terms.wanted.refuse_if_newer(f"the topics of {settings.prefix!r}")
         await write_notes(settings, layout, {TERMS: terms.pending("rebuild", recipe).as_note()})
         return await progress.tail.count(layout.sources(layout.public("events")))
-
-
-async def _refuse_while_workers_run(progress: Progress, settings: Settings) -> None:
-    if workers := (await progress.group())[1]:
-        raise RevtideError(
-            f"stop the workers first ({workers} running); one that was killed counts until its session ends,"
-            f" {settings.session_seconds:g} seconds later"
-        )

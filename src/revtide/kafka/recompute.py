@@ -30,7 +30,7 @@ from revtide.kafka.outbox import Envelopes, Outbox, new_producer
 from revtide.kafka.private_records import MARKER, Marker, part_key, rejection_of
 from revtide.kafka.progress import Progress
 from revtide.kafka.removal import closing_segments, remove_records
-from revtide.kafka.tail import Tail
+from revtide.kafka.tail import Tail, open_tail
 from revtide.model.change import Change
 from revtide.privacy.scrubber import Scrubber
 from revtide.settings import Settings
@@ -60,15 +60,12 @@ async def recompute(
     progress: Progress, settings: Settings, lock: GroupLock, terms: AgreedRecipe, day: date
 ) -> None:
     """Does the work that the terms call for, and marks it as done unless they have changed meanwhile."""
-    async with open_consumer(settings) as consumer:
-        job = _Recomputation(progress, settings, Tail(consumer, settings), terms, lock)
+    async with open_tail(settings) as tail:
+        job = _Recomputation(progress, settings, tail, terms, lock)
         with closing(job.scratch):
             await delete_derived_topics(progress, settings)
             await begin_empty_topics(progress, settings, terms.wanted)
             try:
-                async with answering(settings):
-                    await job.producer.start()
-                before_each_request(job.producer, lock.lease.check_before_sending)
                 await job.run(lock, day)
             finally:
                 await abandon(job.producer)
@@ -94,6 +91,8 @@ class _Recomputation:
 
     async def run(self, lock: GroupLock, day: date) -> None:
         async with answering(self._settings):
+            await self.producer.start()
+            before_each_request(self.producer, lock.lease.check_before_sending)
             await self._outbox.set_clock(self.producer)
         published = PublishedRows(self.scratch, self._layout, republish=self._terms.republish)
         await published.read(self._tail)
@@ -205,9 +204,8 @@ class PublishedRows:
         found, query = [], "DELETE FROM published WHERE topic = ? AND key = ? RETURNING value"
         for change in rows:
             ((published,),) = self._scratch.execute(query, change[:2]).fetchall() or [(None,)]
-            if (change.value and change.topic in self._sent_whole) or not still_holds(
-                published, change.value
-            ):
+            is_sent_whole = change.value and change.topic in self._sent_whole
+            if is_sent_whole or not still_holds(published, change.value):
                 found.append(change)
         return found
 

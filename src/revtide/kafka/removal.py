@@ -6,12 +6,11 @@ from contextlib import asynccontextmanager
 
 from aiokafka import TopicPartition
 from aiokafka.admin import RecordsToDelete
-from aiokafka.admin.config_resource import ConfigResource, ConfigResourceType
 from aiokafka.errors import KafkaError, PolicyViolationError
 
 from revtide.kafka.connection import answering, partition_counts
 from revtide.kafka.hooks.reaching import Admin
-from revtide.kafka.topic_settings import own_settings
+from revtide.kafka.topic_settings import change_settings, own_settings
 from revtide.settings import Settings
 from revtide.support.errors import RevtideError
 
@@ -49,7 +48,7 @@ async def closing_segments(admin: Admin, settings: Settings, topics: Collection[
     async with answering(settings):
         found = await own_settings(admin, topics)
         brief = {topic: own | {_SEGMENT: _BRIEF_SEGMENT} for topic, own in found.items()}
-        is_allowed = not await _refusal(admin, brief)
+        is_allowed = not await change_settings(admin, brief)
     try:
         await asyncio.sleep(int(_BRIEF_SEGMENT) / 1000 + 0.1)
         yield is_allowed
@@ -58,17 +57,16 @@ async def closing_segments(admin: Admin, settings: Settings, topics: Collection[
             if own.get(_SEGMENT) == _BRIEF_SEGMENT:
                 del own[_SEGMENT]
         async with answering(settings):
-            await _refusal(admin, found)
+            await change_settings(admin, found)
 
 
 async def hasten_compaction(admin: Admin, settings: Settings, topics: Collection[str]) -> bool:
     """Has them compacted daily from now on. A quiet topic might never be. False if that is refused."""
     async with answering(settings):
-        found = await own_settings(admin, await partition_counts(admin, topics))
-        slow = {topic: own for topic, own in found.items() if int(own.get(_COMPACTION_LAG, 2**63)) > _DAY_MS}
-        return not await _refusal(
-            admin, {topic: own | {_COMPACTION_LAG: str(_DAY_MS)} for topic, own in slow.items()}
-        )
+        found = await own_settings(admin, await partition_counts(admin, settings, topics))
+        slow = [topic for topic, own in found.items() if int(own.get(_COMPACTION_LAG, 2**63)) > _DAY_MS]
+        daily = {topic: found[topic] | {_COMPACTION_LAG: str(_DAY_MS)} for topic in slow}
+        return not await change_settings(admin, daily)
 
 
 async def _removed(admin: Admin, before: Mapping[TopicPartition, int], compacted: Collection[str]) -> bool:
@@ -83,18 +81,8 @@ async def _removed(admin: Admin, before: Mapping[TopicPartition, int], compacted
 
 
 async def _alter(admin: Admin, wanted: Mapping[str, Mapping[str, str]]) -> None:
-    if refusal := await _refusal(admin, wanted):
+    if refusal := await change_settings(admin, wanted):
         raise RevtideError(
-            f"the broker would not change the {_POLICY} of {refusal[0]}, to remove its old records:"
-            f" {refusal[1] or 'this user may lack the AlterConfigs right'}"
+            f"the broker would not change the {_POLICY} of {refusal[1]}, to remove its old records:"
+            f" {refusal[2] or 'this user may lack the AlterConfigs right'}"
         )
-
-
-async def _refusal(admin: Admin, wanted: Mapping[str, Mapping[str, str]]) -> tuple[str, str | None] | None:
-    """Gives the topics these settings. Returns one that the broker would not change, and its words."""
-    asked = [ConfigResource(ConfigResourceType.TOPIC, topic, dict(own)) for topic, own in wanted.items()]
-    for response in await admin.alter_configs(asked) if asked else ():
-        for code, message, _type, topic in response.resources:
-            if code:
-                return topic, message
-    return None

@@ -11,15 +11,15 @@ from datetime import date
 from pathlib import Path
 from typing import Any, TypeVar
 
-from aiokafka import AIOKafkaConsumer, ConsumerRecord, TopicPartition
+from aiokafka import ConsumerRecord, TopicPartition
 
-from revtide.kafka.connection import NoRightError, answering, open_admin, open_consumer, partition_counts
+from revtide.kafka.connection import NoRightError, answering, open_admin, partition_counts, partitions_of
 from revtide.kafka.coordination import FORGETTING, FORGOTTEN, RESOLVED, SharedState
 from revtide.kafka.hooks.reaching import Admin, topic_id
 from revtide.kafka.layout import Layout, no_topics
 from revtide.kafka.progress import Progress, existing_layout
 from revtide.kafka.reader import mention_other_rules
-from revtide.kafka.tail import Tail, partitions_of
+from revtide.kafka.tail import Tail, open_tail
 from revtide.kafka.topic_settings import own_settings
 from revtide.model.selection import Scope
 from revtide.privacy.register import NOBODY
@@ -77,7 +77,7 @@ class ReplicaSource(Source):
         self._writes = 0
         self._loop = asyncio.new_event_loop()
         self._clients = AsyncExitStack()
-        self._fetcher: AIOKafkaConsumer | None = None
+        self._fetcher: Tail | None = None
         self._fetching = asyncio.Lock()
         self._thread = threading.Thread(target=self._loop.run_forever, name="replica", daemon=True)
         self._thread.start()
@@ -146,9 +146,8 @@ class ReplicaSource(Source):
             try:
                 async with (
                     open_admin(self._settings) as admin,
-                    open_consumer(self._settings, None, **waits) as consumer,
+                    open_tail(self._settings, None, **waits) as tail,
                 ):
-                    tail = Tail(consumer, self._settings)
                     while True:
                         with suppress(WipedError), explained(_IN_MESSAGES):
                             await self._copy(admin, tail)
@@ -208,8 +207,8 @@ class ReplicaSource(Source):
             tail.assign(followed := [*sources, *([at_notes] if notes else ())])
             while (left := check_at - time.monotonic()) > 0:
                 await keep(records := await tail.poll(followed, int(left * 1000) + 1))
-                if notes and (noted := [one for one in records if one.topic == at_notes.topic and one.key]):
-                    notes.values.update({one.key.decode(errors="replace"): one.value for one in noted})
+                if notes and (noted := [one for one in records if one.topic == at_notes.topic]):
+                    notes.take(noted)
                     before = self._position
                     if self._heed(notes) != (edition, topics):
                         return
@@ -243,9 +242,7 @@ class ReplicaSource(Source):
         """A user with no right to them gets no day, and the rules of their own settings."""
         layout = Layout(self._settings.prefix, 0)
         with suppress(NoRightError):
-            async with answering(self._settings):
-                exist = await partition_counts(admin, [layout.notes])
-            if exist:
+            if await partition_counts(admin, self._settings, [layout.notes]):
                 notes = SharedState(tail, layout)
                 await notes.refresh()
                 return notes
@@ -272,10 +269,9 @@ class ReplicaSource(Source):
         return f"{recipe.fingerprint} {forgotten}", needs
 
     async def _sources(self, admin: Admin, topics: Collection[str]) -> dict[TopicPartition, Partition]:
-        """Of those that exist. No other topic is asked about, so no right to one is needed."""
+        """Of those that exist."""
         names = {topic_name(self._settings.prefix, topic): topic for topic in topics}
-        async with answering(self._settings):
-            counts = await partition_counts(admin, names)
+        counts = await partition_counts(admin, self._settings, names)
         return {source: (names[source.topic], source.partition) for source in partitions_of(counts)}
 
     async def _fitting_replica(
@@ -299,15 +295,12 @@ class ReplicaSource(Source):
         held = await asyncio.to_thread(replica.places)  # First, since another process may be filling it.
         names = sorted({source.topic for source in sources})
         async with answering(self._settings):
-            ids = dict(
-                zip(names, await asyncio.gather(*(topic_id(admin, one) for one in names)), strict=True)
-            )
+            found = await asyncio.gather(*(topic_id(admin, one) for one in names))
+        ids = {name: one.decode() for name, one in zip(names, found, strict=True) if one}
         ends = await tail.ends(sources)
         starts, new = await tail.starts(ends), {}
         for source, at in sources.items():
-            now = Place(
-                found.decode() if (found := ids[source.topic]) else None, starts[source], 0, time.time()
-            )
+            now = Place(ids.get(source.topic), starts[source], 0, time.time())
             if at not in held:
                 new[at] = now
             elif (
@@ -356,16 +349,14 @@ class ReplicaSource(Source):
         source = TopicPartition(topic_name(self._settings.prefix, "events"), partition)
         async with self._fetching:
             if self._fetcher is None:
-                opening = open_consumer(self._settings, fetch_max_wait_ms=5, max_partition_fetch_bytes=2**18)
+                opening = open_tail(self._settings, fetch_max_wait_ms=5, max_partition_fetch_bytes=2**18)
                 self._fetcher = await self._clients.enter_async_context(opening)
-            tail = Tail(self._fetcher, self._settings)
+            tail = self._fetcher
+            tail.positions.clear()
             end, left = (await tail.ends([source]))[source], sorted(numbers, reverse=True)
             while left and left[-1] < end:
-                if (
-                    not 0
-                    <= left[-1] - tail.positions.get(source, -_RECORDS_WORTH_A_SEEK)
-                    < _RECORDS_WORTH_A_SEEK
-                ):
+                gap = left[-1] - tail.positions.get(source, -_RECORDS_WORTH_A_SEEK)
+                if not 0 <= gap < _RECORDS_WORTH_A_SEEK:
                     tail.positions[source] = left[-1]
                     tail.assign([source])
                 records = await tail.poll([source], 1000, min(len(left) * 50, 5000))
@@ -373,4 +364,4 @@ class ReplicaSource(Source):
                 spool.executemany("INSERT INTO found VALUES (?, ?)", found)
                 while left and left[-1] < tail.positions[source]:
                     left.pop()
-            self._fetcher.pause(*self._fetcher.assignment())
+            tail.consumer.pause(*tail.consumer.assignment())

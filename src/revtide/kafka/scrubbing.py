@@ -10,10 +10,9 @@ from collections.abc import Sequence
 from contextlib import AsyncExitStack, suppress
 from typing import NamedTuple
 
-from revtide.kafka.connection import open_consumer
 from revtide.kafka.coordination import DROP_TEXT, FORGOTTEN, TERMS, SharedState
 from revtide.kafka.layout import Layout
-from revtide.kafka.tail import Tail
+from revtide.kafka.tail import Tail, open_tail
 from revtide.model.records import EventRecord
 from revtide.model.rejected import Rejected
 from revtide.privacy.scrubber import Scrubber
@@ -99,8 +98,7 @@ class ScrubberWatch:
 
     async def _read(self) -> FreshScrubber:
         if self._open is None:
-            consumer = await self._closing.enter_async_context(open_consumer(self._settings))
-            tail = Tail(consumer, self._settings)
+            tail = await self._closing.enter_async_context(open_tail(self._settings))
             self._open = tail, SharedState(tail, self._layout)
         (tail, notes), began = self._open, time.monotonic()
         if any(end < tail.positions[at] for at, end in (await tail.ends(tail.positions)).items()):

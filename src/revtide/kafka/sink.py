@@ -3,11 +3,11 @@
 import asyncio
 import logging
 from collections.abc import AsyncIterator, Callable, Collection, Mapping, Sequence
-from contextlib import asynccontextmanager
+from contextlib import aclosing, asynccontextmanager
 
 from aiokafka import AIOKafkaProducer
 
-from revtide.kafka.connection import answering, open_admin, open_consumer
+from revtide.kafka.connection import answering, open_admin
 from revtide.kafka.coordination import (
     CURSOR,
     DROP_TEXT,
@@ -23,7 +23,7 @@ from revtide.kafka.layout import Layout, ensure_layout, no_topics
 from revtide.kafka.outbox import Envelopes, Outbox, new_producer
 from revtide.kafka.progress import existing_layout, open_progress
 from revtide.kafka.scrubbing import ScrubberWatch
-from revtide.kafka.tail import Tail
+from revtide.kafka.tail import open_tail
 from revtide.model.events import Event
 from revtide.model.records import EventRecord
 from revtide.model.rejected import Rejected, reassemble
@@ -36,17 +36,62 @@ from revtide.support.errors import RevtideError
 logger = logging.getLogger(__name__)
 
 
-class KafkaSink:
-    def __init__(self, settings: Settings, layout: Layout, events_topic: bytes | None = None) -> None:
+class Sender:
+    """Connects when there is something to send, and again after a failure."""
+
+    def __init__(self, settings: Settings, layout: Layout) -> None:
         self._settings, self.layout, self._envelopes = settings, layout, Envelopes(layout)
         self._producer: AIOKafkaProducer | None = None
         self._connecting = asyncio.Lock()
-        self._events_topic, self.scrubbing = events_topic, ScrubberWatch(settings, layout)
-        self._unstamped: set[str] = set()
-        """Cursors that were asked for, and are not yet noted as belonging to this events topic."""
 
     def outbox(self) -> Outbox:
         return Outbox(self._envelopes)
+
+    async def write_notes(self, notes: Mapping[str, bytes | None]) -> None:
+        outbox = self.outbox()
+        for name, value in notes.items():
+            outbox.add_note(name, value)
+        await self.send(outbox)
+
+    async def send(self, outbox: Outbox) -> None:
+        if not outbox.records:
+            return
+        producer = None
+        try:
+            async with answering(self._settings):
+                producer = await self.connected()
+                await outbox.send(producer)
+        except RevtideError:
+            # Its sequence numbers may now have a gap, which the broker would refuse for ever.
+            if producer is self._producer:
+                await self.aclose()
+            raise
+
+    async def aclose(self) -> None:
+        """Nothing is lost: a write returns only when it is durable."""
+        producer, self._producer = self._producer, None
+        if producer is not None:
+            await abandon(producer)
+
+    async def connected(self) -> AIOKafkaProducer:
+        async with self._connecting:
+            if self._producer is None:
+                producer = new_producer(self._settings)
+                try:
+                    await producer.start()
+                except BaseException:
+                    await abandon(producer)
+                    raise
+                self._producer = producer
+            return self._producer
+
+
+class KafkaSink(Sender):
+    def __init__(self, settings: Settings, layout: Layout, events_topic: bytes | None) -> None:
+        super().__init__(settings, layout)
+        self._events_topic, self.scrubbing = events_topic, ScrubberWatch(settings, layout)
+        self._unstamped: set[str] = set()
+        """Cursors that were asked for, and are not yet noted as belonging to this events topic."""
 
     async def write(
         self,
@@ -71,111 +116,57 @@ class KafkaSink:
     async def apply_settings(self) -> None:
         """A producer may set a rule that has its default. Changing a chosen one is left to ``rebuild``,
         since a worker whose own settings name the old value would refuse to start."""
-        settings, outbox = self._settings, self.outbox()
-        notes = await self.scrubbing.notes()
+        settings, notes, news = self._settings, await self.scrubbing.notes(), dict[str, bytes | None]()
         stored, terms = notes.rules, notes.terms
         settings.mention_what_stays(stored, notes.drops_text)
         if settings.drops_text(notes.drops_text) != notes.drops_text:
-            outbox.add_note(DROP_TEXT, None if notes.drops_text else b"true")
+            news[DROP_TEXT] = None if notes.drops_text else b"true"
         wanted = cleaned_rules(settings.rules(stored), notes.register)
         changed = set(wanted.differences(stored))
         is_current = terms is None or terms.wanted.holds_for(stored)
         if unset := changed.difference(stored.differences(Rules())) if is_current else set():
-            _call_for(Rules(**stored.model_dump() | wanted.model_dump(include=unset)), terms, outbox)
+            news[TERMS] = _call_for(Rules(**stored.model_dump() | wanted.model_dump(include=unset)), terms)
         if changed - unset:
             logger.warning(
                 "the topics keep their other %s: to apply yours, stop the workers and run `%s`",
                 *(", ".join(sorted(changed - unset)), settings.rebuild_command(changed - unset)),
             )
-        if outbox.records:
-            await self.send(outbox)
+        if news:
+            await self.write_notes(news)
             await self.scrubbing.notes()
 
     async def amend_rules(self, amended: Callable[[Rules], Rules]) -> None:
-        notes, outbox = await self.scrubbing.notes(), self.outbox()
+        notes = await self.scrubbing.notes()
         if (rules := amended(notes.rules)).differences(notes.rules):
-            _call_for(rules, notes.terms, outbox)
-            await self.send(outbox)
+            await self.write_notes({TERMS: _call_for(rules, notes.terms)})
 
     async def cursor(self, name: str) -> str | None:
-        async with self._reading() as (_, notes):
-            stamp = EVENTS_TOPIC_OF_CURSOR + name
-            if notes.values.get(stamp) != self._events_topic:
-                self._unstamped.add(name)
-            if notes.names_another_topic(stamp, self._events_topic):
-                return None  # What the feed had read went with the deleted topic.
-            return value.decode() if (value := notes.values.get(CURSOR + name)) is not None else None
+        async with open_tail(self._settings) as tail:
+            await (notes := SharedState(tail, self.layout)).refresh()
+        stamp = EVENTS_TOPIC_OF_CURSOR + name
+        if notes.values.get(stamp) != self._events_topic:
+            self._unstamped.add(name)
+        if notes.names_another_topic(stamp, self._events_topic):
+            return None  # What the feed had read went with the deleted topic.
+        return value.decode() if (value := notes.values.get(CURSOR + name)) is not None else None
 
     async def kept(self) -> list[Rejected]:
-        async with self._reading() as (tail, notes):
-            sources = self.layout.sources(self.layout.public("rejected"))
-            records = [record async for records in tail.to_end(sources) for record in records]
-        records.sort(key=lambda record: record.timestamp)
-        whole = reassemble(record.value for record in records if record.value)
-        return [one for one in whole if not notes.values.get(RESOLVED + one.id)]
+        return await kept_input(self._settings)
 
     async def resolve(self, ids: Collection[str]) -> None:
-        outbox = self.outbox()
-        for one in ids:
-            outbox.add_note(RESOLVED + one, b"true")
-        await self.send(outbox)
+        await self.write_notes({RESOLVED + one: b"true" for one in ids})
 
     async def settle(self) -> None:
         async with open_progress(self._settings) as progress:
             await progress.settle()
 
-    async def send(self, outbox: Outbox) -> None:
-        if not outbox.records:
-            return
-        producer = None
-        try:
-            async with answering(self._settings):
-                producer = await self._connected()
-                await outbox.send(producer)
-        except RevtideError:
-            # Its sequence numbers may now have a gap, which the broker would refuse for ever.
-            if producer is self._producer:
-                await self.close()
-            raise
 
-    async def close(self) -> None:
-        """Nothing is lost: a write returns only when it is durable."""
-        producer, self._producer = self._producer, None
-        if producer is not None:
-            await abandon(producer)
-
-    async def connect(self) -> None:
-        async with answering(self._settings):
-            await self._connected()
-
-    async def _connected(self) -> AIOKafkaProducer:
-        async with self._connecting:
-            if self._producer is None:
-                producer = new_producer(self._settings)
-                try:
-                    await producer.start()
-                except BaseException:
-                    await abandon(producer)
-                    raise
-                self._producer = producer
-            return self._producer
-
-    @asynccontextmanager
-    async def _reading(self) -> AsyncIterator[tuple[Tail, SharedState]]:
-        async with open_consumer(self._settings) as consumer:
-            tail = Tail(consumer, self._settings)
-            notes = SharedState(tail, self.layout)
-            await notes.refresh()
-            yield tail, notes
-
-
-def _call_for(rules: Rules, terms: AgreedRecipe | None, outbox: Outbox) -> None:
-    """Has the workers compute everything under these rules."""
+def _call_for(rules: Rules, terms: AgreedRecipe | None) -> bytes:
+    """The note that has the workers compute everything under these rules."""
     recipe = Recipe.current(rules, terms.wanted.own_stages if terms else None)
     if terms and not terms.is_unused:
-        outbox.add_note(TERMS, terms.pending(terms.work or "rebuild", recipe).as_note())
-    else:
-        outbox.add_note(TERMS, AgreedRecipe(rules=recipe.rules, recipe=recipe).as_note())
+        return terms.pending(terms.work or "rebuild", recipe).as_note()
+    return AgreedRecipe(rules=recipe.rules, recipe=recipe).as_note()
 
 
 @asynccontextmanager
@@ -187,31 +178,25 @@ async def open_kafka_sink(settings: Settings, *, create: bool = True) -> AsyncIt
         async with answering(settings):
             sink = KafkaSink(settings, layout, await topic_id(admin, layout.public("events")))
     try:
-        await sink.connect()
+        async with answering(settings):
+            await sink.connected()
         await sink.apply_settings()
         yield sink
     finally:
         await sink.scrubbing.close()
-        await sink.close()
+        await sink.aclose()
 
 
 async def kept_input(settings: Settings) -> list[Rejected]:
     async with open_progress(settings) as progress:
-        return await KafkaSink(settings, progress.layout).kept()
-
-
-@asynccontextmanager
-async def open_outbox(settings: Settings, layout: Layout) -> AsyncIterator[Outbox]:
-    """For a few records, which are sent when the block ends."""
-    sink = KafkaSink(settings, layout)
-    try:
-        yield (outbox := sink.outbox())
-        await sink.send(outbox)
-    finally:
-        await sink.close()
+        await progress.notes.refresh()
+        sources = progress.layout.sources(progress.layout.public("rejected"))
+        records = [record async for records in progress.tail.to_end(sources) for record in records]
+    records.sort(key=lambda record: record.timestamp)
+    whole = reassemble(record.value for record in records if record.value)
+    return [one for one in whole if not progress.notes.values.get(RESOLVED + one.id)]
 
 
 async def write_notes(settings: Settings, layout: Layout, notes: Mapping[str, bytes | None]) -> None:
-    async with open_outbox(settings, layout) as outbox:
-        for name, value in notes.items():
-            outbox.add_note(name, value)
+    async with aclosing(Sender(settings, layout)) as sender:
+        await sender.write_notes(notes)

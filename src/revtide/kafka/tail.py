@@ -2,19 +2,17 @@
 
 import time
 from collections.abc import AsyncIterator, Collection, Mapping
+from contextlib import asynccontextmanager
+from typing import Any
 
 from aiokafka import AIOKafkaConsumer, ConsumerRecord, TopicPartition
 
-from revtide.kafka.connection import ANSWER_SECONDS, answering
+from revtide.kafka.connection import ANSWER_SECONDS, answering, open_consumer
 from revtide.kafka.hooks.reaching import learn_of
 from revtide.settings import Settings
 
 _QUIET_SECONDS = 3
 _RECORDS_AT_ONCE = 5000
-
-
-def partitions_of(counts: Mapping[str, int]) -> list[TopicPartition]:
-    return [TopicPartition(topic, number) for topic, count in counts.items() for number in range(count)]
 
 
 class Tail:
@@ -56,19 +54,6 @@ class Tail:
                 behind = {source for source in behind if await self.consumer.position(source) < ends[source]}
         self.consumer.pause(*self.consumer.assignment())
 
-    async def for_ever(self, sources: Collection[TopicPartition]) -> AsyncIterator[list[ConsumerRecord]]:
-        self.assign(sources)
-        while True:
-            if records := await self.poll(sources, _QUIET_SECONDS * 1000):
-                yield records
-
-    async def latest(self, sources: Collection[TopicPartition]) -> dict[tuple[str, bytes], ConsumerRecord]:
-        """The last record of each key, by topic and key."""
-        found = {}
-        async for records in self.to_end(sources):
-            found.update({(record.topic, record.key): record for record in records if record.key})
-        return found
-
     def assign(self, sources: Collection[TopicPartition]) -> None:
         self.consumer.assign(list(sources))
         self.consumer.resume(*sources)
@@ -77,7 +62,10 @@ class Tail:
             self.consumer.seek(source, self.positions.get(source, 0))
 
     async def poll(
-        self, sources: Collection[TopicPartition], wait_ms: int, most: int = _RECORDS_AT_ONCE
+        self,
+        sources: Collection[TopicPartition],
+        wait_ms: int = _QUIET_SECONDS * 1000,
+        most: int = _RECORDS_AT_ONCE,
     ) -> list[ConsumerRecord]:
         async with answering(self._settings, self.seconds):
             fetched = await self.consumer.getmany(*sources, timeout_ms=wait_ms, max_records=most)
@@ -87,3 +75,9 @@ class Tail:
             self._heard_at = time.monotonic()
         self.positions.update({source: records[-1].offset + 1 for source, records in fetched.items()})
         return [record for records in fetched.values() for record in records]
+
+
+@asynccontextmanager
+async def open_tail(settings: Settings, group: str | None = None, **options: Any) -> AsyncIterator[Tail]:
+    async with open_consumer(settings, group, **options) as consumer:
+        yield Tail(consumer, settings)

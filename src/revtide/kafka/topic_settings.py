@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from aiokafka.admin import NewTopic
 from aiokafka.admin.config_resource import ConfigResource, ConfigResourceType
@@ -94,22 +94,20 @@ async def create_topics(admin: Admin, wanted: Mapping[str, Wanted], replicas: in
 async def check_topics(admin: Admin, wanted: Mapping[str, Wanted]) -> None:
     """Refuses existing topics that would lose records, and bounds notes that could grow large."""
     unseen = []
-    asked = [ConfigResource(ConfigResourceType.TOPIC, topic) for topic in wanted]
-    for response in await admin.describe_configs(asked):
-        for code, _message, _type, topic, entries in response.resources:
-            if code == TopicAuthorizationFailedError.errno:
-                unseen.append(topic)
-            found = {name: value for name, value, *_ in entries}
-            if _only_compacts(found):
-                found["cleanup.policy"] = "compact"
-            for name, needed in wanted[topic].needs.items():
-                if found.get(name, needed) != needed:
-                    raise RevtideError(
-                        f"the topic {topic} has {name}={found[name]} where {needed} is needed:"
-                        " change it, or use another --prefix"
-                    )
-            if wanted[topic].is_notes and int(found.get("segment.bytes") or 0) > _MODEST_SEGMENT_BYTES:
-                await _bound_notes(admin, topic, (await own_settings(admin, [topic]))[topic])
+    for code, topic, entries in await _described(admin, wanted):
+        if code == TopicAuthorizationFailedError.errno:
+            unseen.append(topic)
+        found = {name: value for name, value, *_ in entries}
+        if _only_compacts(found):
+            found["cleanup.policy"] = "compact"
+        for name, needed in wanted[topic].needs.items():
+            if found.get(name, needed) != needed:
+                raise RevtideError(
+                    f"the topic {topic} has {name}={found[name]} where {needed} is needed:"
+                    " change it, or use another --prefix"
+                )
+        if wanted[topic].is_notes and int(found.get("segment.bytes") or 0) > _MODEST_SEGMENT_BYTES:
+            await _bound_notes(admin, topic)
     if unseen:
         logger.warning(
             "cannot check retention and compaction without the DescribeConfigs right to %s;"
@@ -120,16 +118,25 @@ async def check_topics(admin: Admin, wanted: Mapping[str, Wanted]) -> None:
 
 async def own_settings(admin: Admin, topics: Iterable[str]) -> dict[str, dict[str, str]]:
     """By topic, those that are not the broker's defaults. A request to alter any must repeat them all."""
-    asked = [ConfigResource(ConfigResourceType.TOPIC, topic) for topic in topics]
     found = {}
-    for response in await admin.describe_configs(asked):
-        for code, _message, _type, topic, entries in response.resources:
-            if code:  # Taking that for "none" would erase the topic's retention.
-                raise for_code(code)(topic)
-            found[topic] = {
-                name: value for name, value, _, source, *_ in entries if source == _SET_ON_THE_TOPIC
-            }
+    for code, topic, entries in await _described(admin, topics):
+        if code:  # Taking that for "none" would erase the topic's retention.
+            raise for_code(code)(topic)
+        found[topic] = {name: value for name, value, _, source, *_ in entries if source == _SET_ON_THE_TOPIC}
     return found
+
+
+async def change_settings(admin: Admin, wanted: Mapping[str, Config]) -> tuple[int, str, str | None] | None:
+    """Gives the topics these settings. If the broker refuses, returns its code, the topic and its words."""
+    asked = [ConfigResource(ConfigResourceType.TOPIC, topic, dict(own)) for topic, own in wanted.items()]
+    responses = await admin.alter_configs(asked) if asked else []
+    answers = [one for response in responses for one in response.resources]
+    return next(((code, topic, message) for code, message, _type, topic in answers if code), None)
+
+
+async def _described(admin: Admin, topics: Iterable[str]) -> list[tuple[int, str, list[Any]]]:
+    answers = await admin.describe_configs([ConfigResource(ConfigResourceType.TOPIC, one) for one in topics])
+    return [(code, topic, entries) for one in answers for code, _, _, topic, entries in one.resources]
 
 
 def _only_compacts(found: Config) -> bool:
@@ -148,7 +155,8 @@ async def fence_topics(admin: Admin, wanted: Mapping[str, Wanted]) -> None:
                 logger.warning("a worker's late write could land: %s", _how_to_set(topic, fences[0]))
 
 
-async def _bound_notes(admin: Admin, topic: str, own: Config) -> None:
+async def _bound_notes(admin: Admin, topic: str) -> None:
+    own = (await own_settings(admin, [topic]))[topic]
     if await _alter(admin, topic, own, _NOTES_TUNING) not in (0, *_NOT_ALLOWED):
         logger.warning(
             "the notes can grow large enough to slow every command: %s", _how_to_set(topic, _NOTES_TUNING[0])
@@ -158,12 +166,10 @@ async def _bound_notes(admin: Admin, topic: str, own: Config) -> None:
 async def _alter(admin: Admin, topic: str, own: Config, choices: list[Config]) -> int:
     """Adds the first choice that the broker takes. Gives 0, or the code of its last refusal."""
     for choice in choices:
-        (response,) = await admin.alter_configs(
-            [ConfigResource(ConfigResourceType.TOPIC, topic, {**own, **choice})]
-        )
-        if not (code := response.resources[0][0]):
-            break
-    return int(code)
+        if not (refusal := await change_settings(admin, {topic: {**own, **choice}})):
+            return 0
+        code = refusal[0]
+    return code
 
 
 def _how_to_set(topic: str, config: Config) -> str:
