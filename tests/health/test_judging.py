@@ -6,8 +6,8 @@ from datetime import timedelta
 import pytest
 
 from revtide.health.judging import Findings, judge
-from revtide.health.lag import Lag
 from revtide.health.report import read_report
+from revtide.health.watch import Lag
 from revtide.settings.health import HealthSettings
 from tests.health.findings import KAFKA, NOW, ago, health, report
 

@@ -2,6 +2,8 @@
 
 import json
 import sqlite3
+import subprocess
+import sys
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
@@ -167,6 +169,11 @@ def test_keeping_can_be_turned_off_and_a_kept_one_wiped(topics, cache):
     read(topics)
     assert wipe_replica(topics.settings(broker="another-name:9092")).is_relative_to(cache)
     assert not files(cache)
+
+
+def test_the_commands_load_on_a_system_without_fcntl():
+    program = "import sys, revtide.cli.app as app; sys.modules['fcntl'] = None; import revtide.store.replica"
+    subprocess.run([sys.executable, "-c", f"{program}; app.build_app([])"], check=True)
 
 
 def test_a_cache_folder_that_cannot_be_made_is_done_without(topics, cache):

@@ -4,7 +4,7 @@ import csv
 import json
 import sys
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import typer
 
@@ -12,13 +12,12 @@ from revtide.cli.options import STORE, with_settings
 from revtide.cli.output import chosen_format
 from revtide.cli.running import run
 from revtide.cli.terminal import say
+from revtide.health import FeedHealth, Health, HealthWatch
+from revtide.health.judging import moment
+from revtide.runners import RunnerStatus, open_reader
 from revtide.settings import Settings
 from revtide.store.backup import check_store
 from revtide.support.text import counted, harmless, spreadsheet_cell
-
-if TYPE_CHECKING:
-    from revtide.health import FeedHealth, Health
-    from revtide.runners import RunnerStatus
 
 HEALTH_FLAGS = ("max_lag_seconds", "max_event_age_hours", "max_hours_without_feed", "retired_sources")
 _OF_KAFKA_ALONE = ("workers", "rebalancing", "partitions", "handoffs_behind")
@@ -55,10 +54,7 @@ def status(settings: Settings) -> None:
         raise typer.Exit(1)
 
 
-async def _look(settings: Settings) -> tuple["RunnerStatus", "Health"]:
-    from revtide.health import HealthWatch
-    from revtide.runners import open_reader
-
+async def _look(settings: Settings) -> tuple[RunnerStatus, Health]:
     watch = HealthWatch(settings)
     # A reader's own day and rules have no bearing here, and on Kafka it would refuse them.
     async with open_reader(settings.model_copy(update={"as_of": None})) as reader:
@@ -67,14 +63,12 @@ async def _look(settings: Settings) -> tuple["RunnerStatus", "Health"]:
     return watch.runner, health
 
 
-def _fields(runner: "RunnerStatus", health: "Health") -> dict[str, Any]:
+def _fields(runner: RunnerStatus, health: Health) -> dict[str, Any]:
     fields = runner._asdict() | health.model_dump(mode="json")
     return {name: value for name, value in fields.items() if value is not None or name not in _OF_KAFKA_ALONE}
 
 
-def _in_words(runner: "RunnerStatus", health: "Health") -> Iterator[tuple[str, str]]:
-    from revtide.health.judging import moment
-
+def _in_words(runner: RunnerStatus, health: Health) -> Iterator[tuple[str, str]]:
     yield from (("Problem", problem.text) for problem in health.problems)
     if not health.problems:
         yield "Problem", "none"
@@ -84,10 +78,8 @@ def _in_words(runner: "RunnerStatus", health: "Health") -> Iterator[tuple[str, s
     behind = counted(runner.events_behind, "event")
     if runner.workers is not None:
         sharing = f"{runner.workers} running, on {counted(runner.partitions or 0, 'partition')}"
-        yield (
-            "Workers",
-            sharing + ", rebalancing" * bool(runner.rebalancing) if runner.workers else "none running",
-        )
+        sharing += ", rebalancing" * bool(runner.rebalancing)
+        yield "Workers", sharing if runner.workers else "none running"
         behind += f" and {counted(runner.handoffs_behind or 0, 'handoff')} between stages"
     if runner.caught_up:
         behind = "nothing that is stored; see the problem above" if health.problems else "nothing: caught up"
@@ -98,9 +90,7 @@ def _in_words(runner: "RunnerStatus", health: "Health") -> Iterator[tuple[str, s
     yield "Rejected", counted(runner.rejected, "record")
 
 
-def _feed_in_words(feed: "FeedHealth") -> str:
-    from revtide.health.judging import moment
-
+def _feed_in_words(feed: FeedHealth) -> str:
     parts = [f"{feed.source}: {feed.state}" + (f" ({feed.error})" if feed.error else "")]
     if feed.last_success:
         parts.append(f"last success {moment(feed.last_success)}")

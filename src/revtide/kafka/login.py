@@ -95,10 +95,8 @@ class _Issuer:
     """OAuth's client credentials grant (RFC 6749, section 4.4). A token is used for half of its life."""
 
     def __init__(self, url: str, client: str, secret: str, scope: str | None) -> None:
-        self._url, self._login = (
-            url,
-            b64encode(f"{quote_plus(client)}:{quote_plus(secret)}".encode()).decode(),
-        )
+        login = f"{quote_plus(client)}:{quote_plus(secret)}"
+        self._url, self._login = url, b64encode(login.encode()).decode()
         self._form = {"grant_type": "client_credentials"} | ({"scope": scope} if scope else {})
         self._token, self._renew_at = "", 0.0
 

@@ -15,10 +15,8 @@ from revtide.settings.feeds import FeedSettings
 from revtide.settings.health import HealthSettings
 from revtide.settings.notify import NotifySettings
 from revtide.settings.output import OutputSettings
-from revtide.settings.privacy import PrivacySettings
 from revtide.settings.reports import ReportSettings
 from revtide.settings.store import StoreSettings
-from revtide.settings.web import WebSettings
 
 logger = logging.getLogger(__name__)
 
@@ -28,11 +26,9 @@ class Settings(
     Rules,
     OutputSettings,
     FeedSettings,
-    WebSettings,
     ReportSettings,
     AdviceSettings,
     NotifySettings,
-    PrivacySettings,
     HealthSettings,
     BaseSettings,
 ):

@@ -1,9 +1,10 @@
 """Settings that several commands share, each with a default of its own."""
 
 import json
+from pathlib import Path
 from typing import Any
 
-from pydantic import BaseModel, Field, field_validator
+from pydantic import BaseModel, Field, SecretStr, field_validator
 
 from revtide.model.rows import Unit
 from revtide.model.selection import Scope
@@ -31,6 +32,12 @@ class OutputSettings(BaseModel):
     )
     port: int | None = Field(None, ge=0, le=65535, description="The HTTP port.")
     host: str = Field("127.0.0.1", description="The address that the HTTP port is bound to.")
+    token: SecretStr | None = Field(
+        None, description="What clients of serve must send. From the environment; never a flag."
+    )
+    token_file: Path | None = Field(
+        None, description="A file that holds the token that clients must send, in place of REVTIDE_TOKEN."
+    )
     verbose: bool = Field(False, description="Log what is going on, not only what is wrong.")
 
     @field_validator("repo", mode="before")

@@ -1,4 +1,4 @@
-"""Where events and aggregates live, and how to reach them."""
+"""Where events and aggregates live, what is kept there, and how to reach them."""
 
 import re
 from datetime import date
@@ -16,6 +16,10 @@ AsOf = date | Literal["now", "latest"]
 class StoreSettings(BaseModel):
     db: Path = Field(Path("revtide.db"), description="The embedded store.")
     as_of: AsOf | None = Field(None, description="The day on which windows end: YYYY-MM-DD, now or latest.")
+    drop_text: bool = Field(
+        False, description="Store no comment text: only whether it endorses, and whom it mentions."
+    )
+    yes: bool = Field(False, description="Do it. Without this, nothing is changed.")
     broker: str | None = Field(None, description="Use Kafka at HOST:PORT instead of the embedded store.")
     prefix: str = Field(
         "revtide", pattern=r"^[A-Za-z0-9._-]{1,150}$", description="Names the topics and the consumer group."

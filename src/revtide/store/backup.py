@@ -2,6 +2,7 @@
 
 import os
 import sqlite3
+import sys
 from contextlib import closing
 from pathlib import Path
 
@@ -9,7 +10,7 @@ import msgspec
 from zstandard import ZstdError
 
 from revtide.store.compression import unpacked
-from revtide.store.database import damaged, explained, log_of, no_store, open_file, snapshot
+from revtide.store.database import damaged, explained, log_of, open_existing, open_file, snapshot
 from revtide.store.log import Log, is_whole
 from revtide.store.schema import STORE_ID
 from revtide.support.errors import RevtideError
@@ -17,7 +18,7 @@ from revtide.support.errors import RevtideError
 
 def check_store(path: Path) -> None:
     """Reads all of it, and raises RevtideError if any of it is damaged."""
-    with explained(path), closing(_opened(path)) as connection:
+    with explained(path), closing(open_existing(path)) as connection:
         _check(connection, path)
 
 
@@ -25,7 +26,7 @@ def back_up(path: Path, target: Path) -> int:
     """Gives the number of events. The target is replaced only by a copy that is whole and on the disk."""
     target = target.resolve()
     draft = target.with_name(f"{target.name}.part")
-    with explained(path), closing(_opened(path)) as store:
+    with explained(path), closing(open_existing(path)) as store:
         _refuse_to_replace(target, path, store)
         try:
             draft.unlink(missing_ok=True)
@@ -34,7 +35,7 @@ def back_up(path: Path, target: Path) -> int:
             raise RevtideError(f"cannot write {target}: {error.strerror}") from None
         try:
             _copy(store, draft, target)
-            with closing(_opened(draft)) as copy:
+            with closing(open_existing(draft)) as copy:
                 _check(copy, path)
                 with snapshot(copy):
                     events = Log(copy).end()
@@ -53,12 +54,6 @@ def _copy(store: sqlite3.Connection, draft: Path, target: Path) -> None:
         store.execute("VACUUM INTO ?", [str(draft)])
     except sqlite3.OperationalError as error:
         raise RevtideError(f"cannot write {target}: {error}") from None
-
-
-def _opened(path: Path) -> sqlite3.Connection:
-    if not (connection := open_file(path)):
-        raise no_store(path)
-    return connection
 
 
 def _refuse_to_replace(target: Path, path: Path, store: sqlite3.Connection) -> None:
@@ -107,7 +102,9 @@ def _check(connection: sqlite3.Connection, path: Path) -> None:
 
 
 def _sync(path: Path) -> None:
-    descriptor = os.open(path, os.O_RDONLY)
+    if sys.platform == "win32" and path.is_dir():  # Windows cannot open a folder.
+        return
+    descriptor = os.open(path, os.O_RDONLY if path.is_dir() else os.O_RDWR)
     try:
         os.fsync(descriptor)
     finally:

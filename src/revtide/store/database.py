@@ -70,6 +70,12 @@ def open_file(path: Path) -> sqlite3.Connection | None:
     return None
 
 
+def open_existing(path: Path) -> sqlite3.Connection:
+    if not (connection := open_file(path)):
+        raise no_store(path)
+    return connection
+
+
 class Connections:
     """Lends connections to a file, and keeps them: reading the schema takes longer than most questions."""
 

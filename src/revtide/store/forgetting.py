@@ -13,7 +13,13 @@ from revtide.runners import Forgetting
 from revtide.settings import Settings
 from revtide.stages.recipe import described
 from revtide.store import event_view
-from revtide.store.database import StoreThread, create_store, no_store, open_file, snapshot, writing
+from revtide.store.database import (
+    StoreThread,
+    create_store,
+    open_existing,
+    snapshot,
+    writing,
+)
 from revtide.store.log import FORGOTTEN, Log
 from revtide.store.position import position_of, store_position
 from revtide.store.publisher import Publisher
@@ -35,9 +41,7 @@ def _forget(settings: Settings, login: str, thread: StoreThread, *, for_real: bo
     def keep_waiting(_seconds: float) -> bool:
         return not thread.stopping
 
-    if not (store := open_file(settings.db)):
-        raise no_store(settings.db)
-    with closing(store), snapshot(store):
+    with closing(open_existing(settings.db)) as store, snapshot(store):
         _stored_rules(Log(store), settings)  # It refuses a store that it cannot compute again.
         if not for_real:
             return _plan(Log(store), settings, login, thread)[0]

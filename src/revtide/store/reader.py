@@ -10,7 +10,7 @@ from pathlib import Path
 from revtide.runners import Batch, RunnerStatus, no_topic
 from revtide.settings import Settings
 from revtide.stages.topology import TOPICS, Topic
-from revtide.store.database import StoreThread, explained, no_store, open_file, snapshot
+from revtide.store.database import StoreThread, explained, no_store, open_existing, open_file, snapshot
 from revtide.store.log import FEED, Log
 from revtide.store.position import Position, position_of
 from revtide.store.source import ReadersDay
@@ -89,13 +89,10 @@ async def open_embedded_reader(settings: Settings, *, live: bool = False) -> Asy
 
 
 def status_of(path: Path) -> RunnerStatus:
-    with explained(path):
-        if not (store := open_file(path)):
-            raise no_store(path)
-        with closing(store), snapshot(store):
-            log, position = Log(store), position_of(store)
-            events, newest = log.end(), log.newest_time()
-            (rejected,) = store.execute("SELECT count(DISTINCT key) FROM rejected").fetchone()
+    with explained(path), closing(open_existing(path)) as store, snapshot(store):
+        log, position = Log(store), position_of(store)
+        events, newest = log.end(), log.newest_time()
+        (rejected,) = store.execute("SELECT count(DISTINCT key) FROM rejected").fetchone()
     behind = events - (position.seq if position else 0)
     unfinished = _unfinished(position) if position else None
     day = position.day if position else None

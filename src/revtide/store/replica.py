@@ -3,17 +3,14 @@
 It holds rows and facts. Of an event it keeps only where the topic has it, so it holds no comment's text.
 """
 
-import fcntl
 import hashlib
 import logging
-import os
 import secrets
-import shutil
 import sqlite3
 import threading
 import time
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager, suppress
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple, Protocol
 
@@ -45,6 +42,7 @@ _PLACES_TABLE = (
     "CREATE TABLE IF NOT EXISTS places (topic TEXT, partition INTEGER, topic_id TEXT, start INTEGER,"
     " next INTEGER, copied_at REAL, is_whole INTEGER, PRIMARY KEY (topic, partition))"
 )
+_LOCK = "lock"
 _EDITION, _NAME = "replica:edition", "replica:name"
 
 logger = logging.getLogger(__name__)
@@ -85,19 +83,25 @@ def wipe_replica(settings: Settings) -> Path | None:
     if not (folder := _folder_of(settings)).is_dir():
         return None
     with _alone_in(folder):
-        shutil.rmtree(folder)
+        for file in set(folder.iterdir()) - {folder / _LOCK}:
+            file.unlink(missing_ok=True)
+    with suppress(OSError):  # Another reader may have come meanwhile.
+        (folder / _LOCK).unlink()
+        folder.rmdir()
     return folder
 
 
 @contextmanager
 def _alone_in(folder: Path) -> Iterator[None]:
-    """Processes take turns to open, close and wipe a file. SQLite orders their reading and writing."""
-    descriptor = os.open(folder, os.O_RDONLY)
-    try:
-        fcntl.flock(descriptor, fcntl.LOCK_EX)
+    """Processes take turns to open, close and wipe a file. The lock is SQLite's, which every system has."""
+    (folder / _LOCK).touch(0o600)
+    with ExitStack() as held:
+        try:
+            lock = held.enter_context(closing(sqlite3.connect(folder / _LOCK, timeout=600)))
+            lock.executescript("PRAGMA journal_mode = OFF; BEGIN EXCLUSIVE")
+        except sqlite3.Error as error:
+            raise OSError(f"cannot lock {folder}: {error}") from None
         yield
-    finally:
-        os.close(descriptor)
 
 
 class Replica:
@@ -106,6 +110,7 @@ class Replica:
     def __init__(self, settings: Settings, edition: str) -> None:
         """A file of another ``edition`` is wiped. That names all that decides the copy, but the records."""
         self.edition, self._lock = edition, threading.Lock()
+        self._stored_edition = hashlib.sha256(f"{FORMAT} {_VERSION} {edition}".encode()).hexdigest()
         self._path: Path | None = None
         self._is_wiped = False
         if settings.keep_replica:
@@ -207,37 +212,31 @@ class Replica:
         reached_as = f"{sorted((settings.broker or '').split(','))} {settings.sasl_username}"
         self._path = path = folder / f"{hashlib.sha256(reached_as.encode()).hexdigest()[:16]}.db"
         with _alone_in(folder):
-            if not (_is_untouched(path) and self._connect_if(lambda found: found == self._stored_edition)):
+            if not (_is_untouched(path) and self._connects(path, self._stored_edition)):
                 _remove(path)
                 for file in (path, _beside(path, "-seal")):  # SQLite gives its own files the same mode.
                     file.touch(0o600)
-                if not self._connect_if(lambda found: found is None):
+                if not self._connects(path, None):
                     raise OSError(f"cannot write {path}")
                 self._begin()
             self._identity = identity_of(path)
 
-    def _connect_if(self, fits: Callable[[str | None], bool]) -> bool:
-        """``fits`` is asked with the file's edition."""
-        assert self._path
+    def _connects(self, path: Path, edition: str | None) -> bool:
+        """Only if the file is of that edition. A new one has none."""
         with suppress(sqlite3.DatabaseError, RevtideError), ExitStack() as on_failure:
-            self._connection = create_store(self._path, lambda seconds: seconds < 60)
+            self._connection = create_store(path, lambda seconds: seconds < 60)
             on_failure.callback(self._connection.close)
             self._connection.execute("PRAGMA synchronous = NORMAL")
-            if fits(Log(self._connection).cursor(_EDITION)):
+            if Log(self._connection).cursor(_EDITION) == edition:
                 on_failure.pop_all()
                 return True
         return False
 
-    @property
-    def _stored_edition(self) -> str:
-        return hashlib.sha256(f"{FORMAT} {_VERSION} {self.edition}".encode()).hexdigest()
-
     def _begin(self) -> None:
         with writing(self._connection):
             self._connection.execute(_PLACES_TABLE)
-            Log(self._connection).append(
-                [], [], {_EDITION: self._stored_edition, _NAME: secrets.token_hex(6)}
-            )
+            names = {_EDITION: self._stored_edition, _NAME: secrets.token_hex(6)}
+            Log(self._connection).append([], [], names)
 
     @contextmanager
     def _using(self) -> Iterator[sqlite3.Connection]:
