@@ -24,6 +24,8 @@ class Webhook(BaseHTTPRequestHandler):
                 while not server.closing.wait(0.01):
                     self.wfile.write(b"H")
             return
+        if "slow" in self.path:
+            server.closing.wait(0.3)
         refuses = server.refusals > 0 or "gone" in (message.get("channel"), message.get("chat_id"))
         server.refusals -= 1
         if not refuses:

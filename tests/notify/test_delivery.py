@@ -12,6 +12,7 @@ from revtide.notify.sending import ATTEMPTS
 from revtide.support.errors import RevtideError
 from tests.notify.stories import MENTIONS, PINGS, asked, numbers
 from tests.support.processes import dead_port
+from tests.support.traffic import AS_OF
 
 TELEGRAM = "tgram://123456789:abcdefg_hijklmnop/12"
 DISCORD = "discord://" + "1" * 24 + "/" + "t" * 64
@@ -126,6 +127,29 @@ def test_answer_that_drips_holds_up_nobody_and_is_given_up_at_the_deadline(
         cli("notify", "bob")
     first, second = webhook.asked_at
     assert (len(webhook.posts), second - first < deadline) == (1, True)
+
+
+def test_service_that_answers_later_than_apprise_would_wait_gets_one_copy(
+    embedded, cli, webhook, monkeypatch
+):
+    embedded.write(asked(1))
+    monkeypatch.setattr("apprise.url.URLBase.socket_read_timeout", 0.01)
+    monkeypatch.setenv("REVTIDE_NOTIFY_URL", f"json://{webhook.address}/slow")
+    for _ in range(2):
+        cli("notify", "bob")
+    assert len(webhook.asked_at) == 1
+
+
+def test_on_kafka_a_run_from_another_folder_sends_no_copy(kafka, cli, webhook, monkeypatch, tmp_path):
+    monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path / "state"))
+    kafka.write(asked(1))
+    kafka.catch_up(AS_OF)
+    for folder in (tmp_path / "cron", tmp_path / "shell"):
+        folder.mkdir()
+        monkeypatch.setattr(kafka, "folder", folder)
+        monkeypatch.chdir(folder)
+        cli("notify", "bob", on=kafka)
+    assert len(webhook.posts) == 1
 
 
 @pytest.mark.parametrize("url", ["json://{}/hook", DISCORD])

@@ -51,11 +51,8 @@ class Evidence:
         if isinstance(error, smtplib.SMTPRecipientsRefused):
             error = smtplib.SMTPResponseException(*next(iter(error.recipients.values())))
         if isinstance(error, smtplib.SMTPResponseException):
-            words = (
-                error.smtp_error
-                if isinstance(error.smtp_error, str)
-                else error.smtp_error.decode(errors="replace")
-            )
+            words = error.smtp_error
+            words = words if isinstance(words, str) else words.decode(errors="replace")
             text = f"the mail server answered {error.smtp_code} {words}"
             if error.smtp_code < 500:
                 return DeliveryError(text)

@@ -10,8 +10,11 @@ from contextlib import closing, contextmanager
 from datetime import UTC, datetime
 from pathlib import Path
 
+import platformdirs
+
 from revtide.notify.digest import Digest, Turn
 from revtide.notify.recipients import Recipient
+from revtide.settings import Settings
 from revtide.support.errors import RevtideError
 
 APPLICATION_ID = int.from_bytes(b"rvtn")
@@ -103,6 +106,14 @@ class Memory:
 
     def _told(self, name: bytes) -> set[bytes]:
         return {mark for (mark,) in self._file.execute("SELECT mark FROM told WHERE digest = ?", [name])}
+
+
+def usual_place(settings: Settings) -> Path:
+    """Beside the store. On Kafka it must not depend on the working directory, unless one is there already."""
+    beside = settings.db.with_name(f"{settings.db.name}.sent")
+    if not settings.broker or beside.exists():
+        return beside
+    return platformdirs.user_state_path("revtide", ensure_exists=True) / f"{settings.prefix}.sent"
 
 
 @contextmanager

@@ -44,9 +44,11 @@ class Recipient:
         lines = message.body.count("\n") + 1 + (service.title_maxlen <= 0)
         return length <= service.body_maxlen and not 0 < service.body_max_line_count < lines
 
-    def send(self, message: Message) -> None:
-        """It blocks, and raises a DeliveryError."""
+    def send(self, message: Message, deadline_seconds: float) -> None:
+        """It blocks, and raises a DeliveryError. The caller keeps the deadline."""
         service = copy.copy(self._service)
+        # Apprise would give up on a slow answer after 4 seconds, and each further try would be a copy.
+        service.socket_connect_timeout = service.socket_read_timeout = deadline_seconds + 1
         if service.protocol == "json":
             service.payload_extras = message.data | service.payload_extras
         with listening() as evidence:
@@ -94,9 +96,8 @@ def readers_of(settings: Settings, login: str | None) -> dict[Recipient, str | N
 def _recipients(settings: Settings) -> list[Recipient]:
     """A line holds URLs, after the login of the person whose own they are, if they are anyone's."""
     urls: dict[tuple[str, str | None], None] = {}
-    for line in map(
-        str.strip, (read_secret(settings.notify_url, settings.notify_url_file) or "").splitlines()
-    ):
+    text = read_secret(settings.notify_url, settings.notify_url_file) or ""
+    for line in map(str.strip, text.splitlines()):
         if line and not line.startswith("#"):
             owner = _OWNER.match(line)
             login, rest = (owner[1].lower(), line[owner.end() :]) if owner else (None, line)
@@ -127,8 +128,6 @@ def _services(url: str, position: int) -> dict[str | None, Any]:
         each = {address: service_for(targets=[address], cc=None, bcc=None) for address in addresses}
     else:
         each = {str(target): service_for(targets=[target]) for target in parts.get("targets") or ()}
-        if None in each.values() or sum(map(len, each.values())) != len(
-            whole
-        ):  # One request serves them all.
-            each = {}
+        if None in each.values() or sum(map(len, each.values())) != len(whole):
+            each = {}  # One request serves them all.
     return {**each} if len(each) > 1 else {None: whole}

@@ -3,7 +3,7 @@
 import asyncio
 import logging
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
 from datetime import datetime, timedelta
 from datetime import time as time_of_day
@@ -11,7 +11,7 @@ from itertools import count
 
 from revtide.notify.digest import Digest, Message, read_digests
 from revtide.notify.failures import DeliveryError, LoginRefusedError, RefusedError
-from revtide.notify.memory import Memory, open_memory
+from revtide.notify.memory import Memory, open_memory, usual_place
 from revtide.notify.recipients import Recipient
 from revtide.settings import Settings
 from revtide.support.errors import RevtideError
@@ -34,14 +34,12 @@ class Notifier:
 
     def __init__(self, settings: Settings, readers: Mapping[Recipient, str | None]) -> None:
         self._settings, self._readers = settings, dict(readers)
-        self._memory = settings.notify_memory or settings.db.with_name(settings.db.name + ".sent")
+        self._memory = settings.notify_memory or usual_place(settings)
 
     def preview(self, login: str | None) -> list[Message]:
         """Of each digest, what its first recipient with news would get. Without any, everything is news."""
-        digests, limit = (
-            read_digests(self._settings, [*self._readers.values()] or [login]),
-            self._settings.limit,
-        )
+        digests = read_digests(self._settings, [*self._readers.values()] or [login])
+        limit = self._settings.limit
         if not self._readers:
             return [digest.message(digest.turns, limit) for digest in digests.values() if digest.turns]
         messages: dict[str | None, Message] = {}
@@ -53,7 +51,7 @@ class Notifier:
 
     async def look(self) -> None:
         if failures := await self._serve([*self._readers]):
-            raise RevtideError("; ".join(_complaints(failures)))
+            raise RevtideError("; ".join(_complaint(*failed) for failed in failures.items()))
 
     async def keep_looking(self) -> None:
         """Between two looks, what may yet succeed is tried again, ever less often."""
@@ -71,15 +69,12 @@ class Notifier:
                 logger.warning("%s; it will be tried again", error)
             else:
                 owed = [one for one, failure in failures.items() if not isinstance(failure, RefusedError)]
-                for (recipient, failure), complaint in zip(
-                    failures.items(), _complaints(failures), strict=True
-                ):
+                for recipient, failure in failures.items():
+                    outlook = "will be tried again"
                     if isinstance(failure, LoginRefusedError):
+                        outlook = "is given up until a restart"
                         del self._readers[recipient]
-                    outlook = (
-                        "will be tried again" if recipient in self._readers else "is given up until a restart"
-                    )
-                    logger.warning("%s; it %s", complaint, outlook)
+                    logger.warning("%s; it %s", _complaint(recipient, failure), outlook)
             rounds = rounds + 1 if owed else 0
         raise RevtideError("every destination has refused its password: mend the URLs, and start again")
 
@@ -110,7 +105,8 @@ class Notifier:
             raise DeliveryError(f"it has asked for a pause, of which {wait:.0f} s are left")
 
         async def send_and_remember() -> None:
-            await asyncio.wait_for(in_thread(lambda: recipient.send(message)), DEADLINE_SECONDS)
+            sent = in_thread(lambda: recipient.send(message, DEADLINE_SECONDS))
+            await asyncio.wait_for(sent, DEADLINE_SECONDS)
             memory.remember(digest, recipient, message.owed)
             logger.info("sent a message to %s", recipient.name)
 
@@ -125,19 +121,16 @@ class Notifier:
                 if failure.wait:
                     memory.pause(recipient, time.time() + failure.wait)
                 wait = failure.wait or back_off(attempt, LONGEST_DELAY)
-                if (
-                    isinstance(failure, RefusedError)
-                    or attempt == ATTEMPTS
-                    or time.monotonic() + wait > latest
-                ):
+                is_last = attempt == ATTEMPTS or time.monotonic() + wait > latest
+                if is_last or isinstance(failure, RefusedError):
                     raise
             finally:  # A stop never falls between sending and remembering.
                 await asyncio.gather(sending, return_exceptions=True)
         return None
 
 
-def _complaints(failures: Mapping[Recipient, DeliveryError]) -> Iterator[str]:
-    return (f"cannot send to {recipient.name}: {failure}" for recipient, failure in failures.items())
+def _complaint(recipient: Recipient, failure: DeliveryError) -> str:
+    return f"cannot send to {recipient.name}: {failure}"
 
 
 def next_look(now: datetime, at: Sequence[time_of_day], interval: int | None) -> datetime:

@@ -20,7 +20,9 @@ class NotifySettings(BaseModel):
         None, description="A file with an Apprise URL on each line, in place of REVTIDE_NOTIFY_URL."
     )
     notify_memory: Path | None = Field(
-        None, description="The file that remembers what was sent. Default: beside the store, as NAME.sent."
+        None,
+        description="The file that remembers what was sent."
+        " Default: beside the store, as NAME.sent, or on Kafka in your state folder.",
     )
     everyone: bool = Field(False, description="Send each person's queue to the URLs that follow their login.")
     dry_run: bool = Field(False, description="Print the message. Send nothing and remember nothing.")
