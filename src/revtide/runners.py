@@ -29,6 +29,11 @@ def no_topic(topic: Topic, own: Iterable[Topic] = ()) -> RevtideError:
     return RevtideError(f"there is no topic {topic!r}: choose from {', '.join([*TOPICS, *own])}")
 
 
+def no_login(settings: Settings) -> RevtideError:
+    advice = settings.command("init --drop-text")
+    return RevtideError(f"name the login to forget; to erase all text instead, first run `{advice}`")
+
+
 class Sink(Protocol):
     """Safe to share between tasks. Methods raise UnavailableError while the store or broker is down."""
 
@@ -173,7 +178,10 @@ def open_reader(settings: Settings, *, live: bool = False) -> AbstractAsyncConte
 
 
 async def forget_person(settings: Settings, login: str, *, for_real: bool) -> Forgetting:
-    """The login is in lower case. Unless it is ``for_real``, nothing is written."""
+    """The login is in lower case, or empty for the text from before ``drop_text``.
+
+    Unless it is ``for_real``, nothing is written.
+    """
     if settings.broker:
         from revtide.kafka import forgetting as on_kafka
 

@@ -1,9 +1,14 @@
 """The setting that stores no comment text."""
 
+import shlex
+
+import pytest
+
 from revtide.model.records import EventRecord
 from revtide.model.rules import Rules
 from revtide.privacy.register import NOBODY
 from revtide.privacy.scrubber import Scrubber
+from revtide.support.errors import RevtideError
 from tests.privacy.traces import rows_of, traces
 from tests.support.mails import mbox, notification
 from tests.support.stories import story
@@ -36,6 +41,29 @@ def test_no_text_is_stored_not_even_that_of_rejected_mail(runner, cli, tmp_path)
     (listed,) = cli("rejected", "--format", "jsonl", on=runner).rows
     assert "no link" in listed["reason"]
     assert "not kept" in listed["reason"]
+
+
+@pytest.mark.usefixtures("no_waiting")
+def test_turning_it_on_gives_the_command_that_erases_earlier_text(runner, cli, tmp_path):
+    readable = notification("comment", actor="bob", comment_id=1, text="LGTM. Private words for @carol")
+    (path := tmp_path / "list.mbox").write_bytes(
+        mbox([readable, readable.replace(b"github.com", b"x.example")])
+    )
+    cli("ingest", path, on=runner)
+    rows = runner.all_rows("now")
+    with pytest.raises(RevtideError, match="name the login"):
+        cli("forget", "--yes", on=runner)
+
+    advice = shlex.split(cli("init", "--drop-text", on=runner).err.split("`")[1])[1:]
+    with pytest.raises(RevtideError, match="is not a GitHub login"):
+        cli("forget", "", "--yes", on=runner)
+    assert "1 event: without text 1 rejected mail: erased" in cli("forget", on=runner).words
+    assert len(traces(runner, "private words")) >= 2
+    cli(*advice, on=runner)
+
+    assert traces(runner, "private words") == []
+    assert runner.all_rows() == rows
+    assert "No text is stored" in cli("forget", on=runner).out
 
 
 def test_suggest_says_what_it_lacks(embedded, cli):

@@ -197,6 +197,13 @@ def test_bookmarks_hold_even_where_two_copies_become_the_same(embedded, cli):
     assert embedded.status().events == 3
 
 
+def test_it_names_the_stopped_groups_that_may_hold_a_row_of_theirs(embedded, cli):
+    embedded.write(STORY)
+    for topic, group in (("reviewers", "sql"), ("events", "log"), ("pull-requests", "board")):
+        embedded.read(topic, group)
+    assert "start it under a new name: sql." in cli("forget", "zelda", "--yes").words
+
+
 @pytest.mark.parametrize(
     "own", [{}, {"windows": "3d", "aliases": "quux=zelda"}], ids=["published", "own rules"]
 )

@@ -27,7 +27,7 @@ from revtide.model.rules import Rules
 from revtide.privacy.plan import Plan
 from revtide.privacy.register import Register
 from revtide.privacy.scrubber import Scrubber, cleaned_rules
-from revtide.runners import Forgetting
+from revtide.runners import Forgetting, no_login
 from revtide.settings import Settings
 from revtide.stages.recipe import Recipe
 from revtide.store.log import digest_of
@@ -37,11 +37,13 @@ from revtide.support.progress import progress as progress_bar
 _RECORDS_AT_ONCE = 10_000
 _RACED = "another `revtide forget` ran at the same time: run this one again"
 _ROWS_FOLLOW = "A worker now makes the rows again. `revtide status` tells when it is done."
-_LAST_COPIES = (
+_OLD_FILES = (
     "The old events can no longer be read. The broker deletes their files, and then those of the old rows,"
-    " within about six minutes, unless its own settings differ. Old rules go within a day.",
+    " within about six minutes, unless its own settings differ. Old rules go within a day."
+)
+_LAST_COPY = (
     "The last copy is the login as the key of a deleted row, which tells subscribers to drop that row."
-    " It goes at the first compaction after the topic's delete.retention.ms, which revtide sets to 30 days.",
+    " It goes at the first compaction after the topic's delete.retention.ms, which revtide sets to 30 days."
 )
 _NOT_ALLOWED = (
     "The old events can no longer be read. But the broker would not change segment.ms or"
@@ -50,8 +52,8 @@ _NOT_ALLOWED = (
 
 
 async def forget(settings: Settings, login: str, *, for_real: bool) -> Forgetting:
-    async with open_progress(settings) as progress, aclosing(_Job(progress, settings)) as job:
-        plan, register = await job.plan(login)
+    async with open_progress(settings) as progress, aclosing(_Job(progress, settings, login)) as job:
+        plan, register = await job.plan()
         if not for_real:
             return Forgetting(plan)
         layout = progress.stored_layout
@@ -64,13 +66,14 @@ async def forget(settings: Settings, login: str, *, for_real: bool) -> Forgettin
         if settings.wait:
             await progress.settle()
     rows = [] if settings.wait else [_ROWS_FOLLOW]
-    return Forgetting(plan, (*rows, *(_LAST_COPIES if is_bounded and will_close else [_NOT_ALLOWED])))
+    files = [_OLD_FILES, *[_LAST_COPY] * bool(login)] if is_bounded and will_close else [_NOT_ALLOWED]
+    return Forgetting(plan, (*rows, *files))
 
 
 class _Job(Sender):
-    def __init__(self, progress: Progress, settings: Settings) -> None:
+    def __init__(self, progress: Progress, settings: Settings, login: str) -> None:
         super().__init__(settings, progress.layout)
-        self._progress, self._notes = progress, progress.notes
+        self._progress, self._notes, self._login = progress, progress.notes, login
         self._events = self.layout.sources(self.layout.public("events"))
         self._rejected = self.layout.sources(self.layout.public("rejected"))
         self._planned_from: bytes | None = None
@@ -78,10 +81,12 @@ class _Job(Sender):
         self._looked_up_to: dict[TopicPartition, int] = {}
         self._to_copy: set[TopicPartition] = set()
 
-    async def plan(self, login: str) -> tuple[Plan, Register]:
+    async def plan(self) -> tuple[Plan, Register]:
         await self._notes.refresh()
+        if not (self._login or self._notes.drops_text):
+            raise no_login(self._settings)
         self._planned_from, own = self._notes.values.get(FORGOTTEN), self._settings.rules()
-        plan = Plan(login, self._notes.register, self._stored_rules(), own)
+        plan = Plan(self._login, self._notes.register, self._stored_rules(), own)
         async for record in self._read(self._events, "Looking for what they wrote"):
             plan.learn(record.value or b"")
         async for record in self._read(self._events, "Looking for what names them"):
@@ -128,8 +133,8 @@ class _Job(Sender):
         await self._notes.refresh()
         if self._notes.register.model_dump() != register.model_dump():
             raise RevtideError(_RACED)
-        scrubber, cursors = Scrubber(register, self._stored_rules()), self._notes.starting(CURSOR)
-        cleaned = scrubber.cursors(cursors)
+        scrubber = Scrubber(register, self._stored_rules(), drop_text=not self._login)
+        cleaned = scrubber.cursors(cursors := self._notes.starting(CURSOR))
         await self.write_notes(
             {name: text.encode() for name, text in cleaned.items() if text != cursors[name]}
         )
@@ -174,11 +179,9 @@ class _Job(Sender):
         records = [record async for record in self._read(self._rejected, end=ends)]
         whole = list(reassemble(record.value for record in records if record.value))
         known = {one.id.encode() for one in whole}
-        gone = {one.id.encode() for one in whole if scrubber.is_named_in(one.raw)}
+        gone = {one.id.encode() for one in whole if scrubber.must_go(one.raw)}
         # What belongs to no whole input is the beginning of one, or another program's record.
-        gone |= {
-            one.key for one in records if one.key not in known and scrubber.is_named_in(one.value or b"")
-        }
+        gone |= {one.key for one in records if one.key not in known and scrubber.must_go(one.value or b"")}
         if not gone:
             return
         outbox = self.outbox()
@@ -220,7 +223,7 @@ def _cleaned(record: ConsumerRecord, scrubber: Scrubber) -> ConsumerRecord | Eve
     try:
         event = decode_event(record.value or b"")
     except ValidationError:
-        return None if scrubber.is_named_in(record.value or b"") else record
+        return None if scrubber.must_go(record.value or b"") else record
     return record if (cleaned := scrubber.event(event)) is event else cleaned
 
 

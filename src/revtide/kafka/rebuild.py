@@ -20,7 +20,7 @@ async def rebuild(settings: Settings) -> int:
             )
         await progress.notes.refresh()
         layout, notes = progress.layout, progress.notes
-        settings.mention_what_stays(notes.rules, drops_text=False)
+        settings.mention_what_stays(notes.rules)
         kept = notes.terms.wanted.own_stages if notes.terms and "stages" not in settings.reset else {}
         rules = cleaned_rules(settings.rules(notes.rules), notes.register)
         recipe = Recipe.current(rules, kept | described(settings.stages))

@@ -1,4 +1,4 @@
-"""Works out what forgetting one person takes, from a look at everything that is stored."""
+"""Works out what forgetting one person, or all text, takes, from a look at everything that is stored."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
@@ -20,17 +20,22 @@ class Plan:
     """Let it ``learn`` from every event, then ``see`` everything, and then ``finish``."""
 
     def __init__(self, login: str, register: Register, stored: Rules, own: Rules) -> None:
-        """``stored`` are the rules of the results. The user's ``own`` only add aliases."""
+        """``stored`` are the rules of the results. The user's ``own`` only add aliases.
+
+        With an empty login, it is all text that goes.
+        """
         self._rules = stored = cleaned_rules(stored, register)
         known = register.anonymous_for(login) or login
         names = _same_person(known, [*stored.aliases.items(), *cleaned_rules(own, register).aliases.items()])
+        names.discard("")
         plain = {name for name in names if not is_anonymous(name)}
-        self.logins = sorted({login, *plain})
+        self.logins = sorted({login, *plain}) if login else []
         self.was_forgotten = known != login
         is_bot = stored.is_bot(stored.aliases.get(known, known))
         anonymous = min(names - plain) if names - plain else new_anonymous_login(is_bot=is_bot)
         self._register = register.with_person(plain, anonymous)
-        self._before, self._after = Scrubber(register, stored), Scrubber(self._register, stored)
+        self._before = Scrubber(register, stored)
+        self._after = Scrubber(self._register, stored, drop_text=not login)
         self.own_events = self.mentioning_events = self.quoting_events = self.other_events = 0
         self.rejected = self.cursors = 0
         self.rules: list[str] = []
@@ -61,11 +66,11 @@ class Plan:
         try:
             event = decode_event(value)
         except ValidationError:
-            if is_named := self._after.is_named_in(value):
+            if must_go := self._after.must_go(value):
                 self.other_events += 1
             else:
                 self._note("records that are no events", "the events topic", *texts_in(value))
-            return is_named
+            return must_go
         unquoted = self._after.event(event, lambda _key, _quotation: False)
         cleaned = self._after.event(event, self._quotes_them) if ">" in (event.text or "") else unquoted
         if self._holds_login(value.decode(errors="replace")):
@@ -84,14 +89,12 @@ class Plan:
                 self._copies.setdefault(key, []).extend(facts)
         return cleaned is not event
 
-    def see_rejected(self, one: Rejected) -> bool:
-        """Whether it must go."""
+    def see_rejected(self, one: Rejected) -> None:
         self._note("the notes on rejected mail", one.id[:12], one.place, one.reason)
-        if is_named := self._after.is_named_in(one.raw):
+        if self._after.must_go(one.raw):
             self.rejected += 1
         else:
             self._note("longer words in rejected mail", one.id[:12], *texts_in(one.raw))
-        return is_named
 
     def see_cursors(self, cursors: Mapping[str, str]) -> None:
         for name, text in self._after.cursors(cursors).items():

@@ -51,13 +51,11 @@ class Scrubber:
 
     def records(self, values: list[bytes]) -> list[bytes]:
         """Of those that are stored, where any program may write. What is no event stays as it is."""
-        return [self._record(value) for value in values] if self.register.logins else values
+        return list(map(self._record, values)) if self.register.logins or self._drop_text else values
 
-    def event(self, event: EventRecord, must_go: QuotationTest | None = None) -> EventRecord:
+    def event(self, event: EventRecord, omits: QuotationTest | None = None) -> EventRecord:
         """The very same object if nothing in it has to go. Unless told, only registered quotations do."""
-        cleaned = (
-            self._without_people(event, must_go or self._is_registered) if self.register.logins else event
-        )
+        cleaned = self._without_people(event, omits or self._is_registered) if self.register.logins else event
         if self._drop_text:
             cleaned = replace(cleaned, text=None)
         if cleaned.text != event.text:
@@ -73,20 +71,23 @@ class Scrubber:
 
     def rejected(self, rejected: Sequence[Rejected]) -> list[Rejected]:
         """Nobody can tell which part of such input is a person's, or is a comment. So all of it goes."""
-        kept = [one for one in rejected if not self.is_named_in(one.raw)]
+        kept = [one for one in rejected if not self._is_named_in(one.raw)]
         return [one.withheld() for one in kept] if self._drop_text else kept
 
-    def is_named_in(self, raw: bytes) -> bool:
-        """Whether input that could not be read holds a forgotten login."""
-        if not self.register.logins or Rejected(raw, "", "").is_withheld:
-            return False
-        return any(map(self.register.is_named_in, texts_in(raw)))
+    def must_go(self, raw: bytes) -> bool:
+        """Of stored input that could not be read."""
+        return not Rejected(raw, "", "").is_withheld if self._drop_text else self._is_named_in(raw)
 
     def cursors(self, cursors: Mapping[str, str]) -> Mapping[str, str]:
         """A feed's notes can quote a server or hold a Message-ID. The source's own name must stay."""
         if not self.register.logins:
             return cursors
         return {name: self._cursor(name, text) for name, text in cursors.items()}
+
+    def _is_named_in(self, raw: bytes) -> bool:
+        if not self.register.logins or Rejected(raw, "", "").is_withheld:
+            return False
+        return any(map(self.register.is_named_in, texts_in(raw)))
 
     def _cursor(self, name: str, text: str) -> str:
         def cleaned(found: re.Match[str]) -> str:
@@ -102,12 +103,12 @@ class Scrubber:
                 return cleaned.json()
         return value
 
-    def _without_people(self, event: EventRecord, must_go: QuotationTest) -> EventRecord:
+    def _without_people(self, event: EventRecord, omits: QuotationTest) -> EventRecord:
         """But for the fields that hold logins."""
         is_theirs = self.register.anonymous_for(event.actor) is not None
         text, told = None if is_theirs else event.text, event.provenance
         if text and ">" in text:
-            text = QUOTATION.sub(lambda found: OMITTED if must_go(event.key, found[0]) else found[0], text)
+            text = QUOTATION.sub(lambda found: OMITTED if omits(event.key, found[0]) else found[0], text)
         if text and (masked := self._without_mentions(text)) != text:
             # Beside an id that hashes it, the rest of the text would let anyone try logins in the gap.
             text = None if EventId.of(event.id).hashes_the_text else masked

@@ -62,11 +62,15 @@ class Settings(
     def names_rules(self) -> bool:
         return bool(self._named_rules)
 
-    def mention_what_stays(self, stored: Rules | None, drops_text: bool) -> None:
-        """Someone who has taken a key out of their file expects its default back."""
+    def mention_what_stays(self, stored: Rules, drops_text: bool | None = None) -> None:
+        """Someone who has taken a key out of their file expects its default back, and someone who turns
+        ``drop_text`` on expects no text. Only a producer gives the store's ``drops_text``."""
+        if self.drop_text and drops_text is False:
+            advice = self.command("forget --yes")
+            logger.warning("drop_text is now on; if text was stored before, `%s` erases it", advice)
         if self.config is None:
             return
-        for name in stored.differences(Rules()) if stored else ():
+        for name in stored.differences(Rules()):
             if name not in (*self.model_fields_set, *self.reset):
                 logger.warning(
                     "%s stays as the store has it, though %s does not name it; for the default, run `%s`",

@@ -9,7 +9,7 @@ from revtide.model.rules import Rules
 from revtide.privacy.plan import Plan
 from revtide.privacy.register import Register
 from revtide.privacy.scrubber import Scrubber, cleaned_rules
-from revtide.runners import Forgetting
+from revtide.runners import Forgetting, no_login
 from revtide.settings import Settings
 from revtide.stages.recipe import described
 from revtide.store import event_view
@@ -23,38 +23,47 @@ from revtide.store.database import (
 from revtide.store.log import FORGOTTEN, Log
 from revtide.store.position import position_of, store_position
 from revtide.store.publisher import Publisher
+from revtide.store.sink import DROP_TEXT
+from revtide.store.subscriber import groups_with_rows
 from revtide.support.errors import RevtideError
 from revtide.support.progress import progress
 
 _READERS_MAY_TAKE_SECONDS = 60
+_GROUPS = (
+    "No deletion is kept, since its key would be the login. Empty the copy of each of these subscriber"
+    " groups that is not running now, and start it under a new name: {}."
+)
 
 
 async def forget(settings: Settings, login: str, *, for_real: bool) -> Forgetting:
     thread = StoreThread(settings.db)
     try:
-        return Forgetting(await thread.run(partial(_forget, settings, login, thread, for_real=for_real)))
+        return await thread.run(partial(_forget, settings, login, thread, for_real=for_real))
     finally:
         await thread.close(lambda: None)
 
 
-def _forget(settings: Settings, login: str, thread: StoreThread, *, for_real: bool) -> Plan:
+def _forget(settings: Settings, login: str, thread: StoreThread, *, for_real: bool) -> Forgetting:
     def keep_waiting(_seconds: float) -> bool:
         return not thread.stopping
 
     with closing(open_existing(settings.db)) as store, snapshot(store):
         _stored_rules(Log(store), settings)  # It refuses a store that it cannot compute again.
+        if not (login or Log(store).cursor(DROP_TEXT)):
+            raise no_login(settings)
         if not for_real:
-            return _plan(Log(store), settings, login, thread)[0]
+            return Forgetting(_plan(Log(store), settings, login, thread)[0])
     with closing(create_store(settings.db, keep_waiting)) as store:
         store.execute("PRAGMA secure_delete = ON")
         with writing(store, keep_waiting):
             log = Log(store)
             plan, register, blocks = _plan(log, settings, login, thread)
             rules = cleaned_rules(_stored_rules(log, settings), register)
-            _clean_log(log, Scrubber(register, rules), blocks)
+            _clean_log(log, Scrubber(register, rules, drop_text=not login), blocks)
             _compute_again(log, rules, register, settings.stages, thread)
         _wipe(store, thread)
-    return plan
+        groups = groups_with_rows(log) if login else []
+    return Forgetting(plan, (_GROUPS.format(", ".join(groups)),) if groups else ())
 
 
 def _stored_rules(log: Log, settings: Settings) -> Rules:
@@ -89,7 +98,7 @@ def _plan(log: Log, settings: Settings, login: str, thread: StoreThread) -> tupl
 def _clean_log(log: Log, scrubber: Scrubber, blocks: list[int]) -> None:
     for seq in blocks:
         log.rewrite(seq, scrubber.records)
-    log.resolve([one.id for one in log.kept() if scrubber.is_named_in(one.raw)])
+    log.resolve([one.id for one in log.kept() if scrubber.must_go(one.raw)])
     cursors = {**scrubber.cursors(log.cursors("")), FORGOTTEN: scrubber.register.model_dump_json()}
     log.append([], [], cursors)
 

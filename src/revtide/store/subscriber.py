@@ -28,6 +28,7 @@ from revtide.store.source import ReadersDay
 
 _RECHECK_SECONDS = 1
 """The clock can change a reader's rows while the store stays as it is."""
+_BOOKMARK = "subscriber:"
 _CHANGES_AT_ONCE = 1000
 _SPOOLED_IN_MEMORY = 32 * 2**20
 
@@ -110,7 +111,7 @@ class Subscriber:
         self._saved = dict(self._seen)
 
     def _bookmark(self, topic: Topic) -> str:
-        return f"subscriber:{self._group}:{topic}"
+        return f"{_BOOKMARK}{self._group}:{topic}"
 
     def _changed(self) -> Iterator[_Page]:
         topics = [topic for topic in self._topics if topic not in LOGS]
@@ -133,7 +134,7 @@ class Subscriber:
         known, self._register = self._register, (register := self._log.register())
         if known is None:
             query = "SELECT key FROM rows WHERE topic = ? AND NOT instr(key, '#')"
-            for topic in [topic for topic in topics if not KEYED_BY.get(topic, "").startswith("owner/repo")]:
+            for topic in filter(_may_have_logins_as_keys, topics):
                 held = self._log.connection.execute(query, [topic]) if topic in self._continues else ()
                 self._named[topic] = {key for (key,) in held}
         elif register != known:
@@ -169,6 +170,16 @@ class Subscriber:
                     return changes
         self._seen["events"] = last
         return changes
+
+
+def groups_with_rows(log: Log) -> list[str]:
+    """Those that may hold a row under a person's login."""
+    bookmarks = (name.split(":") for name in log.cursors(_BOOKMARK))
+    return sorted({group for _, group, topic in bookmarks if _may_have_logins_as_keys(topic)})
+
+
+def _may_have_logins_as_keys(topic: Topic) -> bool:
+    return topic not in LOGS and not KEYED_BY.get(topic, "").startswith("owner/repo")
 
 
 def _in_pages(topic: Topic, cursor: sqlite3.Cursor) -> Iterator[_Page]:

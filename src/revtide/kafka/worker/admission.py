@@ -85,7 +85,7 @@ async def admit(settings: Settings) -> tuple[Layout, AgreedRecipe, Register]:
                         await recompute(progress, settings, lock, terms, day)
         async with answering(settings):
             await fence_topics(progress.admin, layout.wanted(layout.written_by_workers))
-    settings.mention_what_stays(recipe.rules, drops_text=False)
+    settings.mention_what_stays(recipe.rules)
     facts = {DAY: time_note(day), **topic_ids}
     await write_notes(
         settings, layout, {name: new for name, new in facts.items() if new != notes.values.get(name)}
