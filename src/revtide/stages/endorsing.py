@@ -51,8 +51,8 @@ class Endorsements:
         longest_first = "|".join(map(re.escape, sorted(wanted, key=lambda one: (-len(one), one))))
         self._phrase = re.compile(_ON_ITS_OWN.format(longest_first))
         # A search for fixed text is many times as fast as a pattern, and rules out most comments.
-        shortest = (phrase for phrase in wanted if not any(one in phrase for one in wanted - {phrase}))
-        clues = sorted({max((phrase.strip(":/") or phrase).split(), key=len)[:5] for phrase in shortest})
+        words = {max((phrase.strip(":/") or phrase).split(), key=len)[:5] for phrase in wanted}
+        clues = sorted(word for word in words if not any(one in word for one in words - {word}))
         self._clues = [(clue, _around(clue, wanted).search) for clue in clues]
 
     def are_in(self, prose: str, text: str) -> bool:
@@ -96,7 +96,8 @@ def _is_meant(found: re.Match[str]) -> bool:
         if lead_in and (lead_in[-1] in _HARMLESS_WITHIN or not _HARMLESS.issuperset(lead_in)):
             return False
     after = prose[end : end + _REACH]
-    if ((clause_end := _CLAUSE_END.search(after)) and clause_end[0] == "?") or _SOMETHING_ELSE.match(after):
+    is_question = "?" in after and (clause_end := _CLAUSE_END.search(after)) and clause_end[0] == "?"
+    if is_question or _SOMETHING_ELSE.match(after):
         return False
     return not (
         phrase.startswith(_SAID_OF_PARTS) and (_ABOUT_A_PART.match(after) or _RESERVATION.match(after))

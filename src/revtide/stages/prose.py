@@ -29,7 +29,7 @@ _OPENING_LENGTH, _INLINE_OPENING_LENGTH = 200, 80
 _NOT_PROSE = re.compile(
     r"""
     \n(?:[ ]{0,3}>|[ ]{4}|\t).*
-    | ```(`*)(?s:.*?)(?:```\1|\Z) | ~~~(?s:.*?)(?:~~~|\Z)
+    | ```(`*+)(?:[^`]++|(?!```\1)`)*+(?:```\1)? | ~~~(?s:.*?)(?:~~~|\Z)
     | <!--(?s:.*?)(?:-->|\Z) | <(pre|code|blockquote)\b(?s:.*?)(?:</\2>|\Z)
     | ``.*?`` | `[^`\n]*` | ~~[^~\n]*~~ | "[^"\n]*" | “[^“”\n]*”
     | ://[^\s)]*
@@ -117,7 +117,8 @@ def _starting_a_clause(pattern: str) -> re.Pattern[str]:
 
 _CLAUSE_START = _starting_a_clause(f"({_any_of(_CHANGES)})|({_any_of(_OBJECTIONS)})|({_any_of(_REQUESTS)})")
 _CHANGE = _starting_a_clause(_any_of(_CHANGES))
-_ANYWHERE = re.compile(_any_of(_CHANGES_ANYWHERE + _NO_CHANGES + _OBJECTIONS_ANYWHERE))
+_SAID_ANYWHERE = _CHANGES_ANYWHERE + _OBJECTIONS_ANYWHERE
+_ANYWHERE = re.compile(_any_of(_SAID_ANYWHERE + _NO_CHANGES))
 _FOR_OTHERS = re.compile(
     rf"([\n.!?])(?=[^\n.!?]*?(?:@|someone|anyone))(?=[^\n.!?]*?\b{_any_of(_CALLS)}\b)[^\n.!?]++"
     r"|(\n)/[a-z].*+|@[\w-]++|:[a-z_]++:"
@@ -161,7 +162,8 @@ class ProseReader:
         changed = objects = requests = False
         for change, objection, request in _CLAUSE_START.findall(opening):
             changed, objects, requests = changed or change, objects or objection, requests or request
-        if said := set(_ANYWHERE.findall(opening)):
+        if any(map(opening.__contains__, _SAID_ANYWHERE)):  # Several times as fast as the pattern.
+            said = set(_ANYWHERE.findall(opening))
             changed = changed or not said.isdisjoint(_CHANGES_ANYWHERE)
             objects = objects or not said.isdisjoint(_OBJECTIONS_ANYWHERE)
         tone: Tone
