@@ -108,7 +108,8 @@ def long_quiet(seed, repos):
     """One pull request in each repository, merged in 2014, and then one comment on the last day."""
     world, told = World(seed, 0), []
     for number in range(repos):
-        on = world.opening(1_400_000_000 + number * 3600, f"acme/quiet-{number}", 1)
+        on = world.opening(1_400_000_000 + number * 3600, world.repos[0], 1)
+        on = on._replace(repo=f"acme/quiet-{number}")
         told += [on, on._replace(time=on.time + 60, kind="merged")]
     return told + world.remark(told[0], END - 1, "late-reader")
 
