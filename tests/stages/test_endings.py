@@ -47,6 +47,12 @@ def test_merges_are_unreported_where_under_a_twentieth_of_the_endings_are_merges
     assert repository(OPENED, *ends).merges_unreported == unreported
 
 
+@pytest.mark.parametrize(("opened", "unreported"), [(99, False), (100, True)])
+def test_merges_are_unreported_where_none_of_a_hundred_pull_requests_has_ended(opened, unreported):
+    openings = [did("ann", "opened", number=n) for n in range(1, opened + 1)]
+    assert repository(*openings).merges_unreported == unreported
+
+
 @pytest.mark.parametrize(
     ("ending", "days", "opener", "title", "reused"),
     [

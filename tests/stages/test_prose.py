@@ -16,6 +16,7 @@ ENDORSING = [
     "> Is it ready?\n\nLGTM", "> Is it ready?\r\nLGTM\r\n", "```\nx = 1\n```\nLGTM",
     "Concept ACK.\n\nACK 0a1b", "I withdraw my NACK. ACK 0a1b2c3", "ACK (no ACK/NACK yet)",
     "/lgtm", "/approve", "Nice work.\n/lgtm\n/approve", "Approved.", "Good to go", "Lightly tested ACK",
+    "+1 on the latest patch", "Tests pass and LGTM", "Approved the changes", "LGTM, if you want to merge it",
 ]  # fmt: skip
 NOT_ENDORSING = [
     "", "Not LGTM yet", "This isn't LGTM", "This isn’t LGTM", "NACK", "Concept ACK", "Approach ACK 0a1b2c3",
@@ -29,6 +30,8 @@ NOT_ENDORSING = [
     "This doesn't look good", "Roll it back", "https://example.org/?q=lgtm", "@lgtm",
     "Pas de LGTM", "Noch kein LGTM", "还不能 LGTM", "Far from LGTM", "/lgtm cancel", "Please approve",
     "ACK on the idea", "> Rename it?\n\n+1", "I agree (+1)", "Approved by whom", "LGTM. Sorry, I must NACK",
+    "LGTM once you fix the tests", "+1 after the comments are addressed", "Approved the workflow run",
+    "+1, I have the same problem",
 ]  # fmt: skip
 
 
@@ -71,16 +74,16 @@ TONES = {
         "Can someone merge it?", "Thanks", "Thank you for the quick work!", "Will merge tomorrow",
         "Concept ACK", "Strong concept ACK.", "cc @bob @carol", "@bob", "Nice, thanks! 🎉",
         "I'll take a look next week", "Approach ACK, cc @bob", "@maud could you merge this?",
-        "Any objections?", "> Ready?\n\nMerging once CI is green",
+        "Any objections?", "Waiting for CI.", "Let's wait for CI", "> Ready?\n\nMerging once CI is green",
     ],
     "asks": [
         "Why?", "Thanks, but please add a test", "Needs rebase", "Concept ACK. Could you split it",
-        "Rename this.",
+        "Rename this.", "Is the build broken?",
     ],
     "plain": [
         "CI fails for unrelated reasons", "No longer blocked by #12",
         "Concept ACK, but the lock is held too long", "Thanks. The cache is never cleared.",
-        "This will grow", "Adding a lock is simpler", "Let's wait for CI", "-1.5 is the limit",
+        "This will grow", "Adding a lock is simpler", "-1.5 is the limit",
     ],
 }  # fmt: skip
 
@@ -92,6 +95,7 @@ def test_the_tone_is_read(tone, text):
 
 def test_a_report_of_a_change_is_told_from_thanks_and_promises():
     changes = ["Rebased", "I've pushed a fix", "All comments addressed", "@bob done!", "Should be fixed now"]
+    changes += ["Sorry, had to rebase"]
     others = [
         "Thanks",
         "Will fix it tomorrow",
@@ -99,6 +103,7 @@ def test_a_report_of_a_change_is_told_from_thanks_and_promises():
         "That will be addressed later",
         "> Fixed",
         "Why was it removed?",
+        "Has this been fixed?",
     ]
     assert [text for text in changes + others if read(text).reports_change] == changes
 

@@ -202,7 +202,8 @@ def _repository(repo, pulls, windows, rules):
         "unanswered": sum(pull.unanswered for pull in pulls),
         "dormant": sum(pull.is_dormant(rules) for pull in pulls),
         "witnesses": _witnesses(pulls),
-        "merges_unreported": 100 * states["merged"] < 5 * (states["merged"] + states["closed"]),
+        "merges_unreported": 100 * states["merged"] < 5 * (states["merged"] + states["closed"])
+        or (len(pulls) >= 100 and not states["merged"] and not states["closed"]),
         "windows": {name: _flow(pulls, days) | _reviewing(pulls, days) for name, days in windows.items()},
     }
 

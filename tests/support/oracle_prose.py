@@ -6,7 +6,7 @@ The lists of phrases are taken from that page itself.
 import re
 import string
 from functools import lru_cache
-from itertools import islice, takewhile
+from itertools import islice, pairwise, takewhile
 from pathlib import Path
 from typing import NamedTuple
 
@@ -89,6 +89,9 @@ def _has(opening, name):
 def _starts_a_clause(opening, name):
     for start in [0, *(found.end() for found in _BREAK.finditer(opening))]:
         rest = re.sub(r"^(@[\w-]+ +){0,5}", "", opening[start:].lstrip(" *").removeprefix("- "))
+        verb, subject, *more = [*rest.split(" "), ""]
+        if verb in ("is", "was", "has") and subject in ("it", "this", "that", "the") and more[1:]:
+            continue
         for _ in range(6):
             rest = next(
                 (rest[len(one) + 1 :] for one in LISTS["Fillers"] if rest.startswith(one + " ")), rest
@@ -232,19 +235,36 @@ def _is_meant_here(before, phrase, after):
         return False
     if re.match(r"((on|for) )?(the )?(concept|approach|idea)\b", " ".join(following)):
         return False
-    if phrase.startswith("+") and before.endswith("("):
+    if (phrase.startswith("+") and before.endswith("(")) or _waits_for_the_author(after):
         return False
     if not phrase.startswith(("+", "look", "good", "approv")):
         return True
     sentence = re.findall(r"\w+", "".join(takewhile(lambda character: character not in "\n.!?", after)))
-    return not (_is_about_something_else(following) or {"but", "however", "though", "except"} & set(sentence))
+    shares_a_problem = any(
+        ("same", one) in pairwise(sentence) for one in ("problem", "issue", "error", "here")
+    )
+    has_reservation = {"but", "however", "though", "except"} & set(sentence)
+    return not (_is_about_something_else(following) or has_reservation or shares_a_problem)
+
+
+def _waits_for_the_author(after):
+    condition = re.match(r",? [\w' ]*|", after)[0]
+    first, *words = [*re.findall(r"\w+", condition), "", ""]
+    return first in ("once", "after", "if", "when", "provided") and any(
+        word in ("addressing", "fixing", "addressed", "fixed", "resolved")
+        or (word == "you" and then not in ("want", "like", "think", "prefer", "ask"))
+        for word, then in pairwise(words)
+    )
 
 
 def _is_about_something_else(words):
-    first, *rest = [*words, "", "", ""]
+    first, *rest = [*words, "", "", "", ""]
     if (first, rest[0]) == ("so", "far"):
         rest = rest[1:]
+    elif first == "the":
+        rest = [first, *rest]
     elif not (first.isdigit() or first in ("to", "for", "on", "in", "at", "with", "about", "by")):
         return False
-    is_the_whole = rest[0] in ("this", "the") and rest[1] in ("pr", "patch", "change")
+    noun = rest[2] if rest[1] in ("latest", "last", "new") else rest[1]
+    is_the_whole = rest[0] in ("this", "the") and noun in ("pr", "patch", "change", "changes")
     return not (is_the_whole or rest[0] in ("me", "merge", "merging", "general"))

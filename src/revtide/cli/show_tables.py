@@ -249,7 +249,7 @@ def _merges(count: int, unreported: bool) -> str:
 
 
 def _unreported_merges(repos: list[str]) -> list[str]:
-    why = "the mail calls nearly every end closed, as it does where a script merges"
+    why = "the events report hardly any, as happens where a script merges"
     return [f"Merges are not known in {listed(repos)}: {why}."] if repos else []
 
 

@@ -174,7 +174,7 @@ class Repository(BaseModel):
     windows: dict[str, RepositoryWindow]
     backlog_is_lower_bound: bool = Field(False, description="The mail began after some pull requests did.")
     merges_unreported: bool = Field(
-        False, description="Nearly every end reads closed, as when a script merges."
+        False, description="Hardly any merge is reported, as when a script merges."
     )
     dormant: int = Field(0, description="Open pull requests that have been silent for more than silent_days.")
     witnesses: list[Witness] = Field([], description="The kinds of source that its figures rest on.")

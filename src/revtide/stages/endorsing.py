@@ -27,20 +27,25 @@ _HARMLESS = _HARMLESS_WITHIN | {
     "everything", "excellent", "final", "fix", "full", "generally", "github", "good", "great", "i", "i'm",
     "implementation", "is", "it", "late", "latest", "lgtm", "light", "lightly", "list", "locally", "me",
     "meanwhile", "merge", "new", "nice", "now", "ok", "only", "other", "otherwise", "overall", "patch",
-    "perfect", "pick", "post", "posthumous", "pr", "quick", "re", "really", "rebase", "recr", "rest",
-    "review", "reviewed", "so", "still", "strong", "system", "tested", "thank", "thanks", "that", "these",
-    "think", "this", "trivial", "untested", "update", "ut", "verified", "version", "we", "weak", "work",
-    "yes",
+    "pass", "passed", "perfect", "pick", "post", "posthumous", "pr", "quick", "re", "really", "rebase",
+    "recr", "rest", "review", "reviewed", "so", "still", "strong", "system", "tested", "tests", "thank",
+    "thanks", "that", "these", "think", "this", "trivial", "untested", "update", "ut", "verified", "version",
+    "we", "weak", "work", "yes",
 }  # fmt: skip
 _SOMETHING_ELSE = re.compile(
     r" +(?:is|was|are|has|means|messages?|timeout|mode|cancel|only|retracted|withdrawn"
     r"|(?:(?:on|for) )?(?:the )?(?:concept|approach|idea))\b"
 )
 _ABOUT_A_PART = re.compile(
-    r" +(?:to|for|on|in|at|with|about|by|so far|\d+)\b"
-    r"(?! (?:me|merge|merging|general|(?:this|the) (?:pr|patch|change))\b)"
+    r"(?: +(?:to|for|on|in|at|with|about|by|so far|\d+)\b|(?= the\b))"
+    r"(?! (?:me|merge|merging|general|(?:this|the) (?:latest |last |new )?(?:pr|patch|changes?))\b)"
 )
-_RESERVATION = re.compile(r"[^\n.!?]*?\b(?:but|however|though|except)\b")
+_RESERVATION = re.compile(r"[^\n.!?]*?\b(?:but|however|though|except|same (?:problem|issue|error|here))\b")
+_DEMAND = re.compile(
+    r",? +(?:once|after|if|when|provided)\b[\w' ]*?"
+    r"\b(?:you(?! (?:want|like|think|prefer|ask)\b)|addressing|fixing|addressed|fixed|resolved)\b"
+)
+"""A condition that only the author can meet, unlike "once CI passes"."""
 _SAID_OF_PARTS = ("+", "look", "good", "approv")
 """Phrases that start so are said of single remarks as often as of the whole."""
 
@@ -97,7 +102,7 @@ def _is_meant(found: re.Match[str]) -> bool:
             return False
     after = prose[end : end + _REACH]
     is_question = "?" in after and (clause_end := _CLAUSE_END.search(after)) and clause_end[0] == "?"
-    if is_question or _SOMETHING_ELSE.match(after):
+    if is_question or _SOMETHING_ELSE.match(after) or _DEMAND.match(after):
         return False
     return not (
         phrase.startswith(_SAID_OF_PARTS) and (_ABOUT_A_PART.match(after) or _RESERVATION.match(after))

@@ -61,7 +61,7 @@ _CHANGES = (
 )  # fmt: skip
 _CHANGES_ANYWHERE = (
     "rebased", "rebase due to", "squashed", "force-push", "force push", "re-ack", "re-review", "another look",
-    "invalidates ack",
+    "invalidates ack", "had to rebase", "trivial rebase",
 )  # fmt: skip
 _OBJECTIONS = (
     "-1", "/hold", "/lgtm cancel", "/approve cancel", "/remove-lgtm", "/remove-approve", "retract",
@@ -88,7 +88,7 @@ _COURTESIES = (
     "thank", "thanks", "thx", "ty", "cheers", "congrats", "welcome", "no problem", "sorry for", "cc", "ping",
     "fyi", "retest", "concept ack", "approach ack", "merging", "rfm", "ready for merge", "ready to merge",
     "any objections", "any update", "any updates", "any news", "when will", "can't wait", "related",
-    "needs one more", "needs another", "merci", "danke", "gracias",
+    "needs one more", "needs another", "waiting", "let's wait", "merci", "danke", "gracias",
 )  # fmt: skip
 _PROMISES = ("will", "i'll", "we'll", "going to", "plan to")
 _PROMISED = ("merge", "commit", "land", "review", "test", "look", "check", "wait", "try", "take a", "have a")
@@ -111,7 +111,11 @@ def _any_of(phrases: Iterable[str]) -> str:
 
 
 def _starting_a_clause(pattern: str) -> re.Pattern[str]:
-    skipped = rf"[ *]*+(?:- )?+(?=[a-z@/-])(?:@[\w-]++ ++){{0,5}}+(?:{_any_of(_FILLERS)} ){{0,6}}+"
+    start, question = (
+        r"[ *]*+(?:- )?+(?=[a-z@/-])(?:@[\w-]++ ++){0,5}+",
+        "(?:is|was|has) (?:it|this|that|the) ",
+    )
+    skipped = rf"{start}(?!{question})(?:{_any_of(_FILLERS)} ){{0,6}}+"
     return re.compile(rf"[{_BREAKS}](?={skipped}(?:{pattern})(?![\w']|[.,]\d| cancel))")
 
 

@@ -25,6 +25,8 @@ MAX_PEOPLE = 100
 MAX_FILES = 20
 RARE_MERGES = 0.05
 """Where a smaller share of the ends are merges, the project evidently merges in a way that mail hides."""
+MANY_PULL_REQUESTS = 100
+"""If none of so many has an ending, the events evidently report none."""
 
 
 class _Part(msgspec.Struct, array_like=True, gc=False):
@@ -134,7 +136,9 @@ class RepositoryTally(Tally):
 
     @property
     def merges_unreported(self) -> bool:
-        return self.totals["merged"] < RARE_MERGES * (self.totals["merged"] + self.totals["closed"])
+        if not (ends := self.totals["merged"] + self.totals["closed"]):
+            return self.totals["pull_requests"] >= MANY_PULL_REQUESTS
+        return self.totals["merged"] < RARE_MERGES * ends
 
     def row(self) -> dict[str, Any] | None:
         if not self.totals["pull_requests"]:

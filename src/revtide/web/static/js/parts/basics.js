@@ -61,7 +61,7 @@ export function knownMerges(count, { merges_unreported, witnesses }, day) {
 }
 
 export function mergesNote({ merges_unreported: hiding }) {
-  const text = `In ${listed(hiding)} nearly every pull request ends as “closed”, as when a script merges, so merges there cannot be counted.`;
+  const text = `In ${listed(hiding)} hardly any pull request ends as “merged”, as when a script merges, so merges there cannot be counted.`;
   return hiding.length > 0 && h("p.meta.footnote", text);
 }
 
