@@ -17,7 +17,7 @@ from revtide.support.errors import RevtideError
 from tests.notify.stories import MENTIONS, asked, numbers
 from tests.support.processes import complete, eventually
 from tests.support.stories import story
-from tests.support.traffic import AS_OF, NOON
+from tests.support.traffic import AS_OF, NOON, event
 
 
 @pytest.mark.parametrize("who", [["bob"], []])
@@ -166,6 +166,14 @@ def test_dry_run_prints_the_message_and_changes_nothing(embedded, cli, webhook, 
     assert numbers(cli("notify", "bob", "--dry-run").out) == [2, 1]
     with pytest.raises(RevtideError, match="REVTIDE_NOTIFY_URL"):
         cli("notify", "bob")
+
+
+def test_forgetting_whoever_asked_does_not_make_the_question_new(embedded, cli, webhook):
+    embedded.write([event("opened", actor="zelda", text="@bob can you review this?")])
+    cli("notify", "bob")
+    cli("forget", "zelda", "--yes")
+    cli("notify", "bob")
+    assert len(webhook.posts) == 1
 
 
 def test_memory_names_nobody_and_one_that_cannot_be_kept_sends_nothing(embedded, cli, webhook):

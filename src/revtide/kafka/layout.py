@@ -104,7 +104,7 @@ def _homes(partitions: int, holds_facts: bool, owner: str) -> Sequence[int]:
 def no_topics(settings: Settings) -> str:
     return (
         f"the broker has no topics for the prefix {settings.prefix!r}:"
-        " run `revtide ingest` or `revtide worker` first"
+        " run `revtide ingest`, `revtide init` or `revtide worker` first"
     )
 
 

@@ -57,7 +57,7 @@ class Memory:
             turn
             for turn in untold
             if (not floor or turn.arose > floor)
-            and turn.arose >= latest.get(_hash(recipient.secret + name, turn.item.key), "")
+            and _may_follow(turn.arose, latest.get(_hash(recipient.secret + name, turn.item.key), ""))
         ]
 
     def remember(self, digest: Digest, recipient: Recipient, owed: Sequence[Turn] = ()) -> None:
@@ -147,6 +147,11 @@ def _bring_up_to_date(file: sqlite3.Connection, path: Path) -> None:
             file.execute(statement)
         file.execute("INSERT INTO looks VALUES (?, NULL, ?, NULL)", (_VERSION_1, written.isoformat()))
     file.execute(f"PRAGMA user_version = {VERSION}")
+
+
+def _may_follow(arose: str, told: str) -> bool:
+    """A day can hold two turns. One of the same second is the same, under a new id, as after ``forget``."""
+    return arose > told or (arose == told and "T" not in told)
 
 
 def _hash(secret: bytes, text: str) -> bytes:

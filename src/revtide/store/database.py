@@ -56,7 +56,8 @@ def damaged(path: Path, how: str) -> RevtideError:
 
 
 def no_store(path: Path) -> RevtideError:
-    return RevtideError(f"there is no store at {path}: run `revtide ingest` first, or name one with --db")
+    advice = "run `revtide ingest` or `revtide init` first, or name one with --db"
+    return RevtideError(f"there is no store at {path}: {advice}")
 
 
 def open_file(path: Path) -> sqlite3.Connection | None:

@@ -62,7 +62,7 @@ def _forget(settings: Settings, login: str, thread: StoreThread, *, for_real: bo
             _clean_log(log, Scrubber(register, rules, drop_text=not login), blocks)
             _compute_again(log, rules, register, settings.stages, thread)
         _wipe(store, thread)
-        groups = groups_with_rows(log) if login else []
+        groups = groups_with_rows(log) if login and (plan.own_events or plan.mentioning_events) else []
     return Forgetting(plan, (_GROUPS.format(", ".join(groups)),) if groups else ())
 
 
