@@ -199,7 +199,7 @@ def test_manuals_query_gives_the_table_of_who_reviewed(command, embedded):
     ).groups()
     embedded.write(traffic(5, 400))
     command(*export.split())
-    page = Page.of_markdown(command("report", "--quarter", "2024Q2").out)
+    page = Page.of_markdown(command("report", "--quarter", "2024Q2", "--as-of", "2024-06-30").out)
 
     shown = [
         (row["Reviewer"], row["Review comments"], row["Pull requests"]) for row in page.tables["Who reviewed"]

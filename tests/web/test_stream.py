@@ -23,6 +23,8 @@ from tests.web.serving import serving
 def api(embedded):
     embedded.write([event("comment", actor="bob", comment_id=1), event("comment", actor="eve", comment_id=2)])
     with serving(embedded.settings()) as client:
+        # Two servers must not build their routes at once: FastAPI hides a warning then, for all threads.
+        client.get("reviewers")
         yield client
 
 

@@ -8,7 +8,6 @@ from typing import Literal
 from pydantic import BaseModel, Field
 
 from revtide.advice.scope import Command, bare, doubt_about, mergers_in, where
-from revtide.model.change import Change
 from revtide.model.events import GHOST
 from revtide.model.keys import key_of
 from revtide.model.rows import Alert, Needs, PullRequest, Rule
@@ -85,12 +84,10 @@ def attention_of(
     """``key`` chooses among the alerts, as people type one."""
     scope, chosen = scope.renamed(store.rules.renamed_repos), Selection(key=key)
 
-    def is_chosen(alert: Alert) -> bool:
-        return chosen.matches(Change("alerts", alert.key, None))
-
     alerts = defaultdict(list)
-    for alert in filter(is_chosen, store.models(Alert, Query(scope, sql="rule != 'overloaded'"))):
-        alerts[alert.subject].append(alert)
+    for alert in store.models(Alert, Query(scope, sql="rule != 'overloaded'")):
+        if chosen.has_key(alert.key):
+            alerts[alert.subject].append(alert)
     rows = list(store.models(PullRequest, Query(keys=list(alerts))))
     mergers = mergers_in(store, {row.repo for row in rows if row.needs == "merge"})
     every = [
@@ -107,15 +104,15 @@ def attention_of(
         doubt=doubt_about(store, scope),
         items=items,
         left_out=len(every) - len(items),
-        overloaded=list(filter(is_chosen, overloaded(store, scope))),
+        overloaded=[alert for alert in _overloaded(store, scope) if chosen.has_key(alert.key)],
         dormant=sum(dormant for dormant, _ in backlogs),
         backlog_is_lower_bound=any(is_lower_bound for _, is_lower_bound in backlogs),
     )
 
 
-def overloaded(store: Store, scope: Scope) -> list[Alert]:
+def _overloaded(store: Store, scope: Scope) -> list[Alert]:
     """The alerts about people, as they would be if there were no other repositories. The busiest first."""
-    scope, found = scope.renamed(store.rules.renamed_repos), []
+    found = []
     for alert in store.models(Alert, Query(where={"rule": "overloaded"})):
         awaits = Query(scope, where={"waiting_on": "reviewer", "state": "open", "reviewed_by": alert.subject})
         waiting = store.values("pull-requests", ["repo", "dormant"], awaits)
@@ -127,7 +124,8 @@ def overloaded(store: Store, scope: Scope) -> list[Alert]:
 
 
 def _item(row: PullRequest, needs: Needs, alerts: list[Alert], mergers: list[str]) -> AttentionItem:
-    asked = sorted(set(row.asked) - {row.author}, key=lambda login: (-_day(row.asked_on.get(login)), login))
+    asked = [login for login in row.asked if login != row.author]
+    asked.sort(key=lambda login: row.asked_on.get(login) or date.min, reverse=True)
     called = [*(row.requested or ()), *asked]
     reviewers = sorted(row.reviewed_by, key=lambda login: -row.reviewers.get(login, 0))
     candidates = {
@@ -147,7 +145,3 @@ def _item(row: PullRequest, needs: Needs, alerts: list[Alert], mergers: list[str
         since=since,
         waiting_days=(row.as_of - since).days if since else None,
     )
-
-
-def _day(day: date | None) -> int:
-    return day.toordinal() if day else 0

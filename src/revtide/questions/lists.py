@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
-from revtide.model.rows import History, PullRequest, Reviewer
+from revtide.model.rows import History, Reviewer
 from revtide.model.rules import Rules
 from revtide.model.selection import Scope, Selection
 from revtide.questions.history import histories
@@ -128,8 +128,8 @@ def row_of(store: Store, topic: str, key: str) -> bytes | None:
 
 def never_reviewed(store: Store, scope: Scope) -> list[str]:
     """The keys of the pull requests in the repositories' ``unanswered``."""
-    silent = Query(scope, where={"state": "open", "review_comments": 0})
-    return [row.key for row in store.models(PullRequest, silent) if not row.reviewed_by]
+    unreviewed = Query(scope, where={"state": "open"}, sql="reviewed_by = '[]'")
+    return store.column("pull-requests", "key", unreviewed)
 
 
 def awaiting_of(store: Store, scope: Scope, login: str) -> list[str]:

@@ -1,12 +1,11 @@
 """A figure of some days, and the pull requests or people behind it, each with what it adds."""
 
+import json
 import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from datetime import date
 from typing import Literal, NamedTuple
-
-import msgspec
 
 from revtide.model.selection import Scope
 from revtide.stages.activity import Activity, Sums, activity_of, count
@@ -46,13 +45,6 @@ _IN_A_ROW: dict[Figure | None, tuple[str, str]] = {
 
 That spares a long period the reading of every pull request: on Kafka, of all their facts.
 """
-
-
-class _Reviewed(msgspec.Struct, gc=False):
-    reviewers: dict[str, int]
-
-
-_reviewers_in = msgspec.json.Decoder(_Reviewed).decode
 
 
 class Days(NamedTuple):
@@ -182,8 +174,8 @@ class Behind(NamedTuple):
 
     def _in_rows(self, store: Store, scope: Scope) -> Iterable[tuple[str, int | None]]:
         if self.login and self.figure == "review_comments":
-            reviewed = store.select(TOPIC, Query(scope, where={"reviewers": self.login}))
-            return ((key, _reviewers_in(value).reviewers[self.login]) for key, value in reviewed)
+            rows = store.values(TOPIC, ["key", "reviewers"], Query(scope, where={"reviewers": self.login}))
+            return ((key, json.loads(counts)[self.login]) for key, counts in rows)
         whose = "author" if self.figure == "author_replies" else "ended_by"
         theirs = {whose: self.login} if self.login and self.figure in PERSONAL else {}
         amount, condition = _IN_A_ROW[self.figure]

@@ -8,9 +8,9 @@ from math import ceil
 from typing import NamedTuple
 
 from revtide.model.rows import History
-from revtide.reports.figures import Figures
 from revtide.reports.periods import month_name
 from revtide.reports.report import Report
+from revtide.stages.activity import Sums
 
 _UNITS = {"day": 62, "week": 220, "month": 62 * 31}
 """Each with the most days that it is used for. Beyond them a bar is a year."""
@@ -33,8 +33,8 @@ class Chart(NamedTuple):
 
 def activity(report: Report) -> list[Chart]:
     return [
-        _timeline(report, "Pull requests opened", lambda side: side.openings_by_day),
-        _timeline(report, "Review comments", lambda side: side.reviews_by_day),
+        _timeline(report, "Pull requests opened", lambda sums: sums.counts.get("opened", 0)),
+        _timeline(report, "Review comments", lambda sums: sums.review_comments),
     ]
 
 
@@ -66,7 +66,7 @@ def axis_top(highest: int) -> int:
     return int(max(ceil(highest / step), 1) * step)
 
 
-def _timeline(report: Report, what: str, by_day: Callable[[Figures], Counter[int]]) -> Chart:
+def _timeline(report: Report, what: str, count_in: Callable[[Sums], int]) -> Chart:
     """Over the period, after what it is compared with."""
     now, other = report.now, report.other
     sides = [now] if other.extent == "none" else [other, now]
@@ -79,7 +79,7 @@ def _timeline(report: Report, what: str, by_day: Callable[[Figures], Counter[int
         counts: Counter[str] = Counter()
         for day in side.days:
             begins = day - (day - side.days.start) % 7 if unit == "week" else day
-            counts[_label(date.fromordinal(begins), unit)] += by_day(side)[day]
+            counts[_label(date.fromordinal(begins), unit)] += count_in(side.tally.sums_on(day))
         bars += [Bar(label, count, side is other) for label, count in counts.items()]
     legend = f"Grey: {report.name(other)}. " if other in sides else ""
     legend += f"An end bar can be part of a {unit}." if unit != "day" else ""

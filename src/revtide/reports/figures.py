@@ -20,8 +20,8 @@ from revtide.reports.periods import Period, month_of
 from revtide.stages.activity import Sums
 from revtide.stages.days import UNDATED
 from revtide.stages.facts import seconds_between
-from revtide.stages.period_figures import PeriodFigures
 from revtide.stages.pull_request_state import PullRequestState
+from revtide.stages.repositories import RepositoryTally
 
 
 class Cited(NamedTuple):
@@ -149,6 +149,29 @@ class Careers(People):
         return {login: merges for login, merges in self.merges.items() if login not in self.listed}
 
 
+class PeriodTally(RepositoryTally):
+    """A repository's window, stretched over a period, and over whichever repositories it is given."""
+
+    def __init__(self, period: Period, rules: Rules) -> None:
+        super().__init__("", period.last.toordinal(), rules, horizon=period.days)
+
+    @cached_property
+    def sums(self) -> Sums:
+        """With every reviewer, merger and length of time, where ``window`` has only the largest."""
+        return dict(self.windows({"period": self._horizon}))["period"]
+
+    @cached_property
+    def window(self) -> RepositoryWindow:
+        return RepositoryWindow.model_validate(self.figures(self.sums))
+
+    @property
+    def is_busy(self) -> bool:
+        return self.window.opened + self.window.merged + self.window.closed + self.window.review_comments > 0
+
+    def sums_on(self, day: int) -> Sums:
+        return self._recent.get(day) or Sums()
+
+
 class Figures:
     """Add every pull request, as it stood on the period's last day, before asking anything."""
 
@@ -165,10 +188,8 @@ class Figures:
         self.period = asked._replace(last=min(asked.last, today))
         """Nothing waits beyond today, so a period that is not over is read as it stands."""
         self.days = self.period.ordinals
-        self.tally = PeriodFigures(*self.period, rules)
-        self.repositories: defaultdict[str, PeriodFigures] = defaultdict(
-            lambda: PeriodFigures(*self.period, rules)
-        )
+        self.tally = PeriodTally(self.period, rules)
+        self.repositories = defaultdict[str, PeriodTally](lambda: PeriodTally(self.period, rules))
         self.organisations = Organisations(affiliations, self.days) if affiliations else None
         self.active: list[str] = []
         """The pull requests with an event in the period."""
@@ -184,8 +205,6 @@ class Figures:
         self.ended_by: Counter[str] = Counter()
         self.openings: list[Opening] = []
         self.first_openings = FirstOpenings()
-        self.reviews_by_day: Counter[int] = Counter()
-        self.openings_by_day: Counter[int] = Counter()
         self.bot_comments = self.untimed_responses = self.dormant = 0
         """Dormant: waiting on a reviewer, but silent for so long that a missed closing mail is as likely."""
         self.responses: list[Cited] = []
@@ -223,12 +242,11 @@ class Figures:
 
     def _add_speech(self, pull_request: PullRequestState) -> None:
         for speaker in pull_request.speakers.values():
-            for day, comments in speaker.days.items():
-                if day in self.days and speaker.role == "review_comment":
-                    self.reviews_by_day[day] += comments
-                    self.reviews_on[pull_request.key] += comments
-                elif day in self.days and speaker.role == "bot_comment":
-                    self.bot_comments += comments
+            comments = sum([count for day, count in speaker.days.items() if day in self.days])
+            if comments and speaker.role == "review_comment":
+                self.reviews_on[pull_request.key] += comments
+            elif speaker.role == "bot_comment":
+                self.bot_comments += comments
         if pull_request.opening is None:
             self.without_opening.append(Cited.of(pull_request, self.reviews_on[pull_request.key]))
         self.without_verdicts += not pull_request.shows_verdicts
@@ -241,7 +259,6 @@ class Figures:
         opening, ending = pull_request.opening, pull_request.ending
         response, seconds = pull_request.first_response, pull_request.first_response_seconds
         if opening and opening.day in self.days:
-            self.openings_by_day[opening.day] += 1
             self.openings.append(
                 Opening(pull_request.key, opening.actor, response.kind if response else None, seconds)
             )
@@ -254,13 +271,13 @@ class Figures:
             else:
                 self.untimed_responses += 1
 
-    @cached_property
+    @property
     def totals(self) -> RepositoryWindow:
-        return self.tally.window()
+        return self.tally.window
 
-    @cached_property
+    @property
     def sums(self) -> Sums:
-        return self.tally.sums()
+        return self.tally.sums
 
     @cached_property
     def people(self) -> dict[str, Person]:
@@ -280,15 +297,9 @@ class Figures:
 
     @property
     def busy_repositories(self) -> list[tuple[str, RepositoryWindow]]:
-        windows = ((repo, self.repositories[repo].window()) for repo in self.active_by_repository)
-        return sorted(
-            (
-                one
-                for one in windows
-                if one[1].opened + one[1].merged + one[1].closed + one[1].review_comments
-            ),
-            key=lambda one: (-one[1].review_comments, -one[1].opened, one[0]),
-        )
+        tallies = ((repo, self.repositories[repo]) for repo in self.active_by_repository)
+        busy = [(repo, tally.window) for repo, tally in tallies if tally.is_busy]
+        return sorted(busy, key=lambda one: (-one[1].review_comments, -one[1].opened, one[0]))
 
     @property
     def author_unknown(self) -> int:
