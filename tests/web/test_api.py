@@ -510,6 +510,17 @@ def test_window_before_is_what_the_window_was_a_window_ago(embedded):
     assert alice["steps"] == [2, 0, 0, 0, 0, 0, 1, 1, 0, 0, 0, 0, 0, 1]
 
 
+def test_activity_says_where_the_events_of_the_chosen_repositories_begin_and_end(embedded):
+    embedded.write([*story(1, "alice: opened", ago=200), *story(2, "alice: opened", ago=0)])
+    embedded.write(story(5000, "bob: opened", repo="acme/gears", ago=10))
+    with serving(embedded.settings()) as api:
+        found = [api.get("activity", repo=repo) for repo in ("acme/*", "acme/gears")]
+    assert [(one["first_event_day"], one["last_event_day"]) for one in found] == [
+        ("2023-12-13", "2024-06-30"),
+        ("2024-06-20", "2024-06-20"),
+    ]
+
+
 def test_timeline_keeps_a_batch_in_order_and_hides_a_removed_comment_with_its_edits(embedded):
     batch = [event("inline_comment", comment_id=f"7.{n}" if n else 7, text=str(n)) for n in range(12)]
     removed = [event(kind, comment_id=9, text="regret") for kind in ("comment", "comment_edited")]

@@ -295,3 +295,20 @@ def test_long_names_leave_a_printed_report_as_wide_as_the_paper(page, url, embed
     page.route("**/report.html", lambda route: route.fulfill(path=path))
     page.goto(url + "report.html")
     assert page.evaluate("document.documentElement.scrollWidth") == A4_WIDTH
+
+
+def test_repository_whose_events_ended_long_ago_does_not_pass_for_a_quiet_one(page, embedded):
+    embedded.write([event("opened"), event("opened", repo="acme/gears", time=NOON - timedelta(40))])
+    with serving(embedded.settings()) as api:
+        page.goto(f"{api.url}?repo=acme/gears")
+        expect(page.locator("#silence")).to_contain_text("The newest event in acme/gears is of 21 May 2024.")
+        page.get_by_role("link", name="90d").click()
+        expect(page.locator("#silence")).to_have_count(0)
+
+
+def test_profile_link_leads_to_the_site_of_the_pull_requests(page, embedded):
+    embedded.configure(github_site="https://git.example.org")
+    embedded.write([event("comment", actor="bob")])
+    with serving(embedded.settings()) as api:
+        page.goto(f"{api.url}?reviewer=bob")
+        expect(page.locator(".byline .outward")).to_have_attribute("href", "https://git.example.org/bob")

@@ -67,9 +67,8 @@ class Activity(BaseModel):
     backlog_is_lower_bound: bool = Field(description="In any of the repositories.")
     merges_unreported: list[str] = Field(description="The repositories whose mail hides merges.")
     witnesses: list[Witness] = Field(description="The kinds of source that the figures rest on.")
-    first_event_day: date | None = Field(
-        description="In any repository. Earlier days are unknown, not quiet."
-    )
+    first_event_day: date | None = Field(description="In these repositories. Earlier days are unknown.")
+    last_event_day: date | None = Field(description="Since then they were quiet, or their events stopped.")
 
 
 def activity(store: Store, scope: Scope, name: str, login: str | None = None) -> Activity:
@@ -121,6 +120,7 @@ def activity(store: Store, scope: Scope, name: str, login: str | None = None) ->
         return Period(first_day=first, last_day=last, **sums[days].figures())
 
     repos = list(store.models(Repository, Query(scope)))
+    [(began, ended)] = store.values("pull-requests", ["min(first_day)", "max(last_day)"], Query(scope))
     return Activity(
         window=period(window),
         before=period(before),
@@ -132,7 +132,8 @@ def activity(store: Store, scope: Scope, name: str, login: str | None = None) ->
         backlog_is_lower_bound=any(repo.backlog_is_lower_bound for repo in repos),
         merges_unreported=[repo.repo for repo in repos if repo.merges_unreported],
         witnesses=sorted({witness for repo in repos for witness in repo.witnesses}),
-        first_event_day=store.values("pull-requests", ["min(first_day)"], Query())[0][0],
+        first_event_day=began,
+        last_event_day=ended,
     )
 
 

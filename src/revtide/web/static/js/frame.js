@@ -2,7 +2,18 @@
 
 import { h, patch } from "./dom.js";
 import { here, place, query, scopeName, view, WINDOW } from "./place.js";
-import { ago, counted, day, daysBetween, listed, moment, sentence, span, WITNESSES } from "./words.js";
+import {
+  ago,
+  counted,
+  day,
+  daysBetween,
+  isLongBefore,
+  listed,
+  moment,
+  sentence,
+  span,
+  WITNESSES,
+} from "./words.js";
 
 const SLOW_DRAWING_MS = 2000;
 const SLOW_STORE_MS = 5000;
@@ -99,8 +110,8 @@ function band(texts, status) {
 }
 
 function quietHint(status, window) {
-  const quiet = status?.newest_event && status.as_of ? daysBetween(status.newest_event, status.as_of) : 0;
-  if (!(quiet >= Math.max(parseInt(window), 7))) return null;
+  if (!(status?.newest_event && isLongBefore(status.newest_event, status.as_of, window))) return null;
+  const quiet = daysBetween(status.newest_event, status.as_of);
   return h(
     "p.notice",
     `The newest event is ${counted(quiet, "day")} before the as-of day, so the last ${span(window)} held nothing. `,

@@ -33,6 +33,9 @@ export const moment = (iso) => (iso.includes("T") ? `${day(iso)}, ${CLOCK.format
 export const daysBetween = (from, to) =>
   (new Date(to.slice(0, 10)) - new Date(from.slice(0, 10))) / 86_400_000;
 
+/** By a whole window, and by at least a week. */
+export const isLongBefore = (from, to, window) => daysBetween(from, to) >= Math.max(parseInt(window), 7);
+
 export function period({ first_day, last_day }) {
   return first_day === last_day ? day(last_day) : `${shortDay(first_day)} – ${day(last_day)}`;
 }

@@ -8,7 +8,8 @@ import { figures } from "../parts/figures.js";
 import { history } from "../parts/history.js";
 import { pullRequestTable, SORTS } from "../parts/pull-requests.js";
 import { reviewing } from "../parts/reviewing.js";
-import { counted } from "../words.js";
+import { scopeName } from "../place.js";
+import { counted, day, daysBetween, isLongBefore } from "../words.js";
 
 const STATES = [
   ["", "All"],
@@ -35,6 +36,7 @@ export async function overview(context) {
     ...(!repositories.next && { rows: repositories.items }),
     content: [
       h("h1", title, scope.project && h("span.per", ` · ${several}`)),
+      activity && silence(activity, context),
       attention(waiting, context),
       reviewing(activity, context),
       figures(activity, repositories, context),
@@ -42,6 +44,13 @@ export async function overview(context) {
       list,
     ],
   };
+}
+
+/** The top bar's newest event is of any repository. Without this, an archive that ends would read as a lull. */
+function silence({ last_event_day: last }, { status, scope, window }) {
+  if (!last || !status.newest_event || daysBetween(last, status.newest_event) <= 0) return null;
+  const text = `The newest event in ${scopeName(scope)} is of ${day(last)}. Either nothing has happened there since, or its events no longer arrive and the figures below are out of date.`;
+  return isLongBefore(last, status.as_of, window) && h("p.notice", { id: "silence" }, text);
 }
 
 async function pullRequests(context) {
