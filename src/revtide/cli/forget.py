@@ -29,7 +29,7 @@ _UNCHANGED = "Settings files, backups, exports, subscribers' copies and the list
 def forget(
     settings: Settings,
     typed: Annotated[
-        str | None, typer.Argument(metavar="[LOGIN]", help="A GitHub login, or one of its aliases.")
+        str | None, typer.Argument(metavar="LOGIN", help="A GitHub login, or one of its aliases.")
     ] = None,
 ) -> None:
     """Erase a person. Their events stay under an anonymous login, so no total changes.

@@ -22,7 +22,7 @@ from revtide.support.text import counted
 Login = Annotated[
     str | None,
     typer.Argument(
-        metavar="[LOGIN]",
+        metavar="LOGIN",
         help="A GitHub login. Without one, the project's attention list.",
         show_default=False,
     ),

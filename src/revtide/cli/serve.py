@@ -30,7 +30,7 @@ def serve(
     sources: Annotated[
         list[str] | None,
         typer.Argument(
-            metavar="[SOURCE]...",
+            metavar="SOURCE",
             help="Sources to follow while serving, as `revtide ingest --follow` would.",
             show_default=False,
         ),

@@ -12,7 +12,7 @@ def read_secret(value: SecretStr | None, file: Path | None) -> str | None:
     if file is None:
         return value.get_secret_value() if value else None
     try:
-        return file.read_text(encoding="utf-8-sig").strip("\r\n")
+        return file.read_text(encoding="utf-8-sig").strip()
     except OSError as error:
         raise RevtideError(f"cannot read the secret in {file}: {error.strerror}") from None
     except UnicodeDecodeError:
