@@ -21,7 +21,7 @@ from revtide.store.compression import compressed
 from revtide.support.batches import in_batches
 
 _INDEXES = {
-    "pull-requests": ("last_day", "repo, last_day", "first_day", "state", "author", "ended_by"),
+    "pull-requests": ("last_day", "repo, last_day", "first_day", "state", "author, repo", "ended_by"),
     "history": ("repo, unit",),
 }
 """Besides those that any topic gets on its repository, number and login."""
@@ -30,11 +30,10 @@ _LOOKED_INTO = ("repos", "reviewed_by", "reviewers", "files", "asked", "requeste
 _SQL_TYPES: dict[type, str] = {bool: "BIGINT", int: "BIGINT", float: "DOUBLE"}
 _SEARCHED = ("title", "author")
 _AUTHOR_IS_NEW = """CAST(CASE WHEN t.author IS NOT NULL AND t.opened_day IS NOT NULL THEN NOT EXISTS (
-    SELECT 1 FROM columns_pull_requests AS e WHERE e.author = t.author AND e.repo || '' = t.repo AND (
+    SELECT 1 FROM columns_pull_requests AS e WHERE e.author = t.author AND e.repo = t.repo AND (
         coalesce(e.opened_at, e.opened_day) < coalesce(t.opened_at, t.opened_day)
         OR coalesce(e.opened_at, e.opened_day) = coalesce(t.opened_at, t.opened_day) AND e.number < t.number)
 ) END AS BIGINT) AS author_is_new"""
-"""Joining the repository to nothing makes SQLite take the index of authors."""
 
 _Cells = tuple[list[Any], set[int | str]]
 """A row's columns, and what it has in ``members``."""
