@@ -19,7 +19,8 @@ from revtide.model.rules import Rules
 from revtide.model.selection import Scope
 from revtide.producer.intake import read_mail, read_path
 from revtide.stages.decoding import FactReader
-from revtide.stages.pipeline import InMemory, aggregate
+from revtide.stages.pipeline import InMemory
+from tests.support.in_memory import aggregate
 from tests.support.stores import store_of
 from tools.accuracy_github import (
     LATE_MAIL,

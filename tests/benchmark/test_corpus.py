@@ -11,7 +11,7 @@ from bench import traffic
 from bench.corpus import History, Synthetic, mails_in
 from bench.results import BenchError, Figure, Timing, beside
 from revtide.model.rules import Rules
-from revtide.stages.pipeline import aggregate
+from tests.support.in_memory import aggregate
 
 
 @pytest.fixture

@@ -2,7 +2,7 @@
 
 from datetime import UTC, date, datetime, timedelta
 
-from revtide.health.judging import Findings, judge
+from revtide.health.judging import Observation, judge
 from revtide.health.report import FeedReport
 from revtide.runners import RunnerStatus
 from revtide.settings.health import HealthSettings
@@ -22,4 +22,4 @@ def report(mode="following", **fields):
 
 
 def health(*reports, runner=WELL, lag=0, **limits):
-    return judge(Findings(NOW, reports, runner, lag), HealthSettings(**limits))
+    return judge(Observation(NOW, reports, runner, lag), HealthSettings(**limits))

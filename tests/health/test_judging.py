@@ -5,7 +5,7 @@ from datetime import timedelta
 
 import pytest
 
-from revtide.health.judging import Findings, judge
+from revtide.health.judging import Observation, judge
 from revtide.health.report import read_report
 from revtide.health.watch import Lag
 from revtide.settings.health import HealthSettings
@@ -85,7 +85,7 @@ def test_causes_come_first_and_the_sentence_counts_the_rest():
 
 def test_problem_keeps_the_time_at_which_it_was_first_seen():
     first = health(runner=KAFKA._replace(workers=0))
-    later = Findings(NOW + timedelta(hours=1), [], KAFKA._replace(workers=0), 0)
+    later = Observation(NOW + timedelta(hours=1), [], KAFKA._replace(workers=0), 0)
     assert judge(later, HealthSettings(), first).stale_since == NOW
 
 
@@ -99,13 +99,15 @@ def test_stale_since_stays_while_one_standstill_follows_another_and_until_the_fi
     ]
     found = None
     for minute, (findings, kind) in enumerate(looks):
-        found = judge(Findings(NOW + timedelta(minutes=minute), [], **findings), HealthSettings(), found)
+        found = judge(Observation(NOW + timedelta(minutes=minute), [], **findings), HealthSettings(), found)
         assert ([problem.kind for problem in found.problems], found.stale_since) == ([kind], NOW)
-    assert judge(Findings(NOW + timedelta(hours=1), [], behind, 0), HealthSettings(), found).problem is None
+    assert (
+        judge(Observation(NOW + timedelta(hours=1), [], behind, 0), HealthSettings(), found).problem is None
+    )
 
 
 def test_store_that_hangs_is_stale_from_its_last_answer():
-    hung = Findings(NOW + timedelta(seconds=17), [], store_error="the broker has not answered")
+    hung = Observation(NOW + timedelta(seconds=17), [], store_error="the broker has not answered")
     assert judge(hung, HealthSettings(), health()).stale_since == NOW
 
 

@@ -9,7 +9,7 @@ from prometheus_client.parser import text_string_to_metric_families
 
 from revtide.health import Health
 from revtide.health.account import Kind
-from revtide.health.judging import Findings, judge
+from revtide.health.judging import Observation, judge
 from revtide.health.metrics import HealthCollector
 from revtide.settings.health import HealthSettings
 from tests.health.findings import KAFKA, NOW, ago, health, report
@@ -23,7 +23,7 @@ CASES = [
         "RevtideStoreUnavailable",
         "critical",
         {},
-        judge(Findings(NOW, [], store_error="down"), HealthSettings()),
+        judge(Observation(NOW, [], store_error="down"), HealthSettings()),
     ),
     ("RevtideNoWorker", "critical", {}, health(runner=KAFKA._replace(workers=0))),
     ("RevtideFeedDown", "critical", OF_THE_FEED, health(report(written_at=ago(hours=1)), report(source="b"))),

@@ -10,7 +10,7 @@ from aiokafka.record import MemoryRecords
 
 from revtide.kafka import forgetting
 from revtide.kafka.connection import open_admin
-from revtide.kafka.coordination import TERMS
+from revtide.kafka.coordination import AGREED
 from revtide.kafka.topic_settings import own_settings
 from revtide.model.rejected import Rejected
 from revtide.runners import forget_person, open_sink
@@ -64,10 +64,10 @@ def test_a_worker_that_ends_its_recomputation_just_then_does_not_undo_the_rebuil
     kafka.catch_up(AS_OF)
     kafka.stop_workers()
     notes, clean = records(kafka.address, kafka.topic("private.notes")), forgetting._Job.clean
-    done = [record.value for record in notes if record.key == TERMS.encode()][-1]
+    done = [record.value for record in notes if record.key == AGREED.encode()][-1]
 
     async def overwritten(job, register):
-        await job.write_notes({TERMS: done})
+        await job.write_notes({AGREED: done})
         return await clean(job, register)
 
     monkeypatch.setattr(forgetting._Job, "clean", overwritten)

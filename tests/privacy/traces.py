@@ -7,9 +7,9 @@ from contextlib import closing, suppress
 
 from zstandard import ZstdError
 
-from revtide.stages.pipeline import aggregate
 from revtide.store.compression import FRAME_START, unpacked
 from tests.support.broker import records
+from tests.support.in_memory import aggregate
 from tests.support.traffic import AS_OF
 
 ANONYMOUS = re.compile(r"anonymous_[0-9a-f]{10}(?:\[bot\])?")

@@ -12,7 +12,7 @@ from revtide.model.kinds import SPEECH
 from revtide.model.records import EventRecord
 from revtide.model.rules import Rules
 from revtide.stages.decoding import FactReader
-from revtide.stages.pipeline import aggregate
+from tests.support.in_memory import aggregate
 from tests.support.oracle import assert_same_rows, expected_rows
 from tests.support.traffic import AS_OF, NOON, event
 

@@ -8,10 +8,10 @@ import pytest
 from revtide.model.events import Event
 from revtide.model.rules import Rules
 from revtide.stages import findings, long_threads
-from revtide.stages.pipeline import aggregate
 from tests.stages.running import RULES, Run
 from tests.stages.stories import without_texts
 from tests.support.habits import BUILD_REPORT, comments, finding_traffic
+from tests.support.in_memory import aggregate
 from tests.support.oracle import assert_same_rows, expected_rows
 from tests.support.traffic import AS_OF, NOON, event, shuffled, traffic
 

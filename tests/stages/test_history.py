@@ -6,9 +6,9 @@ import pytest
 
 from revtide.model.rules import Rules
 from revtide.stages.history import filled
-from revtide.stages.pipeline import aggregate
 from tests.stages.running import Run
 from tests.stages.stories import HOUR, OPENED, REPO, did, removal, rows, said
+from tests.support.in_memory import aggregate
 from tests.support.traffic import AS_OF, event, traffic
 
 IN_APRIL, IN_MAY = -75, -45

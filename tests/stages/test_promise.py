@@ -9,10 +9,10 @@ import pytest
 from revtide.model.rules import Rules
 from revtide.stages import long_threads
 from revtide.stages.decoding import FactReader
-from revtide.stages.pipeline import aggregate
 from revtide.stages.pull_request_state import PullRequestState
 from tests.stages.running import RULES, Run
 from tests.stages.stories import KEY, OPENED, did, removal, said, without_texts
+from tests.support.in_memory import aggregate
 from tests.support.oracle import assert_same_rows, expected_rows
 from tests.support.traffic import AS_OF, PEOPLE, event, shuffled, traffic, witnessed_traffic
 

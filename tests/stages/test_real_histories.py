@@ -4,7 +4,7 @@ import pytest
 
 from revtide.model.rules import Rules
 from revtide.producer.intake import Parsed, read_path
-from revtide.stages.pipeline import aggregate
+from tests.support.in_memory import aggregate
 from tests.support.oracle import assert_same_rows, expected_rows
 
 

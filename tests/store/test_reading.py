@@ -15,8 +15,8 @@ from revtide.model.rules import Rules
 from revtide.model.selection import Scope
 from revtide.runners import follow_store, open_sink, open_store
 from revtide.stages.decoding import FactReader
-from revtide.stages.pipeline import aggregate
 from revtide.store import Query
+from tests.support.in_memory import aggregate
 from tests.support.processes import complete
 from tests.support.runners import EmbeddedRunner, KafkaRunner
 from tests.support.traffic import AS_OF, REPOS, event, shuffled, traffic

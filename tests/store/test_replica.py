@@ -15,11 +15,11 @@ from revtide.kafka import replica as follower
 from revtide.model.rejected import Rejected
 from revtide.model.selection import Scope
 from revtide.runners import open_sink, open_store
-from revtide.stages.pipeline import aggregate
 from revtide.store import replica
 from revtide.store.replica import wipe_replica
 from revtide.support.errors import RevtideError
 from tests.support.broker import administer, produce
+from tests.support.in_memory import aggregate
 from tests.support.processes import complete, eventually
 from tests.support.traffic import AS_OF, event
 

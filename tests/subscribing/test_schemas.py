@@ -11,9 +11,9 @@ from revtide.client import VALUE_MODELS
 from revtide.model.rejected import Rejected
 from revtide.model.rows import ReviewerWindow
 from revtide.model.rules import Rules
-from revtide.stages.pipeline import aggregate
 from revtide.stages.topology import TOPICS
 from tests.support.habits import finding_traffic
+from tests.support.in_memory import aggregate
 from tests.support.traffic import AS_OF, traffic
 from tools import schemas
 

@@ -18,7 +18,7 @@ _STANDSTILLS = {"store", "unfinished", "workers", "lag"}
 """The kinds of problem under which the figures do not move. One can hide another, or give way to it."""
 
 
-class Findings(NamedTuple):
+class Observation(NamedTuple):
     """What one look found."""
 
     now: datetime
@@ -30,7 +30,7 @@ class Findings(NamedTuple):
     """Whether the aggregates have passed a place where the events ended at an earlier look."""
 
 
-def judge(found: Findings, limits: HealthSettings, earlier: Health | None = None) -> Health:
+def judge(found: Observation, limits: HealthSettings, earlier: Health | None = None) -> Health:
     """``earlier`` is the last look's account. A standstill lasts until the figures have caught up."""
     earlier = earlier or Health()
     stood_still = any(problem.kind in _STANDSTILLS for problem in earlier.problems)
@@ -72,7 +72,7 @@ def moment(time: datetime) -> str:
     return f"{time.astimezone(UTC):%Y-%m-%d %H:%M:%S} UTC"
 
 
-def _store_problems(found: Findings, last_look: datetime) -> Iterator[Problem]:
+def _store_problems(found: Observation, last_look: datetime) -> Iterator[Problem]:
     if found.store_error:
         yield Problem(kind="store", text=_sentence(found.store_error), since=last_look)
     if found.runner and found.runner.unfinished:
@@ -106,7 +106,7 @@ def _feed_problems(report: FeedReport, now: datetime) -> Iterator[Problem]:
         yield Problem(kind="rejected", text=text, source=source, since=report.last_mail or now)
 
 
-def _limit_problems(found: Findings, limits: HealthSettings, stood_still: bool) -> Iterator[Problem]:
+def _limit_problems(found: Observation, limits: HealthSettings, stood_still: bool) -> Iterator[Problem]:
     now, runner = found.now, found.runner
     if runner is None:
         return

@@ -8,7 +8,7 @@ from contextlib import AbstractAsyncContextManager
 from datetime import UTC, datetime
 
 from revtide.health.account import Health
-from revtide.health.judging import Findings, judge
+from revtide.health.judging import Observation, judge
 from revtide.health.report import PREFIX, FeedReport, read_report
 from revtide.runners import Reader, RunnerStatus
 from revtide.settings.health import HealthSettings
@@ -66,7 +66,7 @@ class HealthWatch:
         runner = await reader.status()
         stored = [report for text in (await reader.cursors(PREFIX)).values() if (report := read_report(text))]
         lag = self._lag.seconds(runner, time.monotonic())
-        return self._judge(Findings(datetime.now(UTC), stored, runner, lag, keeps_up=self._lag.keeps_up))
+        return self._judge(Observation(datetime.now(UTC), stored, runner, lag, keeps_up=self._lag.keeps_up))
 
     async def verdict(self, reader: Reader) -> Health:
         """As ``look``, but if events are waiting, watch until they are done or have waited too long."""
@@ -105,15 +105,15 @@ class HealthWatch:
                         await asyncio.sleep(LOOK_SECONDS)
             except (RevtideError, OSError) as error:
                 reason = str(error) or f"the store or broker has not answered for {ANSWER_SECONDS:g} s"
-                self._judge(Findings(datetime.now(UTC), [], store_error=reason))
+                self._judge(Observation(datetime.now(UTC), [], store_error=reason))
                 tell()
                 await asyncio.sleep(LOOK_SECONDS)
 
     def look_at_own_feeds(self) -> Health:
         """For a process that reads nothing from the store."""
-        return self._judge(Findings(datetime.now(UTC), []))
+        return self._judge(Observation(datetime.now(UTC), []))
 
-    def _judge(self, found: Findings) -> Health:
+    def _judge(self, found: Observation) -> Health:
         reports = {report.source: report for report in (*found.reports, *self._own_feeds())}
         self.runner = found.runner
         self.health = judge(found._replace(reports=[*reports.values()]), self._limits, self.health)

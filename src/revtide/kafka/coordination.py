@@ -15,7 +15,8 @@ from revtide.privacy.register import Register, read_register
 from revtide.stages.recipe import Recipe, StoredRules
 from revtide.support.errors import RevtideError
 
-TERMS = "terms"
+AGREED = "terms"
+"""The ``AgreedRecipe``."""
 DAY = "day"
 """The latest day that any worker has begun."""
 DAY_OF_PARTITION = "day:"
@@ -93,7 +94,7 @@ class AgreedRecipe(BaseModel):
         return self.model_dump_json().encode()
 
 
-_parse_terms = lru_cache(1)(AgreedRecipe.model_validate_json)
+_parse_agreed = lru_cache(1)(AgreedRecipe.model_validate_json)
 
 
 class SharedState:
@@ -109,9 +110,9 @@ class SharedState:
         self.values.update({one.key.decode(errors="replace"): one.value for one in records if one.key})
 
     @property
-    def terms(self) -> AgreedRecipe | None:
+    def agreed(self) -> AgreedRecipe | None:
         try:
-            return _parse_terms(value) if (value := self.values.get(TERMS)) else None
+            return _parse_agreed(value) if (value := self.values.get(AGREED)) else None
         except ValidationError:
             raise RevtideError(
                 f"{self._layout.notes} was written by a later revtide, or by another program"
@@ -120,7 +121,7 @@ class SharedState:
     @property
     def rules(self) -> Rules:
         """Those that the prefix owns, whether or not the rows have been computed under them yet."""
-        return terms.wanted.rules_today if (terms := self.terms) else Rules()
+        return agreed.wanted.rules_today if (agreed := self.agreed) else Rules()
 
     @property
     def drops_text(self) -> bool:
@@ -134,7 +135,7 @@ class SharedState:
     def unfinished(self) -> str | None:
         if self.values.get(FORGETTING):
             return "A `revtide forget` is unfinished. Unless it is still running, run it again."
-        return terms.unfinished if (terms := self.terms) else None
+        return agreed.unfinished if (agreed := self.agreed) else None
 
     @property
     def day(self) -> date | None:

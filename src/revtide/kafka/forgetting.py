@@ -15,7 +15,7 @@ from aiokafka import ConsumerRecord, TopicPartition
 from pydantic import ValidationError
 
 from revtide.kafka import scrubbing
-from revtide.kafka.coordination import CURSOR, FORGETTING, FORGOTTEN, TERMS, AgreedRecipe
+from revtide.kafka.coordination import AGREED, CURSOR, FORGETTING, FORGOTTEN, AgreedRecipe
 from revtide.kafka.outbox import Outbox
 from revtide.kafka.progress import Progress, open_progress
 from revtide.kafka.removal import closing_segments, hasten_compaction, remove_records
@@ -105,25 +105,25 @@ class _Job(Sender):
         if self._notes.values.get(FORGOTTEN) != self._planned_from:
             raise RevtideError(_RACED)
         notes: dict[str, bytes | None] = {FORGETTING: b"true", FORGOTTEN: register.model_dump_json().encode()}
-        if terms := self._notes.terms:
-            if workers and terms.recipe is None:
+        if agreed := self._notes.agreed:
+            if workers and agreed.recipe is None:
                 raise RevtideError(
                     "stop the workers of the earlier release, which would go on publishing the login"
                 )
-            notes[TERMS] = self._call_for_rebuild(terms, register)
+            notes[AGREED] = self._call_for_rebuild(agreed, register)
         await self.write_notes(notes)
 
     async def finish(self, register: Register) -> None:
         """Notes have no compare-and-set, so a worker that was just finishing may have undone the call."""
         await self._notes.refresh()
-        terms = self._notes.terms
-        if terms and self._called_for_at and terms.called_for_at != self._called_for_at:
-            await self.write_notes({TERMS: self._call_for_rebuild(terms, register)})
+        agreed = self._notes.agreed
+        if agreed and self._called_for_at and agreed.called_for_at != self._called_for_at:
+            await self.write_notes({AGREED: self._call_for_rebuild(agreed, register)})
         await self.write_notes({FORGETTING: None})
 
-    def _call_for_rebuild(self, terms: AgreedRecipe, register: Register) -> bytes:
-        recipe = Recipe.current(cleaned_rules(self._stored_rules(), register), terms.wanted.own_stages)
-        published = terms.model_copy(update={"rules": cleaned_rules(terms.rules, register)})
+    def _call_for_rebuild(self, agreed: AgreedRecipe, register: Register) -> bytes:
+        recipe = Recipe.current(cleaned_rules(self._stored_rules(), register), agreed.wanted.own_stages)
+        published = agreed.model_copy(update={"rules": cleaned_rules(agreed.rules, register)})
         pending = published.pending("rebuild", recipe, republish=True)
         self._called_for_at = pending.called_for_at
         return pending.as_note()
@@ -150,10 +150,10 @@ class _Job(Sender):
         return will_close
 
     def _stored_rules(self) -> Rules:
-        if not (terms := self._notes.terms):
+        if not (agreed := self._notes.agreed):
             return self._settings.rules()
-        terms.wanted.refuse_if_newer(f"the topics of {self._settings.prefix!r}")
-        return terms.wanted.rules_today
+        agreed.wanted.refuse_if_newer(f"the topics of {self._settings.prefix!r}")
+        return agreed.wanted.rules_today
 
     async def _copy_events(self, source: TopicPartition, scrubber: Scrubber) -> None:
         """Repeats are left out, so a run that was cut short does not leave the topic any longer."""

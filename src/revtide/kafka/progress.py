@@ -91,7 +91,7 @@ class Progress:
         """Waits for what was written before the call, so it ends even while more keeps coming."""
         ends = await self.ends(self.layout.public("events"))
         await self.notes.refresh()
-        while not self.notes.all_on_day or ((terms := self.notes.terms) and terms.unfinished):
+        while not self.notes.all_on_day or ((agreed := self.notes.agreed) and agreed.unfinished):
             await self._pause()
             await self.notes.refresh()
         for _ in range(len(STAGES) + 1):  # No chain of handoffs is longer, even through a finding.
@@ -102,7 +102,7 @@ class Progress:
     @property
     def stored_layout(self) -> Layout:
         """With the user's own stages that the notes name."""
-        own_stages = terms.wanted.own_stages if (terms := self.notes.terms) else {}
+        own_stages = agreed.wanted.own_stages if (agreed := self.notes.agreed) else {}
         return replace(self.layout, own_stages=tuple(own_stages))
 
     async def _handoffs(self) -> dict[TopicPartition, int]:
@@ -116,8 +116,8 @@ class Progress:
                 logger.warning(
                     "still waiting, and no worker is running: start `revtide worker` on this prefix"
                 )
-            elif (terms := self.notes.terms) and terms.unfinished:
-                logger.warning("still waiting. %s", terms.unfinished)
+            elif (agreed := self.notes.agreed) and agreed.unfinished:
+                logger.warning("still waiting. %s", agreed.unfinished)
 
 
 def _behind(ends: Mapping[TopicPartition, int], done: Mapping[TopicPartition, int]) -> int:

@@ -75,9 +75,9 @@ def _event(value: bytes | None) -> Change | None:
 
 def mention_other_rules(settings: Settings, notes: SharedState) -> None:
     """A reader on Kafka gets the workers' rules, whichever it names."""
-    if not (terms := notes.terms):
+    if not (agreed := notes.agreed):
         return
-    if changed := cleaned_rules(settings.rules(terms.rules), notes.register).differences(terms.rules):
+    if changed := cleaned_rules(settings.rules(agreed.rules), notes.register).differences(agreed.rules):
         advice = settings.rebuild_command(changed)
         logger.warning("the workers used other %s; `%s` applies yours", ", ".join(changed), advice)
 

@@ -1,6 +1,6 @@
 """Asks the workers to compute everything again from the events."""
 
-from revtide.kafka.coordination import TERMS, AgreedRecipe
+from revtide.kafka.coordination import AGREED, AgreedRecipe
 from revtide.kafka.progress import open_progress
 from revtide.kafka.sink import write_notes
 from revtide.privacy.scrubber import cleaned_rules
@@ -21,10 +21,10 @@ async def rebuild(settings: Settings) -> int:
         await progress.notes.refresh()
         layout, notes = progress.layout, progress.notes
         settings.mention_what_stays(notes.rules)
-        kept = notes.terms.wanted.own_stages if notes.terms and "stages" not in settings.reset else {}
+        kept = notes.agreed.wanted.own_stages if notes.agreed and "stages" not in settings.reset else {}
         rules = cleaned_rules(settings.rules(notes.rules), notes.register)
         recipe = Recipe.current(rules, kept | described(settings.stages))
-        terms = notes.terms or AgreedRecipe.of(recipe, layout)
-        terms.wanted.refuse_if_newer(f"the topics of {settings.prefix!r}")
-        await write_notes(settings, layout, {TERMS: terms.pending("rebuild", recipe).as_note()})
+        agreed = notes.agreed or AgreedRecipe.of(recipe, layout)
+        agreed.wanted.refuse_if_newer(f"the topics of {settings.prefix!r}")
+        await write_notes(settings, layout, {AGREED: agreed.pending("rebuild", recipe).as_note()})
         return await progress.tail.count(layout.sources(layout.public("events")))

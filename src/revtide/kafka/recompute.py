@@ -20,7 +20,7 @@ from aiokafka.errors import InconsistentGroupProtocolError
 from pydantic import ValidationError
 
 from revtide.kafka.connection import answering, open_consumer
-from revtide.kafka.coordination import DAY, NEWEST_OF_PARTITION, TERMS, AgreedRecipe, time_note
+from revtide.kafka.coordination import AGREED, DAY, NEWEST_OF_PARTITION, AgreedRecipe, time_note
 from revtide.kafka.derived_topics import begin_empty_topics, delete_derived_topics
 from revtide.kafka.hooks.consuming import on_each_heartbeat
 from revtide.kafka.hooks.producing import abandon, before_each_request
@@ -57,14 +57,14 @@ class GroupLock(NamedTuple):
 
 
 async def recompute(
-    progress: Progress, settings: Settings, lock: GroupLock, terms: AgreedRecipe, day: date
+    progress: Progress, settings: Settings, lock: GroupLock, agreed: AgreedRecipe, day: date
 ) -> None:
-    """Does the work that the terms call for, and marks it as done unless they have changed meanwhile."""
+    """Does the work that the recipe calls for, and marks it as done unless that has changed meanwhile."""
     async with open_tail(settings) as tail:
-        job = _Recomputation(progress, settings, tail, terms, lock)
+        job = _Recomputation(progress, settings, tail, agreed, lock)
         with closing(job.scratch):
             await delete_derived_topics(progress, settings)
-            await begin_empty_topics(progress, settings, terms.wanted)
+            await begin_empty_topics(progress, settings, agreed.wanted)
             try:
                 await job.run(lock, day)
             finally:
@@ -75,14 +75,14 @@ class _Recomputation:
     """The computing runs on a thread, so that the lock's heartbeats go on."""
 
     def __init__(
-        self, progress: Progress, settings: Settings, tail: Tail, terms: AgreedRecipe, lock: GroupLock
+        self, progress: Progress, settings: Settings, tail: Tail, agreed: AgreedRecipe, lock: GroupLock
     ) -> None:
-        self._progress, self._settings, self._tail, self._terms = progress, settings, tail, terms
+        self._progress, self._settings, self._tail, self._agreed = progress, settings, tail, agreed
         self._layout, self._outbox = progress.layout, Outbox(Envelopes(progress.layout, lock.lease))
         self.producer: AIOKafkaProducer = new_producer(settings)
         self.scratch = create_scratch()
         self.scratch.execute("BEGIN")
-        rules = terms.wanted.rules
+        rules = agreed.wanted.rules
         self._reader, self._scrubber = FactReader(rules), Scrubber(progress.notes.register, rules)
         self._stages = stages_with(settings.stages)
         self._pipeline = Pipeline(partial(SqliteTable, self.scratch), rules, stages=self._stages)
@@ -94,7 +94,7 @@ class _Recomputation:
             await self.producer.start()
             before_each_request(self.producer, lock.lease.check_before_sending)
             await self._outbox.set_clock(self.producer)
-        published = PublishedRows(self.scratch, self._layout, republish=self._terms.republish)
+        published = PublishedRows(self.scratch, self._layout, republish=self._agreed.republish)
         await published.read(self._tail)
         await self._read_events()
         self._outbox.add_note(DAY, time_note(day))
@@ -106,8 +106,8 @@ class _Recomputation:
         async with answering(self._settings):
             await lock.member.commit({at: self._tail.positions.get(at, 0) for at in self._events})
         await self._progress.notes.refresh()
-        if self._progress.notes.terms == self._terms:
-            self._outbox.add_note(TERMS, self._terms.done(self._layout).as_note())
+        if self._progress.notes.agreed == self._agreed:
+            self._outbox.add_note(AGREED, self._agreed.done(self._layout).as_note())
             await self._send()
 
     async def _read_events(self) -> None:

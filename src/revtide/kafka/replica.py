@@ -250,11 +250,11 @@ class ReplicaSource(Source):
 
     def _heed(self, notes: SharedState | None) -> tuple[str, list[str]]:
         """Takes the workers' day and rules. Gives the edition that a replica must have, and its topics."""
-        terms = notes.terms if notes else None
-        rules = terms.rules if terms else self._settings.rules()
-        if notes and terms and self._replica is None:
+        agreed = notes.agreed if notes else None
+        rules = agreed.rules if agreed else self._settings.rules()
+        if notes and agreed and self._replica is None:
             mention_other_rules(self._settings, notes)
-        recipe = Recipe.current(rules, terms.wanted.own_stages if terms else None)
+        recipe = Recipe.current(rules, agreed.wanted.own_stages if agreed else None)
         self._rules, self._day = rules, notes.day if notes else None
         day = self._day or date.min
         newest = notes.newest_event.date() if notes and notes.newest_event else self._day or today()

@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from contextlib import AsyncExitStack, suppress
 from typing import NamedTuple
 
-from revtide.kafka.coordination import DROP_TEXT, FORGOTTEN, TERMS, SharedState
+from revtide.kafka.coordination import AGREED, DROP_TEXT, FORGOTTEN, SharedState
 from revtide.kafka.layout import Layout
 from revtide.kafka.tail import Tail, open_tail
 from revtide.model.records import EventRecord
@@ -104,7 +104,7 @@ class ScrubberWatch:
         if any(end < tail.positions[at] for at, end in (await tail.ends(tail.positions)).items()):
             tail.positions.clear()  # The topic was deleted and made again.
         await notes.refresh()
-        found = [notes.values.get(name) for name in (FORGOTTEN, TERMS, DROP_TEXT)]
+        found = [notes.values.get(name) for name in (FORGOTTEN, AGREED, DROP_TEXT)]
         if self._latest and found == self._read_from:
             return FreshScrubber(self._latest.scrubber, began)
         self._read_from = found

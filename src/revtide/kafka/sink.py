@@ -9,11 +9,11 @@ from aiokafka import AIOKafkaProducer
 
 from revtide.kafka.connection import answering, open_admin
 from revtide.kafka.coordination import (
+    AGREED,
     CURSOR,
     DROP_TEXT,
     EVENTS_TOPIC_OF_CURSOR,
     RESOLVED,
-    TERMS,
     AgreedRecipe,
     SharedState,
 )
@@ -117,15 +117,15 @@ class KafkaSink(Sender):
         """A producer may set a rule that has its default. Changing a chosen one is left to ``rebuild``,
         since a worker whose own settings name the old value would refuse to start."""
         settings, notes, news = self._settings, await self.scrubbing.notes(), dict[str, bytes | None]()
-        stored, terms = notes.rules, notes.terms
+        stored, agreed = notes.rules, notes.agreed
         settings.mention_what_stays(stored, notes.drops_text)
         if settings.drops_text(notes.drops_text) != notes.drops_text:
             news[DROP_TEXT] = None if notes.drops_text else b"true"
         wanted = cleaned_rules(settings.rules(stored), notes.register)
         changed = set(wanted.differences(stored))
-        is_current = terms is None or terms.wanted.holds_for(stored)
+        is_current = agreed is None or agreed.wanted.holds_for(stored)
         if unset := changed.difference(stored.differences(Rules())) if is_current else set():
-            news[TERMS] = _call_for(Rules(**stored.model_dump() | wanted.model_dump(include=unset)), terms)
+            news[AGREED] = _call_for(Rules(**stored.model_dump() | wanted.model_dump(include=unset)), agreed)
         if changed - unset:
             logger.warning(
                 "the topics keep their other %s: to apply yours, stop the workers and run `%s`",
@@ -138,7 +138,7 @@ class KafkaSink(Sender):
     async def amend_rules(self, amended: Callable[[Rules], Rules]) -> None:
         notes = await self.scrubbing.notes()
         if (rules := amended(notes.rules)).differences(notes.rules):
-            await self.write_notes({TERMS: _call_for(rules, notes.terms)})
+            await self.write_notes({AGREED: _call_for(rules, notes.agreed)})
 
     async def cursor(self, name: str) -> str | None:
         async with open_tail(self._settings) as tail:
@@ -161,11 +161,11 @@ class KafkaSink(Sender):
             await progress.settle()
 
 
-def _call_for(rules: Rules, terms: AgreedRecipe | None) -> bytes:
+def _call_for(rules: Rules, agreed: AgreedRecipe | None) -> bytes:
     """The note that has the workers compute everything under these rules."""
-    recipe = Recipe.current(rules, terms.wanted.own_stages if terms else None)
-    if terms and not terms.is_unused:
-        return terms.pending(terms.work or "rebuild", recipe).as_note()
+    recipe = Recipe.current(rules, agreed.wanted.own_stages if agreed else None)
+    if agreed and not agreed.is_unused:
+        return agreed.pending(agreed.work or "rebuild", recipe).as_note()
     return AgreedRecipe(rules=recipe.rules, recipe=recipe).as_note()
 
 

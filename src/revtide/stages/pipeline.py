@@ -2,19 +2,16 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
-from datetime import date
 from functools import partial
 
-from revtide.model.events import Event
-from revtide.model.rows import Row
 from revtide.model.rules import Rules
 from revtide.stages import findings, signals
 from revtide.stages.days import UNDATED
-from revtide.stages.decoding import Copies, FactReader
+from revtide.stages.decoding import Copies
 from revtide.stages.facts import as_parts
 from revtide.stages.stage import EVERYWHERE, FIRST_STAGE, Handoff, Outputs, Stage
 from revtide.stages.table import MemoryTable, Table
-from revtide.stages.topology import ROW_MODELS, STAGES, RowTopic, open_processor, stages_behind
+from revtide.stages.topology import STAGES, open_processor, stages_behind
 from revtide.support.batches import in_batches
 
 KEYS_AT_ONCE = 500
@@ -140,13 +137,3 @@ class InMemory:
                 else:
                     self.published[topic].pop(key, None)
         return steps
-
-
-def aggregate(events: Iterable[Event], as_of: date, rules: Rules) -> dict[RowTopic, dict[str, Row]]:
-    """Every row of every topic."""
-    run = InMemory(rules)
-    run.step(FactReader(rules).gather(events), as_of.toordinal())
-    return {
-        topic: {key: model.model_validate_json(value) for key, value in run.published[topic].items()}
-        for topic, model in ROW_MODELS.items()
-    }

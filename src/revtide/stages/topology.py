@@ -88,13 +88,11 @@ def stages_behind(topics: Collection[str], stages: Sequence[Stage] = STAGES) -> 
 
 
 Topic = str
-RowTopic = str
-"""A topic that a stage publishes."""
 
 _DECLARED = {topic.name: topic for stage in STAGES for topic in stage.publishes}
 
-ROW_MODELS: dict[RowTopic, type[Row]] = {name: topic.model for name, topic in _DECLARED.items()}
-ROW_TOPICS: tuple[RowTopic, ...] = tuple(ROW_MODELS)
+ROW_MODELS: dict[Topic, type[Row]] = {name: topic.model for name, topic in _DECLARED.items()}
+ROW_TOPICS: tuple[Topic, ...] = tuple(ROW_MODELS)
 TOPICS: tuple[Topic, ...] = ("events", *ROW_TOPICS, "rejected")
 KEYED_BY: dict[Topic, str] = {"events": "owner/repo#N", "rejected": "Opaque"} | {
     name: topic.keyed_by for name, topic in _DECLARED.items()

@@ -11,7 +11,7 @@ from datetime import UTC, date, datetime, time, timedelta
 from typing import NoReturn
 
 from revtide.kafka.connection import answering, open_admin, open_consumer
-from revtide.kafka.coordination import DAY, EVENTS_TOPIC, ROW_TOPIC, TERMS, AgreedRecipe, Work, time_note
+from revtide.kafka.coordination import AGREED, DAY, EVENTS_TOPIC, ROW_TOPIC, AgreedRecipe, Work, time_note
 from revtide.kafka.derived_topics import begin_empty_topics, damaged_topic
 from revtide.kafka.layout import Layout, ensure_layout
 from revtide.kafka.progress import Progress, open_progress, require_group
@@ -54,26 +54,26 @@ async def admit(settings: Settings) -> tuple[Layout, AgreedRecipe, Register]:
     async with open_progress(settings) as progress:
         notes, progress.layout = progress.notes, layout
         while True:
-            _, members = await progress.group()  # Asked first: whoever has left has written its terms.
+            _, members = await progress.group()  # Asked first: whoever has left has written its recipe.
             await notes.refresh()
             topic_ids = await progress.topic_ids()
             recipe = Recipe.current(cleaned_rules(settings.rules(notes.rules), notes.register), own_stages)
             day = working_day(settings, notes.day)
-            if (terms := notes.terms) is None or terms.is_unused:
-                await _write_first_terms(progress, settings, recipe)
+            if (agreed := notes.agreed) is None or agreed.is_unused:
+                await _agree_first(progress, settings, recipe)
                 continue
-            _refuse_what_only_the_user_can_settle(terms, recipe, settings, notes.day)
-            if needed := await _work_needed(progress, settings, terms, recipe, day, topic_ids):
+            _refuse_what_only_the_user_can_settle(agreed, recipe, settings, notes.day)
+            if needed := await _work_needed(progress, settings, agreed, recipe, day, topic_ids):
                 logger.warning("%s: computing the aggregates again from the events", needed[1])
-                pending = terms.pending(needed[0], recipe).as_note()
-                await write_notes(settings, layout, {TERMS: pending, **topic_ids})
-            elif not terms.work:
+                pending = agreed.pending(needed[0], recipe).as_note()
+                await write_notes(settings, layout, {AGREED: pending, **topic_ids})
+            elif not agreed.work:
                 break
             elif members:
                 if not told:
                     logger.warning(
                         "the %s waits for %s to finish or stop; stop any of an earlier release",
-                        terms.work,
+                        agreed.work,
                         counted(members, "other worker"),
                     )
                 told = True
@@ -81,8 +81,8 @@ async def admit(settings: Settings) -> tuple[Layout, AgreedRecipe, Register]:
             else:
                 async with lock_group(settings, layout) as lock:
                     await notes.refresh()  # Another worker may have done the work since the last look.
-                    if lock and notes.terms == terms:
-                        await recompute(progress, settings, lock, terms, day)
+                    if lock and notes.agreed == agreed:
+                        await recompute(progress, settings, lock, agreed, day)
         async with answering(settings):
             await fence_topics(progress.admin, layout.wanted(layout.written_by_workers))
     settings.mention_what_stays(recipe.rules)
@@ -90,28 +90,31 @@ async def admit(settings: Settings) -> tuple[Layout, AgreedRecipe, Register]:
     await write_notes(
         settings, layout, {name: new for name, new in facts.items() if new != notes.values.get(name)}
     )
-    return layout, terms, notes.register
+    return layout, agreed, notes.register
 
 
-async def _write_first_terms(progress: Progress, settings: Settings, recipe: Recipe) -> None:
+async def _agree_first(progress: Progress, settings: Settings, recipe: Recipe) -> None:
     """For a new prefix, or one whose notes were deleted. Empty tables must not go on from old offsets."""
     layout = progress.layout
-    terms, rows = AgreedRecipe.of(recipe, layout), await progress.ends(*map(layout.public, layout.row_topics))
+    agreed, rows = (
+        AgreedRecipe.of(recipe, layout),
+        await progress.ends(*map(layout.public, layout.row_topics)),
+    )
     if any(rows.values()) or any(offset > 0 for offset in (await progress.committed()).values()):
         logger.warning("%s has lost records: computing the aggregates again from the events", layout.notes)
-        terms = terms.pending("repair", recipe)
+        agreed = agreed.pending("repair", recipe)
     else:
         await begin_empty_topics(progress, settings, recipe)
-    before = progress.notes.terms
+    before = progress.notes.agreed
     await progress.notes.refresh()
-    if progress.notes.terms == before:  # Another worker, or a producer, may have been quicker.
-        await write_notes(settings, layout, {TERMS: terms.as_note()})
+    if progress.notes.agreed == before:  # Another worker, or a producer, may have been quicker.
+        await write_notes(settings, layout, {AGREED: agreed.as_note()})
 
 
 def _refuse_what_only_the_user_can_settle(
-    terms: AgreedRecipe, recipe: Recipe, settings: Settings, reached: date | None
+    agreed: AgreedRecipe, recipe: Recipe, settings: Settings, reached: date | None
 ) -> None:
-    found = terms.wanted
+    found = agreed.wanted
     found.refuse_if_newer(f"the topics of {settings.prefix!r}")
     found.refuse_writer_with(
         recipe.own_stages, f"the prefix {settings.prefix!r}", settings.command("rebuild")
@@ -121,7 +124,7 @@ def _refuse_what_only_the_user_can_settle(
             f"the aggregates were computed with other {', '.join(changed)}:"
             f" stop all workers and run `{settings.rebuild_command(changed)}`"
         )
-    if isinstance(settings.as_of, date) and reached and reached > settings.as_of and terms.work != "rebuild":
+    if isinstance(settings.as_of, date) and reached and reached > settings.as_of and agreed.work != "rebuild":
         raise RevtideError(
             f"the aggregates have reached {reached}, and a worker cannot go back to {settings.as_of}:"
             f" give a later --as-of, or run `{settings.command('rebuild')}` first"
@@ -131,25 +134,25 @@ def _refuse_what_only_the_user_can_settle(
 async def _work_needed(
     progress: Progress,
     settings: Settings,
-    terms: AgreedRecipe,
+    agreed: AgreedRecipe,
     recipe: Recipe,
     day: date,
     topic_ids: Mapping[str, bytes],
 ) -> tuple[Work, str] | None:
-    """What the terms should call for and do not yet, with the reason."""
-    if not recipe.goes_on_from(terms.wanted):
-        work: Work = "rebuild" if terms.work == "rebuild" else "upgrade"
-        is_current = terms.wanted.holds_for(recipe.rules)
+    """What the agreed recipe should call for and does not yet, with the reason."""
+    if not recipe.goes_on_from(agreed.wanted):
+        work: Work = "rebuild" if agreed.work == "rebuild" else "upgrade"
+        is_current = agreed.wanted.holds_for(recipe.rules)
         return work, "the stages have changed" if is_current else "the results are an earlier release's"
     if EVENTS_TOPIC in (remade := progress.notes.remade(topic_ids)):
-        return terms.work or "repair", (
+        return agreed.work or "repair", (
             "the events topic was deleted and made again (start the feeds again to read their mail anew)"
         )
     if remade:
-        return terms.work or "repair", f"the topic of {remade[0].removeprefix(ROW_TOPIC)} was deleted"
-    if terms.work:
+        return agreed.work or "repair", f"the topic of {remade[0].removeprefix(ROW_TOPIC)} was deleted"
+    if agreed.work:
         return None
-    if terms.partition_count != progress.layout.partitions:
+    if agreed.partition_count != progress.layout.partitions:
         return "repair", "the number of partitions has changed"
     if (reached := progress.notes.day) and reached > day:
         return "repair", f"the aggregates are for {reached}, and the clock says {day}"
@@ -158,7 +161,7 @@ async def _work_needed(
     return None
 
 
-async def watch_prefix(settings: Settings, layout: Layout, terms: AgreedRecipe) -> NoReturn:
+async def watch_prefix(settings: Settings, layout: Layout, agreed: AgreedRecipe) -> NoReturn:
     """Raises once the prefix is no longer the one that the worker was admitted to."""
     topics = [*map(layout.public, ("events", *layout.row_topics)), *layout.derived]
     while True:
@@ -168,7 +171,7 @@ async def watch_prefix(settings: Settings, layout: Layout, terms: AgreedRecipe) 
                 progress = Progress(admin, Tail(consumer, settings), layout, settings)
                 while True:
                     await progress.notes.refresh()
-                    if progress.notes.terms != terms:
+                    if progress.notes.agreed != agreed:
                         raise StartAgain("the aggregates are to be computed again")
                     if len(await progress.ends(*topics)) != len(topics) * layout.partitions:
                         raise StartAgain("a topic was deleted, or has another number of partitions")

@@ -43,7 +43,7 @@ class RunFacts(NamedTuple):
 class EventRuns:
     def __init__(self, rules: Rules, register: Register) -> None:
         self._reader, self._scrubber = FactReader(rules), Scrubber(register, rules)
-        self._terms = rules.model_dump_json(), register.model_dump_json()
+        self._for_the_helper = rules.model_dump_json(), register.model_dump_json()
         self._helper: Helper | None = None
         self._needed_at = 0.0
 
@@ -57,7 +57,7 @@ class EventRuns:
         if run.end - run.start >= LONG_RUN_RECORDS and spare_cores():
             self._helper, self._needed_at = self._helper or Helper(__name__), time.monotonic()
             if self._helper.has_room(RUNS_AHEAD + 2):  # Beyond that it is behind, and this process joins in.
-                job = *self._terms, (tuple(run.source), run.start, run.end, run.batches)
+                job = *self._for_the_helper, (tuple(run.source), run.start, run.end, run.batches)
                 return run._replace(ahead=self._helper.give(job))
         elif self._helper and time.monotonic() - self._needed_at > IDLE_SECONDS:
             self._helper.close()

@@ -49,10 +49,10 @@ logger = logging.getLogger(__name__)
 
 class Worker:
     def __init__(
-        self, settings: Settings, layout: Layout, terms: AgreedRecipe, register: Register, health: Health
+        self, settings: Settings, layout: Layout, agreed: AgreedRecipe, register: Register, health: Health
     ) -> None:
-        self._settings, self._layout, self._terms = settings, layout, terms
-        self._recipe, self._stages = terms.wanted, stages_with(settings.stages)
+        self._settings, self._layout, self._agreed = settings, layout, agreed
+        self._recipe, self._stages = agreed.wanted, stages_with(settings.stages)
         self._intake, self._producer = Intake(), new_producer(settings)
         self._lease = Lease(settings.session_seconds)
         outbox = self._outbox = Outbox(Envelopes(layout, self._lease))
@@ -82,7 +82,7 @@ class Worker:
             await self._producer.start()
             await self._outbox.set_clock(self._producer)
         before_each_request(self._producer, self._lease.check_before_sending)
-        watch = watch_prefix(self._settings, self._layout, self._terms)
+        watch = watch_prefix(self._settings, self._layout, self._agreed)
         duties = (self._run_faust(), self._work(), self._commit_often(), self._watch(), watch, stop.wait())
         tasks, again = [asyncio.ensure_future(duty) for duty in duties], False
         for task in (await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED))[0]:
