@@ -1,8 +1,9 @@
 """Starts Python programs by forking a process that has the libraries loaded.
 
-The tests start revtide many hundreds of times, and loading its libraries takes most of each start. revtide's
-own modules are not preloaded. Each program is still a process of its own, and a child of the test's, with its
-own streams, signals and exit status. Off Linux, or with TEST_PRELOAD=0, programs start in the usual way.
+The tests start revtide many hundreds of times, and loading modules takes most of each start. A plain
+``python -m revtide`` finds revtide's own modules loaded too; a script or another release loads them itself.
+Each program is still a process of its own, and a child of the test's, with its own streams, signals and exit
+status. Off Linux, or with TEST_PRELOAD=0, programs start in the usual way.
 """
 
 import ctypes
@@ -10,6 +11,7 @@ import gc
 import importlib
 import json
 import os
+import pkgutil
 import runpy
 import socket
 import subprocess
@@ -42,8 +44,9 @@ class Popen(subprocess.Popen):
         streams = [default if given == -1 else given for default, given in enumerate((stdin, stdout, stderr))]
         order = words, variables | ({"PYTHONPATH": path} if path else {}), str(cwd or os.getcwd()), path
         with _one_at_a_time:
-            socket.send_fds(_server()[0], [json.dumps(order).encode()], streams)
-            self.pid, self._child_created = int(_server()[0].recv(20)), True
+            server, _ = _server(with_revtide=words[1:3] == ["-m", "revtide"] and not path)
+            socket.send_fds(server, [json.dumps(order).encode()], streams)
+            self.pid, self._child_created = int(server.recv(20)), True
         return self._close_pipe_fds(*pipes)
 
 
@@ -51,8 +54,7 @@ def _can_fork(words, variables):
     if sys.platform != "linux" or os.environ.get("TEST_PRELOAD") == "0" or words[0] != sys.executable:
         return False
     is_plain = words[1] in ("-m", "-c") or not words[1].startswith("-")
-    with _one_at_a_time:
-        return is_plain and _read_at_start(variables) == _server()[1]
+    return is_plain and _read_at_start(variables) == _read_at_start(_usual_variables())
 
 
 def _read_at_start(variables):
@@ -60,13 +62,25 @@ def _read_at_start(variables):
 
 
 @cache
-def _server():
+def _usual_variables():
+    return dict(os.environ)
+
+
+@cache
+def _server(with_revtide):
     """It ends when this process does. Its grandchildren become this process's children."""
     ctypes.CDLL(None).prctl(_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
     ours, theirs = socket.socketpair(type=socket.SOCK_SEQPACKET)
+    command = [sys.executable, "-P", __file__, *["revtide"] * with_revtide]
     with theirs:
-        process = subprocess.Popen([sys.executable, "-P", __file__], stdin=theirs, stdout=subprocess.DEVNULL)
-    return ours, _read_at_start(os.environ), process
+        process = subprocess.Popen(command, stdin=theirs, stdout=subprocess.DEVNULL, env=_usual_variables())
+    return ours, process
+
+
+def _modules_of(package):
+    """But for its program."""
+    found = pkgutil.walk_packages(importlib.import_module(package).__path__, f"{package}.")
+    return [name for _, name, _ in found if not name.endswith("__main__")]
 
 
 def _await_order():
@@ -111,7 +125,7 @@ def _run(words, variables, cwd, path):
 
 
 if __name__ == "__main__":
-    for library in LIBRARIES:
-        importlib.import_module(library)
+    for module in [*LIBRARIES, *(name for package in sys.argv[1:] for name in _modules_of(package))]:
+        importlib.import_module(module)
     gc.freeze()
     _run(*_await_order())

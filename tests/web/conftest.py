@@ -1,5 +1,6 @@
 """Headless Chromium, for the tests of the page."""
 
+import shutil
 from urllib.parse import urlsplit
 
 import pytest
@@ -19,9 +20,11 @@ QUIET = (
 
 @pytest.fixture(scope="module")
 def browser():
+    """The headless shell is Chromium without its windows, which take much of a test's time."""
+    program = shutil.which("chromium-headless-shell") or require("chromium")
     expect.set_options(timeout=PATIENCE * 250)
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=require("chromium"), args=QUIET)
+        yield playwright.chromium.launch(executable_path=program, args=QUIET)
 
 
 @pytest.fixture(scope="module")
