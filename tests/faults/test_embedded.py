@@ -1,7 +1,6 @@
 """Whatever stops an ingest, the embedded store opens afterwards, and is exact after a rerun."""
 
 import random
-import resource
 import sqlite3
 import subprocess
 from contextlib import closing
@@ -13,6 +12,7 @@ from tests.support.mail_traffic import mail_traffic, write_mbox
 from tests.support.mails import mbox
 from tests.support.oracle import assert_same_rows, expected_rows
 from tests.support.processes import PATIENCE, eventually
+from tests.support.released import with_files_up_to
 from tests.support.traffic import AS_OF, shuffled
 
 DAY = ("--as-of", AS_OF)
@@ -76,9 +76,7 @@ def test_kill_9_while_aggregating(embedded, seed, tmp_path):
 def test_a_full_disk(embedded, seed, tmp_path, kilobytes):
     """A limit on the size of files stands in for the disk, which only root could make."""
     events = write_mbox(path := tmp_path / "list.mbox", seed, 3000, per_pull_request=2)
-    limit = (kilobytes * 1000,) * 2
-    ingest = embedded.spawn("ingest", path, *DAY)
-    resource.prlimit(ingest.pid, resource.RLIMIT_FSIZE, limit)
+    ingest = embedded.spawn("ingest", path, *DAY, program=with_files_up_to(kilobytes * 1000))
 
     assert ingest.wait(PATIENCE) != 0
     (complaint,) = ingest.err.splitlines()

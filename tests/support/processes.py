@@ -2,7 +2,9 @@
 
 import asyncio
 import os
+import re
 import shutil
+import signal
 import socket
 import subprocess
 import sys
@@ -91,6 +93,16 @@ class Process(Popen):
     @property
     def err(self):
         return self.stderr_path.read_text(errors="replace")
+
+    def await_handler(self):
+        """Until it has one for SIGTERM, a program that has only just started would die of that signal."""
+
+        def is_ready():
+            caught = re.search(r"SigCgt:\s*(\w+)", Path(f"/proc/{self.pid}/status").read_text())[1]
+            return int(caught, 16) >> (signal.SIGTERM - 1) & 1
+
+        if sys.platform == "linux":
+            eventually(lambda: self.poll() is not None or is_ready())
 
     def stop(self):
         """Send SIGTERM, and give the exit status."""

@@ -63,6 +63,11 @@ def with_eager_helper():
     )
 
 
+def with_files_up_to(size):
+    """This release, for which the disk is full once a file has this many bytes."""
+    return _altered("import resource", f"resource.setrlimit(resource.RLIMIT_FSIZE, ({size}, {size}))")
+
+
 def later_release():
     return _altered("from revtide.stages import recipe", "recipe.COMPUTATION_VERSION += 1")
 

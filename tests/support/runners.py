@@ -10,7 +10,7 @@ from revtide.runners import open_reader, open_sink, open_store
 from revtide.settings import Settings
 from revtide.stages.topology import ROW_TOPICS
 from tests.support.broker import administer
-from tests.support.processes import PROGRAM, Process, complete, eventually, require, revtide
+from tests.support.processes import PATIENCE, PROGRAM, Process, complete, eventually, require, revtide
 
 __all__ = ["EmbeddedRunner", "KafkaRunner", "eventually", "require", "revtide"]
 
@@ -218,8 +218,9 @@ class KafkaRunner(Runner):
     def stop_workers(self):
         workers, self.workers = self.workers, []
         for worker in workers:
+            worker.await_handler()
             worker.terminate()
-        assert [worker.stop() for worker in workers] == [0] * len(workers)
+        assert [worker.wait(PATIENCE) for worker in workers] == [0] * len(workers)
 
     def catch_up(self, as_of=None):
         super().catch_up(as_of)

@@ -54,7 +54,7 @@ def assert_unfinished(runner):
 
 @pytest.mark.parametrize("commit", RELEASES)
 def test_everything_that_it_stored_is_taken_over(commit, runner, tmp_path):
-    runner.configure(**CHOSEN)
+    runner.configure(**CHOSEN, session_seconds=60)  # The old worker keeps its place while it is frozen.
     mails = [notification("comment", number=900, actor=f"writer{n:02}", comment_id=n) for n in range(1, 31)]
     unreadable = (
         notification("inline_comment", number=901).replace(b"/pull/901", b"/pull/x").replace(b"#901", b"")
@@ -71,7 +71,7 @@ def test_everything_that_it_stored_is_taken_over(commit, runner, tmp_path):
     if runner.name == "embedded":
         a_reader_gives_the_new_results_and_writes_nothing(runner, events)
     else:
-        the_new_worker_waits_for_the_old_and_refuses_other_rules(runner, before)
+        the_new_worker_waits_for_the_old_and_refuses_other_rules(commit, runner, before)
 
     # A feed that began again would take the mail that is changed here, well before its cursor.
     last = notification("comment", number=900, actor="newcomer", comment_id=99)
@@ -111,16 +111,23 @@ def a_reader_gives_the_new_results_and_writes_nothing(runner, events):
     assert runner.db.read_bytes() == stored
 
 
-def the_new_worker_waits_for_the_old_and_refuses_other_rules(runner, before):
+def the_new_worker_waits_for_the_old_and_refuses_other_rules(commit, runner, before):
     refusal = runner.refusal("worker", "--as-of", AS_OF, "--port", 0, "--silent-days", 5)
     assert "other silent_days:" in refusal
     assert "revtide rebuild" in refusal
-    old = runner.workers.pop()
+    old, leaves_unasked = runner.workers.pop(), commit != "a4e57e3"
+    if leaves_unasked:  # It would be gone before the new one could be seen to wait.
+        old.send_signal(signal.SIGSTOP)
     new = runner.add_worker()
     eventually(lambda: "waits for 1 other worker" in new.err)
     assert_unfinished(runner)
     assert before.since() == []
-    assert old.stop() == 0
+    if leaves_unasked:
+        old.send_signal(signal.SIGCONT)
+        assert old.wait(PATIENCE) == 1
+        assert "later revtide" in old.err
+    else:
+        assert old.stop() == 0
 
 
 def the_earlier_release_cannot_undo_it(commit, runner, path):

@@ -67,6 +67,11 @@ def ranked(page):
     return page.locator("#reviewing tbody .person")
 
 
+def install_clock(page):
+    """It starts on the hour, since a new hour makes the page ask again for answers that it has kept."""
+    page.clock.install(time=datetime.now(UTC).replace(minute=0))
+
+
 def expect_live(page):
     expect(page.locator(".signal")).to_have_text("Live")
     expect(page.locator("#notices")).to_be_empty()
@@ -111,7 +116,7 @@ def test_failing_feed_shows_wherever_the_reader_is_and_restarts_no_server(page, 
 
 def test_page_notices_a_hung_server_and_a_lost_network_and_recovers(lone_page, server):
     page = lone_page
-    page.clock.install()
+    install_clock(page)
     page.goto(client_of(server).url)
     expect_live(page)
     server.send_signal(signal.SIGSTOP)
@@ -230,7 +235,7 @@ def test_any_number_of_tabs_follow_the_store_and_a_hidden_one_does_not_claim_to(
 
 def test_request_that_hangs_is_given_up_and_tried_again_under_the_band(lone_page, still):
     (runner, api), page, held = still, lone_page, []
-    page.clock.install()
+    install_clock(page)
     page.goto(api.url + "?view=pull-requests")
     expect(page.locator(".total")).to_have_text("20 pull requests")
     page.route("**/api/v1/pull-requests*", lambda route: route.fallback() if held else held.append(route))
@@ -258,7 +263,7 @@ def test_stale_since_stays_as_troubles_change_and_nothing_is_live_while_events_w
 
     answer = {}
     page.route("**/api/v1/status", lambda route: route.fulfill(json=well | answer))
-    page.clock.install()
+    install_clock(page)
     page.goto(still[1].url + "?view=attention")
     for answer, signal_text, band in (  # noqa: B007
         ({}, "Live", ""),
