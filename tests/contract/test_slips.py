@@ -11,6 +11,7 @@ import pytest
 from revtide.settings import Settings
 from revtide.support.errors import RevtideError
 from tests.support.mails import mbox, notification
+from tests.support.preloaded import Popen
 from tests.support.processes import PATIENCE, PROGRAM, eventually
 from tests.support.traffic import AS_OF, event, traffic
 
@@ -103,28 +104,28 @@ def test_writers_refuse_a_day_in_the_future(runner):
 
 @pytest.fixture
 def subscribed(runner):
-    """Runs a group's subscriber in a shell, with these words after it."""
+    """Runs a group's subscriber with these flags, and pipes its output into a shell command."""
     if runner.name == "embedded":
         runner.configure(as_of=AS_OF)
     runner.write(traffic(3, 60))
     runner.catch_up(AS_OF)
-    command = shlex.join([*PROGRAM, "subscribe", "reviewers", "--once", "--group", "g", *runner.flags])
+    command = [*PROGRAM, "subscribe", "reviewers", "--once", "--group", "g", *runner.flags]
 
-    def run(words):
-        script = ["bash", "-o", "pipefail", "-c", f"{command} {words}"]
-        done = subprocess.run(script, capture_output=True, text=True, check=False)
-        return done.returncode, {json.loads(line)["login"] for line in done.stdout.splitlines()}
+    def run(*flags, into="cat"):
+        with Popen([*command, *flags], stdout=subprocess.PIPE) as subscriber:
+            taken = subprocess.check_output(into, shell=True, stdin=subscriber.stdout)
+        return subscriber.returncode, {json.loads(line)["login"] for line in taken.splitlines()}
 
     return run
 
 
 def test_a_group_does_not_pass_lines_that_a_pipe_left_unread(runner, subscribed):
     everyone = runner.rows("reviewers").keys()
-    takes_nothing = "| python3 -c 'import select; select.select([0], [], [])'"
-    assert subscribed(takes_nothing) == (1, set())
-    assert subscribed("| head -n 1")[0] == 1
-    assert subscribed("| cat") == (0, everyone)
-    assert subscribed("| cat") == (0, set())
+    takes_nothing = "python3 -c 'import select; select.select([0], [], [])'"
+    assert subscribed(into=takes_nothing) == (1, set())
+    assert subscribed(into="head -n 1")[0] == 1
+    assert subscribed() == (0, everyone)
+    assert subscribed() == (0, set())
 
 
 def test_a_group_does_not_pass_lines_that_a_socket_left_unread(embedded):
@@ -134,7 +135,7 @@ def test_a_group_does_not_pass_lines_that_a_socket_left_unread(embedded):
     def run(take):
         ours, theirs = socket.socketpair()
         with theirs:
-            process = subprocess.Popen(command, stdout=theirs)
+            process = Popen(command, stdout=theirs)
         with ours:
             taken = take(ours)
         return process.wait(PATIENCE), taken
@@ -150,6 +151,6 @@ def test_advice_reaches_the_same_store_from_any_folder_and_holds_no_secret():
 
 
 def test_a_group_moves_only_when_the_command_that_got_the_batch_exits_0(runner, subscribed):
-    assert subscribed("--exec 'cat >/dev/null; exit 3'") == (1, set())
-    assert subscribed("--exec cat") == (0, runner.rows("reviewers").keys())
-    assert subscribed("--exec cat") == (0, set())
+    assert subscribed("--exec", "cat >/dev/null; exit 3") == (1, set())
+    assert subscribed("--exec", "cat") == (0, runner.rows("reviewers").keys())
+    assert subscribed("--exec", "cat") == (0, set())

@@ -107,7 +107,7 @@ class Cluster(KafkaRunner):
             status = self.status()
             return status.workers == count and not status.rebalancing
 
-        eventually(settled, interval=0.2)
+        eventually(settled, interval=0.5)
 
     def assert_exact(self):
         assert_same_rows(self.all_rows(), expected_rows(self.events, self.as_of, self.settings().rules()))

@@ -76,7 +76,7 @@ def test_the_broker_refuses_writes_to_some_topics_and_takes_the_rest(cluster, re
     else:
         cluster.feed()
 
-    eventually(lambda: any(worker.poll() for worker in cluster.workers) or cluster.is_done(), interval=0.3)
+    eventually(lambda: any(worker.poll() for worker in cluster.workers) or cluster.is_done(), interval=0.5)
     cluster.alter_topics(topics, {})
     cluster.assert_exact()
     cluster.feed()  # Only now does it show whether the tables kept everything.

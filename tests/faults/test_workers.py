@@ -60,7 +60,7 @@ def test_workers_join_and_leave(cluster):
     hold = cluster.catch_wide_batch()
     for _ in range(2):  # With a worker for each partition, the one that is held must give one up.
         cluster.join()
-    eventually(lambda: cluster.status().workers == 4, interval=0.2)
+    eventually(lambda: cluster.status().workers == 4, interval=0.5)
     cluster.feed()
     with suppress(AssertionError):  # The group should wait for the held write. If not, let it run ahead.
         eventually(cluster.is_done, timeout=5, interval=0.5)
@@ -91,7 +91,7 @@ def test_a_worker_frozen_past_its_session_wakes_after_its_successor_has_caught_u
 
     sleeper.send_signal(signal.SIGCONT)
 
-    eventually(lambda: sleeper.poll() or cluster.status().workers == 2, interval=0.2)
+    eventually(lambda: sleeper.poll() or cluster.status().workers == 2, interval=0.5)
     cluster.assert_exact()
     stale = sum(cluster.records_written().values()) - sum(written.values())
     assert not stale, f"{stale} stale records were written"
