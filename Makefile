@@ -1,8 +1,8 @@
 # Each target sets up what it needs in $(VENV). Python 3.11 or later is all that demo asks for.
 PYTHON ?= python3
 VENV ?= .venv
-JOBS ?= 3
-LEFT_OUT ?= tests/faults
+JOBS ?= 4
+LEFT_OUT ?= browser faults own_server
 ROUNDS ?= 10
 DATA ?= ../shared/data
 BIN := $(VENV)/bin
@@ -12,7 +12,7 @@ QUICK_TESTS := tests/stages tests/parsing tests/embedded tests/settings
 FOAL_HOME ?= .cache/foal
 DEMO_DB := .cache/demo.db
 
-.PHONY: help demo quick test slow lint kafka faults soak guards fuzz foal bench accuracy
+.PHONY: help demo quick test test-all slow lint kafka faults soak guards fuzz foal bench accuracy
 
 help: ## List these targets
 	@sed -n 's/^\([a-z]*\):.*## /make \1|/p' Makefile | awk -F'|' '{printf "%-12s %s\n", $$1, $$2}'
@@ -29,8 +29,11 @@ demo: $(VENV)/.runtime ## Ingest the synthetic sample and show the result
 quick: $(VENV)/.dev ## Run the tests of the computation and the parsers, in under a minute
 	$(PYTEST) -m 'not slow and not kafka' $(QUICK_TESTS) $(PYTEST_ARGS)
 
-test: $(VENV)/.dev ## Run the tests but for the fault suite, which LEFT_OUT= adds; one whose server is missing is skipped
-	$(PYTEST) -m 'not slow' $(addprefix --ignore=,$(LEFT_OUT)) $(PYTEST_ARGS)
+test: $(VENV)/.dev ## Run the tests that need no server but one Kafka broker; those on Kafka are skipped without Java
+	$(PYTEST) -m 'not slow $(foreach marker,$(LEFT_OUT),and not $(marker))' $(PYTEST_ARGS)
+
+test-all: ## Run those, the faults, and the tests that start a browser or a server of their own, as CI does
+	$(MAKE) test LEFT_OUT=
 
 slow: $(VENV)/.dev ## Run the longest tests: whole real histories, a clean install, upgrades killed at each step
 	$(PYTEST) -m slow $(PYTEST_ARGS)

@@ -1,5 +1,6 @@
 """Fixtures for every part: the broker, the two runners, and the real data."""
 
+import gc
 import os
 import tempfile
 from contextlib import ExitStack, closing
@@ -12,6 +13,9 @@ from tests.support.broker import shared_broker, sharing_a_broker  # noqa: E402
 from tests.support.processes import ROOT, missing  # noqa: E402
 from tests.support.runners import EmbeddedRunner, KafkaRunner  # noqa: E402
 
+MARKED_FIXTURES = {"broker": "kafka", "browser": "browser", "dovecot": "own_server", "postfix": "own_server"}
+MARKED_FOLDERS = {"faults": "faults", "deployment": "own_server"}
+
 
 def pytest_configure(config):
     """A developer's own settings must not send a test to their store."""
@@ -19,6 +23,7 @@ def pytest_configure(config):
         del os.environ[name]
     # Without cached bytecode, each of the many programs that tests start takes twice as long to load.
     os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+    gc.set_threshold(50_000, 20, 100)  # As the program does, since the tests hold as many objects.
     if not hasattr(config, "workerinput"):  # The other test processes inherit these variables.
         config.add_cleanup((stack := ExitStack()).close)
         os.environ["XDG_CACHE_HOME"] = stack.enter_context(tempfile.TemporaryDirectory())
@@ -28,8 +33,9 @@ def pytest_configure(config):
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
     for item in items:
-        if "broker" in item.fixturenames:
-            item.add_marker(pytest.mark.kafka)
+        for marker in *map(MARKED_FIXTURES.get, item.fixturenames), MARKED_FOLDERS.get(item.path.parent.name):
+            if marker:
+                item.add_marker(marker)
 
 
 @pytest.fixture(scope="session")

@@ -22,7 +22,7 @@ from tests.support.processes import complete
 from tests.support.runners import KafkaRunner
 from tests.support.traffic import AS_OF, event, traffic
 
-pytestmark = pytest.mark.kafka
+pytestmark = [pytest.mark.kafka, pytest.mark.own_server]
 
 SECRET = "synthetic Passw0rd+"
 

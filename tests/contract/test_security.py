@@ -17,7 +17,7 @@ from tests.support.processes import eventually, fetch
 from tests.support.runners import KafkaRunner
 from tests.support.traffic import AS_OF
 
-pytestmark = pytest.mark.kafka
+pytestmark = [pytest.mark.kafka, pytest.mark.own_server]
 
 USER, PASSWORD = "reader", "synthetic-Passw0rd"
 SCRAMS = ("SCRAM-SHA-256", "SCRAM-SHA-512")

@@ -76,6 +76,7 @@ def test_a_broker_that_comes_back_just_after_the_first_contact_is_used_and_not_b
 
 
 @pytest.mark.kafka
+@pytest.mark.own_server
 def test_a_broker_that_advertises_an_address_where_it_is_not_is_told_so(tmp_path, dead):
     with started_broker(tmp_path, listeners={"LOST": "PLAINTEXT"}, advertised={"LOST": dead}) as broker:
         said = refusal(f"127.0.0.1:{broker.ports['LOST']}")

@@ -18,7 +18,7 @@ from tests.support.processes import ROOT, complete, eventually
 from tests.support.runners import KafkaRunner
 from tests.support.traffic import AS_OF, event
 
-pytestmark = pytest.mark.kafka
+pytestmark = [pytest.mark.kafka, pytest.mark.own_server]
 
 PASSWORD = "synthetic-Passw0rd"
 USERS = [f"user{number}" for number in range(60)]

@@ -146,6 +146,7 @@ def on_disk(folder, kafka):
 
 @pytest.mark.kafka
 @pytest.mark.usefixtures("no_waiting")
+@pytest.mark.own_server
 def test_the_person_leaves_the_brokers_files_of_every_topic_but_for_the_keys_of_deletions(tmp_path, cli):
     at_once = (
         *("log.retention.check.interval.ms", "log.segment.delete.delay.ms", "log.initial.task.delay.ms"),

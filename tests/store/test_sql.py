@@ -184,6 +184,7 @@ class Postgres(Server):
         return json.loads(self.ask("SELECT json_object_agg(key, value) FROM pull_requests").strip() or "{}")
 
 
+@pytest.mark.own_server
 def test_the_sink_into_postgresql_survives_restarts_and_deletions(runner):
     (runner.folder / "sink.sql").write_text(SINK)
     _, command, *arguments = shlex.split(SUBSCRIBE.replace("\\\n", ""))
