@@ -5,6 +5,7 @@ A row of ``event_blocks`` holds the number of its last event, the key, its event
 their newest day, and their JSON. That is either one plain event, or a Zstandard frame of lines.
 """
 
+import json
 import sqlite3
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
@@ -27,7 +28,6 @@ FORGOTTEN = "forgotten"
 """Among the cursors, the name of the register of forgotten people."""
 EVENTS_AT_ONCE = 2000
 _MOST_AT_ONCE = 20_000
-_BLOCKS_AT_ONCE = 4000
 DIGEST_BYTES = 10
 _EVENTS_PER_BLOCK = 256
 
@@ -89,17 +89,12 @@ class Log:
     ) -> list[EventRecord]:
         """The caller holds the transaction. Gives the events that were new, and leaves the others out."""
         added: list[EventRecord] = []
-        # Few statements, since each must win back the interpreter's lock from the parser.
-        for some in in_batches(blocks, _BLOCKS_AT_ONCE):
-            seq, known = self.end(), self._digests_like(some)
-            values: list[object] = []
-            for block in some:
-                if fresh := block.without(known.get(block.key, ())):
-                    seq += len(fresh.events)
-                    values += [seq, *fresh.columns]
-                    added += fresh.records
-            if rows := ",".join(["(?,?,?,?,?)"] * (len(values) // 5)):
-                self.connection.execute(f"INSERT INTO event_blocks VALUES {rows}", values)
+        seq, known, rows = self.end(), self._digests_like(blocks), []
+        for block in blocks:
+            if fresh := block.without(known.get(block.key, ())):
+                added += fresh.records
+                rows.append((seq + len(added), *fresh.columns))
+        self.connection.executemany("INSERT INTO event_blocks VALUES (?, ?, ?, ?, ?)", rows)
         self.connection.executemany(
             "INSERT INTO rejected (key, part, value) SELECT ?1, ?2, ?3"
             " WHERE NOT EXISTS (SELECT 1 FROM rejected WHERE key = ?1 AND part = ?2)",
@@ -125,8 +120,8 @@ class Log:
 
     def _digests_like(self, blocks: Sequence[Block]) -> dict[str, list[bytes]]:
         """By key, stored digests among which are all that these blocks repeat."""
-        query = f"SELECT key, digest FROM event_blocks WHERE key IN ({','.join('?' * len(blocks))})"
-        arguments: list[str | bytes] = [block.key for block in blocks]
+        query = "SELECT key, digest FROM event_blocks WHERE key IN (SELECT value FROM json_each(?))"
+        arguments: list[str | bytes] = [json.dumps([block.key for block in blocks])]
         if sum(len(block.events) for block in blocks) == 1:  # A live comment need not fetch its thread's.
             query, arguments = f"{query} AND instr(digest, ?)", [*arguments, *blocks[0].events]
         found: dict[str, list[bytes]] = {}
