@@ -47,12 +47,14 @@ async def measure(run, release):
     if "kafka" in run.options.runners and release is CURRENT:
         kafka = await run.loaded(release, "kafka", many)
         connecting = max(kafka.cost("status").seconds - large.cost("status").seconds, 0)
-        shutil.rmtree(run.scratch / "revtide", ignore_errors=True)
-        first, again = (kafka.cost(*questions["report"], repeats=1).seconds for _ in range(2))
         worker = await run.load_timing(release, "kafka", many)
         yield Figure("kafka: connecting", connecting, "s")
-        yield Figure("kafka: filling the replica", first - again, "s")
-        yield Figure("kafka: filling, against one worker", (first - again) / worker.net, "times", at_most=0.5)
+        for copied, name in (("rows", "inbox"), ("rows and events", "report")):
+            shutil.rmtree(run.scratch / "revtide", ignore_errors=True)
+            first, again = (kafka.cost(*questions[name], repeats=1).seconds for _ in range(2))
+            label = f"kafka: filling the replica with {copied}"
+            yield Figure(label, first - again, "s")
+            yield Figure(f"{label}, against one worker", (first - again) / worker.net, "times", at_most=0.5)
         for name, arguments in questions.items():
             share = (kafka.cost(*arguments).seconds - connecting) / embedded[name].seconds
             yield Figure(f"kafka: {name} against embedded, without connecting", share, "times", at_most=1.5)
