@@ -63,22 +63,24 @@ def evidence_of_bots(copies: Copies) -> list[Handoff]:
                 clues[fact.actor].append(_clue(fact, number, fact.form))
             if fact.automated:
                 clues[fact.actor].append((fact.day, _DECLARED, 0, 0, 0))
-    prompt = [one for key, facts in copies.items() for one in evidence_of_promptness(key, facts)]
+    prompt = [one for key, facts in copies.items() for one in evidence_of_promptness(key, facts, facts)]
     return [_handoff(f"bot:{login}", some) for login, some in clues.items()] + prompt
 
 
-def evidence_of_promptness(key: str, copies: Collection[Fact]) -> list[Handoff]:
+def evidence_of_promptness(key: str, arrived: Collection[Fact], held: Collection[Fact]) -> list[Handoff]:
     """What comes straight after another's opening is no shorthand. Its clue sorts first, so it wins.
 
-    Whoever joins new copies to those held must ask again, since the two may have come apart.
+    Whoever joins copies that have ``arrived`` to those ``held`` must ask again, since the two may have come
+    apart. Those held include the arrivals.
     """
+    concerned = held if any(fact.kind == "opened" for fact in arrived) else arrived
+    short = [fact for fact in concerned if fact.form & SHORTHAND and fact.kind not in _DECISIONS]
     return [
         _handoff(f"bot:{fact.actor}", [_clue(fact, number_of(key), fact.form - SHORTHAND)])
-        for opening in copies
+        for opening in (held if short else ())
         if opening.kind == "opened" and opening.time != NO_TIME
-        for fact in copies
-        if 0 <= fact.time - opening.time <= PROMPT_SECONDS and fact.form & SHORTHAND
-        if fact.actor != opening.actor and fact.kind not in _DECISIONS
+        for fact in short
+        if 0 <= fact.time - opening.time <= PROMPT_SECONDS and fact.actor != opening.actor
     ]
 
 

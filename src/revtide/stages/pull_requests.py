@@ -54,9 +54,10 @@ class PullRequests:
             return self._adopt(parts)
         thread = self._long.get(key)
         if held := thread.copies if thread else set(self._stored(key)):
-            fresh = [fact for fact in dict.fromkeys(from_parts(parts.values())) if fact not in held]
+            arrived = dict.fromkeys(from_parts(parts.values()))
+            fresh = [fact for fact in arrived if fact not in held]
             held.update(fresh)
-            self._evidence += evidence_of_promptness(key, held)
+            self._evidence += evidence_of_promptness(key, arrived, held)
             parts = as_parts(fresh)
             if thread:
                 thread.arrivals += fresh
