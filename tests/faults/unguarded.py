@@ -19,6 +19,7 @@ from revtide.stages import signals
 from revtide.stages.decoding import FactReader
 from revtide.stages.facts import from_parts
 from revtide.stages.pull_requests import PullRequests
+from revtide.stages.stage import EVERYWHERE
 from revtide.stages.topology import STAGES
 from revtide.support.errors import RevtideError
 
@@ -58,10 +59,9 @@ def repeats_resend():
 
     @around(StagePartition, "absorb")
     def _(original, stage, key, parts):
+        are_facts = isinstance(stage.processor, PullRequests) and key != EVERYWHERE
         held = stage.table.parts(key).values()
-        if not isinstance(stage.processor, PullRequests) or set(from_parts(parts.values())) - set(
-            from_parts(held)
-        ):
+        if not are_facts or set(from_parts(parts.values())) - set(from_parts(held)):
             original(stage, key, parts)
 
 
