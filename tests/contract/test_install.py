@@ -15,7 +15,7 @@ from tests.support.runners import EmbeddedRunner, KafkaRunner
 pytestmark = pytest.mark.timeout(900)
 
 SAMPLE = ROOT / "sample" / "reviews.mbox"
-DAY = "2999-01-01"
+DAY = "2025-06-29"
 
 
 def succeed(*command, cwd):
