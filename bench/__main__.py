@@ -25,7 +25,6 @@ SECTIONS = (
     "worker", "embedded", "asking", "export", "streams", "past", "thread", "hot", "latency", "disk", "scale",
     "github", "webhook",
 )  # fmt: skip
-ON_REQUEST = ("ten-million",)
 RUNNERS = ("embedded", "kafka")
 HISTORIES = CACHE.parent.parent / "shared" / "data" / "histories"
 SIZES = {
@@ -35,7 +34,7 @@ SIZES = {
     "hot-comments": (10_000, "comments on a long thread"),
     "live-comments": (100, "comments timed on each kind of thread"),
     "scale-small": (100_000, "events in the smaller load"),
-    "scale-large": (1_000_000, "events in the larger load, and a tenth of ten-million's"),
+    "scale-large": (1_000_000, "events in the larger load"),
     "latency-events": (10_000, "events stored beforehand"),
     "latency-mails": (750, "mails timed, at 50 a second"),
     "repeats": (1, "runs of each load and peer, of which the quickest counts"),
@@ -44,8 +43,7 @@ SIZES = {
 
 def read_options():
     parser = argparse.ArgumentParser(prog="python -m bench", description=__doc__)
-    sections = f"default: {', '.join(SECTIONS)}; only on request: {', '.join(ON_REQUEST)}"
-    parser.add_argument("sections", nargs="*", metavar="SECTION", help=sections)
+    parser.add_argument("sections", nargs="*", metavar="SECTION", help=f"default: {', '.join(SECTIONS)}")
     parser.add_argument("--released", action="store_true", help="run the last release too, and compare")
     parser.add_argument("--runners", nargs="+", choices=RUNNERS, default=RUNNERS, help="where both apply")
     parser.add_argument(
@@ -63,8 +61,8 @@ def read_options():
             f"--{name}", type=size, default=default, metavar="N", help=f"{meaning} ({default:,})"
         )
     options = parser.parse_args()
-    if unknown := [name for name in options.sections if name not in SECTIONS + ON_REQUEST]:
-        parser.error(f"there is no section {unknown[0]!r}: choose from {', '.join(SECTIONS + ON_REQUEST)}")
+    if unknown := [name for name in options.sections if name not in SECTIONS]:
+        parser.error(f"there is no section {unknown[0]!r}: choose from {', '.join(SECTIONS)}")
     if options.histories and not any(options.histories.glob("*.mbox.xz")):
         parser.error(f"{options.histories} holds no *.mbox.xz")
     options.histories = options.histories or HISTORIES
@@ -89,7 +87,7 @@ def machine():
 
 async def measure(name, run):
     """A section that fails keeps the figures it has, and the others still run."""
-    section = import_module(f"bench.sections.{name.replace('-', '_')}")
+    section = import_module(f"bench.sections.{name}")
     print(f"{name}: {section.__doc__.splitlines()[0].replace('``', '')}", flush=True)
     figures, error, began = [], None, time.monotonic()
 

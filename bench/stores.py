@@ -27,8 +27,8 @@ class Store:
         with self.start(*arguments) as program:
             return program.finish()
 
-    def cost(self, *arguments, repeats=3):
-        return min(cost_of(*self.release.command, *arguments, *self.flags) for _ in range(repeats))
+    def cost(self, *arguments):
+        return cost_of(*self.release.command, *arguments, *self.flags)
 
     def output(self, *arguments):
         command = list(map(str, (*self.release.command, *arguments, *self.flags)))

@@ -3,11 +3,15 @@
 import json
 import shutil
 import time
+from functools import partial
 from urllib.parse import quote
 
 from bench.clients import get, serving
 from bench.programs import CURRENT, Cost, cost_of
 from bench.results import Figure
+
+TURNS = 5
+"""The machine's speed drifts, so what is compared takes turns, and the quickest of each counts."""
 
 
 async def measure(run, release):
@@ -27,16 +31,20 @@ async def measure(run, release):
         "suggest": ("suggest", pull),
         "report": ("report", "--repo", repo, "--quarter", _quarter_of(few, small, pull)),
     }
-    embedded = {}
     for name, arguments in questions.items():
-        embedded[name] = large.cost(*arguments)
-        for figure in _growth(name, small.cost(*arguments), embedded[name]):
+        for figure in _growth(name, *_in_turns(_asker(small, arguments), _asker(large, arguments))):
             yield figure
-    version = min(cost_of(*release.command, "--version") for _ in range(3))
-    yield Figure("inbox against --version", embedded["inbox"].seconds / version.seconds, "times", at_most=2)
+    inbox, version = _in_turns(
+        _asker(large, questions["inbox"]), partial(cost_of, *release.command, "--version")
+    )
+    yield Figure("inbox against --version", inbox.seconds / version.seconds, "times", at_most=2)
 
     routes = _routes(login, pull, repo)
-    before, after = (_first_answers(store, corpus, routes) for store, corpus in ((small, few), (large, many)))
+    turns = [(_first_answers(small, few, routes), _first_answers(large, many, routes)) for _ in range(TURNS)]
+    before, after = (
+        {route: min(costs[route] for costs in starts) for route in (*routes, None)}
+        for starts in zip(*turns, strict=True)
+    )
     for route in routes:
         yield Figure(
             f"serve {route[:50]}: growth", after[route].seconds / before[route].seconds, "times", at_most=1.5
@@ -46,18 +54,28 @@ async def measure(run, release):
 
     if "kafka" in run.options.runners and release is CURRENT:
         kafka = await run.loaded(release, "kafka", many)
-        connecting = max(kafka.cost("status").seconds - large.cost("status").seconds, 0)
+        there, here = _in_turns(_asker(kafka, ["status"]), _asker(large, ["status"]))
+        connecting = max(there.seconds - here.seconds, 0)
         worker = await run.load_timing(release, "kafka", many)
         yield Figure("kafka: connecting", connecting, "s")
         for copied, name in (("rows", "inbox"), ("rows and events", "report")):
             shutil.rmtree(run.scratch / "revtide", ignore_errors=True)
-            first, again = (kafka.cost(*questions[name], repeats=1).seconds for _ in range(2))
+            first, again = (kafka.cost(*questions[name]).seconds for _ in range(2))
             label = f"kafka: filling the replica with {copied}"
             yield Figure(label, first - again, "s")
             yield Figure(f"{label}, against one worker", (first - again) / worker.net, "times", at_most=0.5)
         for name, arguments in questions.items():
-            share = (kafka.cost(*arguments).seconds - connecting) / embedded[name].seconds
+            there, here = _in_turns(_asker(kafka, arguments), _asker(large, arguments))
+            share = (there.seconds - connecting) / here.seconds
             yield Figure(f"kafka: {name} against embedded, without connecting", share, "times", at_most=1.5)
+
+
+def _asker(store, arguments):
+    return partial(store.cost, *arguments)
+
+
+def _in_turns(first, second):
+    return map(min, zip(*[(first(), second()) for _ in range(TURNS)], strict=True))
 
 
 def _quarter_of(corpus, store, pull):

@@ -13,7 +13,7 @@ async def measure(run, release):
     store = await run.loaded(release, "embedded", run.history(run.options.embedded_events))
     yield Figure("ingest", store.seconds, "s")
     for form in FORMATS:
-        seconds = store.cost("export", "--format", form, "-o", folder := run.folder(), repeats=1).seconds
+        seconds = store.cost("export", "--format", form, "-o", folder := run.folder()).seconds
         yield Figure(f"{form}: export", seconds, "s")
         yield Figure(f"{form}: against the ingest", seconds / store.seconds, "times", at_most=1)
     with duckdb.connect() as database:

@@ -12,10 +12,11 @@ MEGABYTES = {"embedded": 300, "kafka": 600}
 """For a million events. The embedded store's is for any number."""
 
 
-async def measure(run, release, sizes=None):
+async def measure(run, release):
+    sizes = run.options.scale_small, run.options.scale_large
     for runner in run.options.runners:
         costs, few = [], await run.loaded(release, runner, run.history(FEW_EVENTS))
-        for size in (sizes := sizes or (run.options.scale_small, run.options.scale_large)):
+        for size in sizes:
             corpus, label = run.history(size), f"{runner}, {size:,} events"
             store = await run.store(release, runner).load(corpus, corpus.jsonl)
             limit = MEGABYTES[runner] * (max(size // 10**6, 1) if runner == "kafka" else 1)
