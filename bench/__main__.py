@@ -25,6 +25,8 @@ SECTIONS = (
     "worker", "embedded", "asking", "export", "streams", "past", "thread", "hot", "latency", "disk", "scale",
     "github", "webhook",
 )  # fmt: skip
+WITHOUT_A_RELEASE = ("github", "webhook")
+"""The last release has no such sources."""
 RUNNERS = ("embedded", "kafka")
 HISTORIES = CACHE.parent.parent / "shared" / "data" / "histories"
 SIZES = {
@@ -98,7 +100,7 @@ async def measure(name, run):
     try:
         async for figure in section.measure(run, CURRENT):
             note(figure)
-        if run.options.released:
+        if run.options.released and name not in WITHOUT_A_RELEASE:
             release = last_release()
             earlier = [figure async for figure in section.measure(run, release)]
             for figure in beside(figures, earlier, release.name):
