@@ -45,7 +45,8 @@ def build_app(arguments: list[str]) -> typer.Typer:
         pretty_exceptions_enable=False,
         context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
     )
-    for name in [name for name in COMMANDS if [name] == arguments[:1]] or COMMANDS:
+    asked_for = [name for name in COMMANDS if [name] == arguments[:1]]
+    for name in asked_for or (() if arguments == ["--version"] else COMMANDS):
         command = getattr(import_module(f"revtide.cli.{name}"), name)
         app.command(name, epilog=command.epilog)(command)
     return app
