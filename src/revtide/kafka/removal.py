@@ -83,6 +83,6 @@ async def _removed(admin: Admin, before: Mapping[TopicPartition, int], compacted
 async def _alter(admin: Admin, wanted: Mapping[str, Mapping[str, str]]) -> None:
     if refusal := await change_settings(admin, wanted):
         raise RevtideError(
-            f"the broker would not change the {_POLICY} of {refusal[1]}, to remove its old records:"
-            f" {refusal[2] or 'this user may lack the AlterConfigs right'}"
+            f"the broker would not change the {_POLICY} of {refusal.topic}, to remove its old records:"
+            f" {refusal.words or 'this user may lack the AlterConfigs right'}"
         )

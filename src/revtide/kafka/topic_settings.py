@@ -126,12 +126,18 @@ async def own_settings(admin: Admin, topics: Iterable[str]) -> dict[str, dict[st
     return found
 
 
-async def change_settings(admin: Admin, wanted: Mapping[str, Config]) -> tuple[int, str, str | None] | None:
-    """Gives the topics these settings. If the broker refuses, returns its code, the topic and its words."""
+class Refusal(NamedTuple):
+    code: int
+    topic: str
+    words: str | None
+
+
+async def change_settings(admin: Admin, wanted: Mapping[str, Config]) -> Refusal | None:
+    """Gives the topics these settings, unless the broker refuses."""
     asked = [ConfigResource(ConfigResourceType.TOPIC, topic, dict(own)) for topic, own in wanted.items()]
     responses = await admin.alter_configs(asked) if asked else []
     answers = [one for response in responses for one in response.resources]
-    return next(((code, topic, message) for code, message, _type, topic in answers if code), None)
+    return next((Refusal(code, topic, message) for code, message, _type, topic in answers if code), None)
 
 
 async def _described(admin: Admin, topics: Iterable[str]) -> list[tuple[int, str, list[Any]]]:
@@ -168,7 +174,7 @@ async def _alter(admin: Admin, topic: str, own: Config, choices: list[Config]) -
     for choice in choices:
         if not (refusal := await change_settings(admin, {topic: {**own, **choice}})):
             return 0
-        code = refusal[0]
+        code = refusal.code
     return code
 
 

@@ -99,7 +99,7 @@ def read_digests(settings: Settings, logins: Iterable[str | None]) -> dict[str |
     """By login as it was given. None stands for the attention list."""
     digests, scope = {}, settings.scope()
     with open_store(settings, [*TOPICS, "alerts"], scope, present=True) as store:
-        findings = [key for (key,) in store.values("findings", ["key"], Query())]
+        findings = store.column("findings", "key")
         recipe = f"{version('revtide')} {Recipe.current(store.rules.stored).fingerprint} {findings}"
         newest = store.models(PullRequest, Query(scope, order=("-last_day", "-last_at"), limit=1))
         last_event = next((row.last_at or row.last_day for row in newest), None)

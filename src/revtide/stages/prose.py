@@ -111,10 +111,8 @@ def _any_of(phrases: Iterable[str]) -> str:
 
 
 def _starting_a_clause(pattern: str) -> re.Pattern[str]:
-    start, question = (
-        r"[ *]*+(?:- )?+(?=[a-z@/-])(?:@[\w-]++ ++){0,5}+",
-        "(?:is|was|has) (?:it|this|that|the) ",
-    )
+    start = r"[ *]*+(?:- )?+(?=[a-z@/-])(?:@[\w-]++ ++){0,5}+"
+    question = "(?:is|was|has) (?:it|this|that|the) "
     skipped = rf"{start}(?!{question})(?:{_any_of(_FILLERS)} ){{0,6}}+"
     return re.compile(rf"[{_BREAKS}](?={skipped}(?:{pattern})(?![\w']|[.,]\d| cancel))")
 

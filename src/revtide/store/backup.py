@@ -7,7 +7,6 @@ from contextlib import closing
 from pathlib import Path
 
 import msgspec
-from zstandard import ZstdError
 
 from revtide.store.compression import unpacked
 from revtide.store.database import damaged, explained, log_of, open_existing, open_file, snapshot
@@ -84,7 +83,7 @@ def _is_past_of(other: sqlite3.Connection, store: sqlite3.Connection) -> bool:
 
 
 def _check(connection: sqlite3.Connection, path: Path) -> None:
-    """SQLite checks only its own structure, so the values are tried too."""
+    """SQLite checks only its own structure, so the values are tried too. Call it inside ``explained``."""
     with snapshot(connection):
         if (found := connection.execute("PRAGMA integrity_check(1)").fetchone()[0]) != "ok":
             raise damaged(path, found.splitlines()[-1])
@@ -97,7 +96,7 @@ def _check(connection: sqlite3.Connection, path: Path) -> None:
                 unpacked(part)
             for (row,) in connection.execute("SELECT value FROM rows WHERE value NOT NULL"):
                 msgspec.json.decode(unpacked(row))
-        except (ZstdError, msgspec.DecodeError, UnicodeError):
+        except (msgspec.DecodeError, UnicodeError):
             raise damaged(path, "a value cannot be read") from None
 
 

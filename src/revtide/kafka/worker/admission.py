@@ -10,14 +10,14 @@ from contextlib import suppress
 from datetime import UTC, date, datetime, time, timedelta
 from typing import NoReturn
 
-from revtide.kafka.connection import answering, open_admin, open_consumer
+from revtide.kafka.connection import answering, open_admin
 from revtide.kafka.coordination import AGREED, DAY, EVENTS_TOPIC, ROW_TOPIC, AgreedRecipe, Work, time_note
 from revtide.kafka.derived_topics import begin_empty_topics, damaged_topic
 from revtide.kafka.layout import Layout, ensure_layout
 from revtide.kafka.progress import Progress, open_progress, require_group
 from revtide.kafka.recompute import lock_group, recompute
 from revtide.kafka.sink import write_notes
-from revtide.kafka.tail import Tail
+from revtide.kafka.tail import open_tail
 from revtide.kafka.topic_settings import fence_topics
 from revtide.kafka.worker.shard import StartAgain
 from revtide.privacy.register import Register
@@ -96,10 +96,8 @@ async def admit(settings: Settings) -> tuple[Layout, AgreedRecipe, Register]:
 async def _agree_first(progress: Progress, settings: Settings, recipe: Recipe) -> None:
     """For a new prefix, or one whose notes were deleted. Empty tables must not go on from old offsets."""
     layout = progress.layout
-    agreed, rows = (
-        AgreedRecipe.of(recipe, layout),
-        await progress.ends(*map(layout.public, layout.row_topics)),
-    )
+    agreed = AgreedRecipe.of(recipe, layout)
+    rows = await progress.ends(*map(layout.public, layout.row_topics))
     if any(rows.values()) or any(offset > 0 for offset in (await progress.committed()).values()):
         logger.warning("%s has lost records: computing the aggregates again from the events", layout.notes)
         agreed = agreed.pending("repair", recipe)
@@ -167,8 +165,8 @@ async def watch_prefix(settings: Settings, layout: Layout, agreed: AgreedRecipe)
     while True:
         await asyncio.sleep(_LOOK_SECONDS)
         with suppress(UnavailableError):  # The lease decides how long the broker may be away.
-            async with open_admin(settings) as admin, open_consumer(settings) as consumer:
-                progress = Progress(admin, Tail(consumer, settings), layout, settings)
+            async with open_admin(settings) as admin, open_tail(settings) as tail:
+                progress = Progress(admin, tail, layout, settings)
                 while True:
                     await progress.notes.refresh()
                     if progress.notes.agreed != agreed:
