@@ -155,10 +155,10 @@ class PeriodTally(RepositoryTally):
     def __init__(self, period: Period, rules: Rules) -> None:
         super().__init__("", period.last.toordinal(), rules, horizon=period.days)
 
-    @cached_property
+    @property
     def sums(self) -> Sums:
         """With every reviewer, merger and length of time, where ``window`` has only the largest."""
-        return dict(self.windows({"period": self._horizon}))["period"]
+        return self.last_days(self._horizon)
 
     @cached_property
     def window(self) -> RepositoryWindow:

@@ -91,9 +91,7 @@ def _windows(pull_request: PullRequestState) -> dict[str, dict[str, int]]:
     for name, span in spans.items():
         before, comments, review_comments, reviewers = pull_request.day - span, 0, 0, 0
         for speaker in pull_request.speakers.values():
-            if speaker.last_day > before and (
-                count := sum([n for day, n in speaker.days.items() if day > before])
-            ):
+            if speaker.last_day > before and (count := speaker.comments_after(before)):
                 comments += count
                 if speaker.role == "review_comment":
                     review_comments += count

@@ -37,6 +37,14 @@ class Speaker(Struct):
     """Comments on each day, earliest first."""
     files: dict[str, int] = {}
 
+    def comments_after(self, before: int) -> int:
+        count = 0
+        for day, comments in reversed(self.days.items()):
+            if day <= before:
+                break
+            count += comments
+        return count
+
 
 class PullRequestState:
     __slots__ = (

@@ -12,7 +12,7 @@ from revtide.model.rows import Repository, RepositoryWindow
 from revtide.model.rules import Rules
 from revtide.stages import reviewers
 from revtide.stages.activity import Activity, Milestones, Sums, activity_of, count, has_early_number
-from revtide.stages.days import as_date, next_crossing, widening
+from revtide.stages.days import as_date, next_crossing
 from revtide.stages.long_threads import by_speaker, in_slices, is_long
 from revtide.stages.pull_request_state import PullRequestState
 from revtide.stages.rollup import Tally, summed_by
@@ -68,9 +68,11 @@ class RepositoryTally(Tally):
         self._witnesses: dict[str, int] = {}
         self._horizon = horizon or rules.horizon
         self._recent: dict[int, Sums] = {}
+        self._windows: dict[int, Sums] = {}
+        """By length, those that were asked for today."""
 
     def move_to(self, day: int) -> None:
-        self.day = day
+        self.day, self._windows = day, {}
         self._recent = {one: sums for one, sums in self._recent.items() if one > day - self._horizon}
 
     def due(self) -> int | None:
@@ -123,11 +125,12 @@ class RepositoryTally(Tally):
                 bump(sums.counts, measure, sign)
 
     def _on(self, day: int) -> Sequence[Sums]:
-        if not day or day <= self.day - self._horizon:
+        """The sums of that day, and of the windows that hold it."""
+        if not day or (age := self.day - day) >= self._horizon:
             return ()
         if (sums := self._recent.get(day)) is None:
             sums = self._recent[day] = Sums()
-        return (sums,)
+        return [sums, *[window for span, window in self._windows.items() if 0 <= age < span]]
 
     @property
     def backlog_is_lower_bound(self) -> bool:
@@ -150,7 +153,7 @@ class RepositoryTally(Tally):
             "backlog": self.totals["open"],
             "unanswered": self.totals["unanswered"],
             "without_opening": self.totals["without_opening"],
-            "windows": {name: self.figures(sums) for name, sums in self.windows(self.rules.spans)},
+            "windows": {name: self.figures(self.last_days(span)) for name, span in self.rules.spans.items()},
             "backlog_is_lower_bound": self.backlog_is_lower_bound,
             "merges_unreported": self.merges_unreported,
             "dormant": self.totals["dormant"],
@@ -158,13 +161,14 @@ class RepositoryTally(Tally):
             "key": self.key,
         }
 
-    def windows(self, spans: Mapping[str, int]) -> Iterator[tuple[str, Sums]]:
-        """Shortest first. Each is valid until the next is asked for."""
-        period = Sums()
-        for name, days in widening(self._recent, self.day, spans):
-            for sums in days:
-                period.take_in(sums)
-            yield name, period
+    def last_days(self, span: int) -> Sums:
+        """It is added up once a day, and from then on each part goes straight into it."""
+        if span not in self._windows:
+            window = self._windows[span] = Sums()
+            for day, sums in self._recent.items():
+                if 0 <= self.day - day < span:
+                    window.take_in(sums)
+        return self._windows[span]
 
     def figures(self, period: Sums) -> dict[str, Any]:
         """The fields of ``RepositoryWindow``."""
@@ -186,7 +190,7 @@ class RepositoryTally(Tally):
 
     def signals(self) -> tuple[Mapping[str, bytes], bool]:
         """Tells the reviewer stage, which alone publishes a person's alert, who has too large a share."""
-        _, period = next(self.windows({"overloaded": self.rules.overloaded_days}))
+        period = self.last_days(self.rules.overloaded_days)
         if (total := period.review_comments) < self.rules.overloaded_min_comments:
             return {}, True
         dominant = (login for login, n in period.reviews.items() if n / total > self.rules.overloaded_share)

@@ -1,6 +1,7 @@
 """Exact summaries of counts and durations."""
 
 from collections.abc import Hashable, Iterable, Mapping, Sequence
+from itertools import chain, repeat, starmap
 from typing import TypeVar
 
 K = TypeVar("K", bound=Hashable)
@@ -51,4 +52,4 @@ def bump(counts: dict[K, int], key: K, amount: int) -> None:
 
 def spelled_out(counts: Mapping[int, int]) -> list[int]:
     """Each value as often as it was counted, in ascending order."""
-    return sorted([value for value, count in counts.items() for _ in range(count)])
+    return sorted(chain.from_iterable(starmap(repeat, counts.items())))
