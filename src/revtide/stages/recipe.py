@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Mapping
+from functools import lru_cache
 from typing import Annotated, Any
 
 from pydantic import BaseModel, BeforeValidator, ValidationError
@@ -22,14 +23,16 @@ def _without_misspelt_logins(stored: Any) -> Any:
     if not isinstance(stored, dict):
         return stored
 
-    def is_valid(name: str, entry: str) -> bool:
-        try:
-            return bool(Rules.model_validate({name: [entry]}))
-        except ValidationError:
-            return False
-
     names = stored.keys() & {"bot_logins", "extra_bots", "people"}
-    return stored | {name: [entry for entry in stored[name] if is_valid(name, entry)] for name in names}
+    return stored | {name: [entry for entry in stored[name] if _is_valid(name, entry)] for name in names}
+
+
+@lru_cache(2**12)
+def _is_valid(rule: str, entry: str) -> bool:
+    try:
+        return bool(Rules.model_validate({rule: [entry]}))
+    except ValidationError:
+        return False
 
 
 StoredRules = Annotated[Rules, BeforeValidator(_without_misspelt_logins)]
