@@ -54,7 +54,7 @@ def show(
     topic, style = what.strip().lower(), chosen_format(settings)
     if topic.replace("_", "-") in ROW_TOPICS:  # A user's own stage can have an underscore in its name.
         topic = topic.replace("_", "-")
-    with open_store(settings, _needs(settings, topic, style)) as store:
+    with open_store(settings, _needs(settings, topic, key, style)) as store:
         if topic not in store.topics:
             raise typer.BadParameter(f"{what!r} is not one of {', '.join(store.topics)}")
         wanted = _wanted(store, settings, topic, key)
@@ -78,13 +78,14 @@ def print_summary(settings: Settings) -> None:
                 print()
 
 
-def _needs(settings: Settings, topic: str, style: str) -> list[str]:
+def _needs(settings: Settings, topic: str, key: str | None, style: str) -> list[str]:
     """Only these are copied from Kafka, or computed for another day."""
     scope, needs = settings.scope(), [topic, "repositories"]
     has_sum = style == "table" and not scope.single and (topic == "history" or bool(scope))
     if topic in ("repositories", "history") and (settings.combined or has_sum):
         needs.append("events")
-    return [*needs, "pull-requests"] if topic in ("alerts", "reviewers") else needs
+    may_be_an_author = topic == "reviewers" and key  # Only a pull request names one who never reviewed.
+    return [*needs, "pull-requests"] if topic == "alerts" or may_be_an_author else needs
 
 
 def _wanted(store: Store, settings: Settings, topic: str, typed: str | None) -> Wanted:

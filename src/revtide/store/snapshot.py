@@ -34,9 +34,6 @@ R = TypeVar("R", bound=BaseModel)
 Threads = Iterator[tuple[str, list[bytes]]]
 """Keys, each with the JSON of its events or with the values that ``event_blocks`` holds for them."""
 
-ALWAYS_NEEDED = ("pull-requests", "findings")
-"""A computation for a reader gives these too: the first stage's facts, and the rules in effect."""
-
 _ALL = Query()
 
 
@@ -128,7 +125,7 @@ class Store:
     def on_days(self, days: Iterable[date], topics: Collection[str]) -> Iterator["Store"]:
         """Those topics as they stood on each of these days, which ascend. Each is valid until the next."""
         with closing(create_scratch()) as scratch:
-            publisher = Publisher(self._log, scratch, self.stored_rules, {*ALWAYS_NEEDED, *topics})
+            publisher = Publisher(self._log, scratch, self.stored_rules, topics)
             for day in days:
                 with writing(scratch):
                     publisher.publish(day)

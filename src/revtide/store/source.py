@@ -34,13 +34,13 @@ from revtide.store.position import Position, newest_day, position_of, resolve_da
 from revtide.store.publisher import Publisher
 from revtide.store.rows import RowWriter, tables_in
 from revtide.store.schema import FORMAT, format_of
-from revtide.store.snapshot import ALWAYS_NEEDED, Store
+from revtide.store.snapshot import Store
 from revtide.support.errors import RevtideError, UnavailableError
 from revtide.support.text import counted
 
 _MIDNIGHT_GRACE_SECONDS = 5
 """How long a reader leaves a running feed to move the store on to a new day."""
-_BY_REPOSITORY = {*ALWAYS_NEEDED, "repositories", "history", "events", "rejected"}
+_BY_REPOSITORY = {"pull-requests", "findings", "repositories", "history", "events", "rejected"}
 """Given the findings, one repository's part of these does not depend on any other."""
 _POLL_SECONDS = 0.02
 _RECHECK_SECONDS = 1
@@ -198,8 +198,7 @@ class Source(ABC):
             raise UnavailableError("the store was closed")
 
     def _recomputed(self, log: Log) -> sqlite3.Connection | None:
-        topics = None if self._needs is None else {*ALWAYS_NEEDED, *self._needs}
-        return self._view.recomputed(log, topics, self._check)
+        return self._view.recomputed(log, self._needs, self._check)
 
 
 class FileSource(Source):
