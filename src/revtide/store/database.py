@@ -4,12 +4,14 @@ import asyncio
 import logging
 import os
 import sqlite3
+import sys
 import threading
 import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
+from types import NoneType
 from typing import TypeVar
 
 from zstandard import ZstdError
@@ -25,6 +27,10 @@ _PASSING = tuple(f"SQLITE_{name}" for name in ("BUSY", "LOCKED", "FULL", "IOERR"
 
 T = TypeVar("T")
 logger = logging.getLogger(__name__)
+
+if sys.version_info < (3, 12):  # It would search for an adapter each time, which takes longer than the write.
+    sqlite3.register_adapter(NoneType, lambda _: None)
+    sqlite3.register_adapter(bytes, bytes)
 
 
 @contextmanager

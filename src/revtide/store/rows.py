@@ -10,12 +10,14 @@ from dataclasses import dataclass, field
 from datetime import date
 from functools import lru_cache
 from hashlib import blake2b
+from types import NoneType
 from typing import Any
 
 import msgspec
 
 from revtide.model.change import Change
 from revtide.model.selection import Scope
+from revtide.stages.table import to_json
 from revtide.store.columns import WINDOWS, Field, Schema, columns_of, read_fields, stored_fields
 from revtide.store.compression import compressed
 from revtide.support.batches import in_batches
@@ -35,8 +37,9 @@ _AUTHOR_IS_NEW = """CAST(CASE WHEN t.author IS NOT NULL AND t.opened_day IS NOT 
         OR coalesce(e.opened_at, e.opened_day) = coalesce(t.opened_at, t.opened_day) AND e.number < t.number)
 ) END AS BIGINT) AS author_is_new"""
 
-_Cells = tuple[list[Any], set[int | str]]
-"""A row's columns, and what it has in ``members``."""
+_AS_THEY_ARE = frozenset({str, NoneType, bool, float})
+_Row = dict[str, Any]
+_decode = msgspec.json.Decoder().decode
 
 
 @dataclass(frozen=True)
@@ -65,12 +68,12 @@ class TopicTable:
         self.exported = columns_of(fields, windows)
         # Scalars come first, where a scan finds them soon.
         kept = (one for one in self.exported if one.name != "key")
-        self.columns = sorted(kept, key=lambda one: bool(one.window or not self.fields[one.field].is_scalar))
+        self.columns = sorted(kept, key=lambda one: 2 if one.window else not self.fields[one.field].is_scalar)
         self._names = [one.name for one in self.columns]
-        self._sources = [
-            (one.window, one.field, None if one.window else self.fields[one.field].default)
-            for one in self.columns
-        ]
+        self._defaults = {one.field: self.fields[one.field].default for one in self.columns if not one.window}
+        self._figures = {name: [one.field for one in self.columns if one.window == name] for name in windows}
+        named = "".join(f", {quoted(name)}" for name in self._names)
+        self.insert = f"INSERT INTO {self.name} (_id, key{named}) VALUES (?, ?{', ?' * len(self._names)})"
         lists = [one.name for one in fields if not one.is_scalar and one.name in _LOOKED_INTO]
         self._looked_into = [] if topic == "history" else lists
 
@@ -95,15 +98,22 @@ class TopicTable:
         cells += [_AUTHOR_IS_NEW] * (self.topic == "pull-requests")
         return f"SELECT {', '.join(cells)} FROM {self.name} AS t"
 
-    def cells(self, value: bytes) -> _Cells:
-        row = msgspec.json.decode(value)
-        members = {self._member(name, one) for name in self._looked_into for one in row.get(name) or ()}
-        windows = row.get(WINDOWS) or {}
-        found = [
-            (windows.get(window, {}) if window else row).get(name, default)
-            for window, name, default in self._sources
+    def cells(self, row: _Row) -> list[Any]:
+        """A value for each column, as SQLite takes it."""
+        cells, windows = list(map(row.get, self._defaults, self._defaults.values())), row.get(WINDOWS) or {}
+        for window, figures in self._figures.items():
+            cells += map(windows.get(window, {}).get, figures) if figures else ()
+        return [
+            one if type(one) in _AS_THEY_ARE or (type(one) is int and abs(one) < 2**63) else _json(one)
+            for one in cells
         ]
-        return [cell if cell is None or type(cell) is str else _plain(cell) for cell in found], members
+
+    def members(self, row: _Row, other: _Row | None = None) -> Iterator[int | str]:
+        """What the row has in ``members``, and the other has not."""
+        for name in self._looked_into:
+            if some := row.get(name):
+                for one in set(some).difference((other and other.get(name)) or ()):
+                    yield self._member(name, one)
 
     def select(self, what: str, query: Query, *, in_order: bool = True) -> tuple[str, list[object]]:
         """A statement and its parameters."""
@@ -243,34 +253,33 @@ class RowWriter:
             self._add(table, [(key, value) for key, value in changed if value and not held.get(key)])
             for key, value in changed:
                 if old := held.get(key):
-                    self._change(table, key, table.cells(old), table.cells(value) if value else None)
+                    self._change(table, key, _decode(old), _decode(value) if value else None)
 
     def _add(self, table: TopicTable, rows: Sequence[tuple[str, bytes]]) -> None:
         if not rows:
             return
         (last,) = self._connection.execute(f"SELECT coalesce(max(_id), 0) FROM {table.name}").fetchone()
-        added = [(number, key, *table.cells(value)) for number, (key, value) in enumerate(rows, last + 1)]
+        added = [(number, key, _decode(value)) for number, (key, value) in enumerate(rows, last + 1)]
         self._connection.executemany(
-            f"INSERT INTO {table.name} VALUES (?, ?{', ?' * len(table.columns)})",
-            [(number, key, *columns) for number, key, columns, _ in added],
+            table.insert, [(number, key, *table.cells(row)) for number, key, row in added]
         )
-        self._add_members((member, number) for number, _, _, members in added for member in members)
+        self._add_members([(member, number) for number, _, row in added for member in table.members(row)])
 
-    def _change(self, table: TopicTable, key: str, old: _Cells, new: _Cells | None) -> None:
+    def _change(self, table: TopicTable, key: str, old: _Row, new: _Row | None) -> None:
         """Only what differs is written, since each index that is touched costs a page in the log."""
         execute = self._connection.execute
         query = f"SELECT _id FROM {table.name} WHERE key = ?1 COLLATE NOCASE AND key = ?1"
         [(number,)] = execute(query, [key]).fetchall()
-        columns, members = new or (old[0], set())
-        pairs = zip(table.columns, old[0], columns, strict=True)
+        for member in table.members(old, new):
+            execute("DELETE FROM members WHERE member = ? AND id = ?", (member, number))
+        if new is None:
+            execute(f"DELETE FROM {table.name} WHERE _id = ?", [number])
+            return
+        self._add_members((member, number) for member in table.members(new, old))
+        pairs = zip(table.columns, table.cells(old), table.cells(new), strict=True)
         if differing := {column.name: now for column, before, now in pairs if now != before}:
             assigned = ", ".join(f"{quoted(name)} = ?" for name in differing)
             execute(f"UPDATE {table.name} SET {assigned} WHERE _id = ?", [*differing.values(), number])
-        if new is None:
-            execute(f"DELETE FROM {table.name} WHERE _id = ?", [number])
-        for member in old[1] - members:
-            execute("DELETE FROM members WHERE member = ? AND id = ?", (member, number))
-        self._add_members((member, number) for member in members - old[1])
 
     def _add_members(self, members: Iterable[tuple[int | str, int]]) -> None:
         self._connection.executemany("INSERT INTO members VALUES (?, ?)", members)
@@ -294,7 +303,11 @@ def _plain(value: object) -> object:
     """As SQLite takes it."""
     if value is None or isinstance(value, str | float) or (isinstance(value, int) and abs(value) < 2**63):
         return value
-    return str(value) if isinstance(value, date) else msgspec.json.encode(value).decode()
+    return str(value) if isinstance(value, date) else _json(value)
+
+
+def _json(value: object) -> str:
+    return to_json(value).decode()
 
 
 @lru_cache(2**14)
