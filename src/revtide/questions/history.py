@@ -50,10 +50,10 @@ def histories(store: Store, scope: Scope, where: Mapping[str, object]) -> list[H
     return filled(store.models(History, Query(scope, where=where)), store.as_of) if store.as_of else []
 
 
-def combined_history(store: Store, scope: Scope, unit: Unit) -> list[History]:
-    """One row for each period, oldest first, as if the repositories were one."""
+def combined_history(store: Store, scope: Scope, unit: Unit, since: date = date.min) -> list[History]:
+    """One row for each period from that day on, oldest first, as if the repositories were one."""
     if store.count("repositories", Query(scope)) < 2 or not store.as_of:
-        return histories(store, scope, {"unit": unit})
+        return [row for row in histories(store, scope, {"unit": unit}) if row.last_day >= since]
     by_day = defaultdict(list)
     for _, value in store.select("history", Query(scope, where={"unit": unit})):
         row = _decode(value)
@@ -63,12 +63,13 @@ def combined_history(store: Store, scope: Scope, unit: Unit) -> list[History]:
         sums = Sums()
         for row in rows:
             standings[row.repo] = Standing(row.backlog, row.backlog_is_lower_bound, row.witnesses)
-            sums.take_in(_sums_in(store, row))
+            if row.last_day >= since:  # An earlier one gives only the backlog that it leaves.
+                sums.take_in(_sums_in(store, row))
         period = periods_of(day.toordinal())[UNITS.index(unit)]
         backlogs, are_bounds, witnesses = zip(*standings.values(), strict=True)
         standing = Standing(sum(backlogs), any(are_bounds), tuple(sorted(set().union(*witnesses))))
         combined.append(History.model_validate(history_row(_name(scope), period, sums, standing)))
-    return filled(combined, store.as_of)
+    return [row for row in filled(combined, store.as_of) if row.last_day >= since]
 
 
 def combined_repository(store: Store, scope: Scope) -> Repository | None:

@@ -200,8 +200,7 @@ def _trend(store: Store, figures: Figures) -> list[History]:
     if store.as_of is None or mail is None:
         return []
     months = range(max(month_of(end) - TREND_MONTHS + 1, mail.months.start), mail.months.stop)
+    rows = combined_history(store, figures.scope, "month", since=Period.of_months(months).first)
     return [
-        row
-        for row in combined_history(store, figures.scope, "month")
-        if month_of(row.first_day) in months and min(row.last_day, store.as_of) <= end
+        row for row in rows if month_of(row.first_day) in months and min(row.last_day, store.as_of) <= end
     ]
