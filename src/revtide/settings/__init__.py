@@ -1,12 +1,13 @@
 """Every setting, under one name as a flag, a ``REVTIDE_*`` variable and a key in a TOML file."""
 
 import logging
+import os
 import shlex
 from collections.abc import Iterable
 from pathlib import Path
 
 from pydantic import Field, SecretStr, field_validator
-from pydantic_settings import BaseSettings, SettingsConfigDict
+from pydantic_settings import BaseSettings, PydanticBaseSettingsSource, SettingsConfigDict
 
 from revtide.model.rules import Rules
 from revtide.model.setting_types import Words
@@ -19,6 +20,10 @@ from revtide.settings.reports import ReportSettings
 from revtide.settings.store import StoreSettings
 
 logger = logging.getLogger(__name__)
+
+
+def has_variables() -> bool:
+    return any(name.upper().startswith("REVTIDE_") for name in os.environ)
 
 
 class Settings(
@@ -41,6 +46,17 @@ class Settings(
         (), description="Stages of your own to compute, by the names of their entry points."
     )
     reset: Words = Field((), description="Rules to put back to their defaults, by name.")
+
+    @classmethod
+    def settings_customise_sources(  # type: ignore[override]
+        cls,
+        _: type[BaseSettings],
+        init_settings: PydanticBaseSettingsSource,
+        env_settings: PydanticBaseSettingsSource,
+        **_unused: PydanticBaseSettingsSource,
+    ) -> tuple[PydanticBaseSettingsSource, ...]:
+        """Each source takes milliseconds to look for every field, even if it has none."""
+        return (init_settings, env_settings) if has_variables() else (init_settings,)
 
     @field_validator("reset")
     @classmethod

@@ -10,7 +10,7 @@ from typing import Any
 from pydantic import ValidationError
 from pydantic_settings import EnvSettingsSource
 
-from revtide.settings import Settings
+from revtide.settings import Settings, has_variables
 from revtide.support.errors import RevtideError, first_problem
 
 COMMANDS = (
@@ -25,7 +25,7 @@ def load_settings(flags: Mapping[str, Any], command: str | None = None) -> Setti
     path = given.get("config") or os.environ.get("REVTIDE_CONFIG")
     layers = [
         (f"{path}: {{key}}", _read_file(Path(path), command) if path else {}),
-        ("REVTIDE_{variable}", EnvSettingsSource(Settings)()),
+        ("REVTIDE_{variable}", EnvSettingsSource(Settings)() if has_variables() else {}),
         ("--{flag}", given),
     ]
     values: dict[str, Any] = {}
