@@ -7,9 +7,9 @@ import html
 import re
 from collections.abc import Callable, Iterator
 from datetime import date
-from functools import partial
+from functools import cache, partial
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
+from jinja2 import Environment, PackageLoader, StrictUndefined, Template
 from markdown_it import MarkdownIt
 from markupsafe import Markup
 
@@ -25,36 +25,41 @@ from revtide.support.text import counted, harmless, listed
 
 MAX_PADDING = 50
 MAX_TITLE = 140
+_MARKDOWN = MarkdownIt("commonmark")
 _MARKUP = re.compile(r"[\\`*_\[\]|~$]|:(?=//)|(?<=www)\.", re.IGNORECASE)
 _WRAPPED = re.compile(r"(?<=.)\n(?![\n|<>]|\Z)")
 _BETWEEN_CELLS = re.compile(r"(?<!\\)\|")
 
 
 def render(report: Report, *, as_html: bool) -> str:
-    markdown, pages = MarkdownIt("commonmark"), _environment(_spelled_out)
+    words, page = _templates(report.now.rules.github_site, report.has_one_owner, as_html)
+    title = f"Code review, {report.now.asked.name}"
+    text = words.render(
+        vars(report), report=report, title=title, as_html=as_html, measures=measures, charts=charts,
+        much=(MUCH_PULL_REQUESTS, MUCH_COMMENTS), Period=Period,
+    )  # fmt: skip
+    text = _WRAPPED.sub(" ", re.sub(r"(?m)^ +| +$", "", text))
+    text = re.sub(r"\n{3,}", "\n\n", text).strip() + "\n"
+    return page.render(title=title, body=Markup(_MARKDOWN.render(text))) + "\n" if page else text
+
+
+@cache
+def _templates(site: str, has_one_owner: bool, as_html: bool) -> tuple[Template, Template | None]:
+    """For the words, and for the page around them."""
+    words, pages = _environment(_as_markdown), _environment(_spelled_out)
     pages.filters["axis_top"] = charts.axis_top
-    words, site = _environment(_as_markdown), report.now.rules.github_site
     words.filters.update(
         counted=counted, listed=listed, largest=largest, largest_first=largest_first, median=median,
         duration=measures.duration, percent=measures.percent, day=date.fromordinal, month=_month,
         person=partial(_person, site), repository=partial(_repository, site),
         title=partial(_title, site), note=_note,
         entry_of=lambda key, entries: entries[key],
-        cite=partial(_cite, site, without_owner=report.has_one_owner),
+        cite=partial(_cite, site, without_owner=has_one_owner),
         share=_share_as_bar if as_html else measures.percent,
-        table=partial(_html_table, markdown.renderInline) if as_html else _markdown_table,
+        table=partial(_html_table, _MARKDOWN.renderInline) if as_html else _markdown_table,
         draw=lambda chart: Markup(pages.get_template("chart.html").render(chart=chart)),
     )  # fmt: skip
-    title = f"Code review, {report.now.asked.name}"
-    text = words.get_template("report.md").render(
-        vars(report), report=report, title=title, as_html=as_html, measures=measures, charts=charts,
-        much=(MUCH_PULL_REQUESTS, MUCH_COMMENTS), Period=Period,
-    )  # fmt: skip
-    text = _WRAPPED.sub(" ", re.sub(r"(?m)^ +| +$", "", text))
-    text = re.sub(r"\n{3,}", "\n\n", text).strip() + "\n"
-    if not as_html:
-        return text
-    return pages.get_template("page.html").render(title=title, body=Markup(markdown.render(text))) + "\n"
+    return words.get_template("report.md"), pages.get_template("page.html") if as_html else None
 
 
 def _environment(finalize: Callable[[object], object]) -> Environment:
