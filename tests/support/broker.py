@@ -27,6 +27,13 @@ __all__ = [
     "three_brokers",
 ]
 
+_FOR_MANY_SMALL_TOPICS = {
+    "log.cleaner.backoff.ms": 2000,
+    "log.index.size.max.bytes": 2**16,
+    "metric.reporters": "",
+    "metrics.jmx.exclude": ".*",
+}
+
 
 def started_broker(folder, **options):
     """A broker of the caller's own, to use in a ``with``. It takes the options of Broker."""
@@ -61,7 +68,7 @@ def sharing_a_broker():
     @cache
     def start():
         folder = Path(running.enter_context(tempfile.TemporaryDirectory()))
-        return running.enter_context(Broker(folder, properties={"log.cleaner.backoff.ms": 2000}))
+        return running.enter_context(Broker(folder, properties=_FOR_MANY_SMALL_TOPICS))
 
     with ExitStack() as running, TCPServer((HOST, 0), Starter) as server:
         os.environ["TEST_BROKER_STARTER"] = str(server.server_address[1])

@@ -146,9 +146,11 @@ def _pull_request(pull: Pull, windows, rules):
 
 
 def _reviewer(login, pulls, windows, rules):
-    comments = [one for pull in pulls for one in pull.comments if one.actor == login]
+    comments = [one for pull in pulls for one in pull.comments_by[login]]
     verdicts = [one for pull in pulls for one in pull.verdicts if one.actor == login]
-    spoke_on = [pull for pull in pulls if login in {one.actor for one in pull.comments + pull.verdicts}]
+    spoke_on = [
+        pull for pull in pulls if pull.comments_by[login] or login in {one.actor for one in pull.verdicts}
+    ]
     by_repo = _grouped((pull.repo, pull) for pull in pulls)
     repos = {repo: _reviewer_figures(login, its, windows) for repo, its in by_repo.items()}
     sizes = {repo: its["review_comments"] + its["author_replies"] for repo, its in repos.items()}

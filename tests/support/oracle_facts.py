@@ -264,7 +264,7 @@ def _merged(name, copies, rules):
     cut, title = min(
         ((one.title_cut, one.title) for one in copies if one.title is not None), default=(False, None)
     )
-    worded = min(copies, key=lambda one: _text_order(one, rules))
+    worded = min(copies, key=lambda one: _text_order(one, rules)) if copies[1:] else copies[0]
     length, found, alike = _reading(worded, rules)
     reviewer = smallest(one.reviewer and _main_login(one.reviewer, rules) for one in copies)
     with_status = sorted((one for one in copies if one.status), key=_trust)

@@ -87,6 +87,8 @@ def _has(opening, name):
 
 
 def _starts_a_clause(opening, name):
+    if not _has(opening, name):
+        return False
     for start in [0, *(found.end() for found in _BREAK.finditer(opening))]:
         rest = re.sub(r"^(@[\w-]+ +){0,5}", "", opening[start:].lstrip(" *").removeprefix("- "))
         verb, subject, *more = [*rest.split(" "), ""]

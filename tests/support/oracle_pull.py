@@ -1,6 +1,7 @@
 """The oracle's second step: what a pull request's facts amount to on one day."""
 
 import re
+from collections import defaultdict
 from functools import cached_property
 from itertools import pairwise
 
@@ -56,6 +57,9 @@ class Pull:
             and not (one.kind in VERDICTS and one.actor == self.author)
         ]
         self.comments = self._of(*COMMENTS)
+        self.comments_by = defaultdict(list)
+        for one in self.comments:
+            self.comments_by[one.actor].append(one)
         self.replies = [one for one in self.comments if not one.bot and one.actor == self.author]
         self.reviews = [one for one in self.comments if not one.bot and one.actor != self.author]
         """Its review comments."""
@@ -85,7 +89,7 @@ class Pull:
         cut = [one.title for one in self.told if one.title is not None]
         return (self._whole_titles(self.told) or cut or [None])[-1]
 
-    @property
+    @cached_property
     def first_response(self):
         responses = [
             one for one in self.acts if one.actor != self.author and one.kind in COMMENTS + REVIEWS + ENDS
@@ -256,7 +260,7 @@ class Pull:
 
     def reviews_by(self, login):
         """As a reviewer's row counts them, where all of a bot's comments are reviews."""
-        return [one for one in self.comments if one.actor == login and (one.bot or login != self.author)]
+        return [one for one in self.comments_by[login] if one.bot or login != self.author]
 
     def awaits(self, login):
         reviewed = self.reviews_by(login) or any(

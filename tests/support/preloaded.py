@@ -9,6 +9,7 @@ status. Off Linux, or with TEST_PRELOAD=0, programs start in the usual way.
 import ctypes
 import gc
 import importlib
+import inspect
 import json
 import os
 import pkgutil
@@ -23,6 +24,7 @@ from functools import cache
 LIBRARIES = (
     "aiohttp.web", "aiokafka.admin", "aiosmtpd.lmtp", "zstandard", "fastapi", "jinja2", "msgspec",
     "faust.transport.drivers.aiokafka", "faust.app.base", "faust.tables.manager", "faust.tables.table",
+    "faust.assignor", "faust.topics", "faust.worker",
     "prometheus_client", "pydantic_settings", "rich.table", "typer",
     "uvicorn", "uvloop",
 )  # fmt: skip
@@ -83,6 +85,13 @@ def _modules_of(package):
     return [name for _, name, _ in found if not name.endswith("__main__")]
 
 
+def _compile_patterns():
+    from revtide.model.rules import Rules
+    from revtide.stages.decoding import FactReader
+
+    FactReader(Rules())
+
+
 def _await_order():
     """Returns only in a new process, which is to run the order."""
     with socket.socket(fileno=os.dup(0)) as orders:
@@ -127,5 +136,8 @@ def _run(words, variables, cwd, path):
 if __name__ == "__main__":
     for module in [*LIBRARIES, *(name for package in sys.argv[1:] for name in _modules_of(package))]:
         importlib.import_module(module)
+    inspect.getmodule(sys._getframe())  # Faust has each worker ask this, and the first answer is slow.
+    if "revtide" in sys.argv:
+        _compile_patterns()
     gc.freeze()
     _run(*_await_order())
