@@ -138,9 +138,12 @@ _NO_LETTERS = (string.punctuation + string.whitespace).encode()
 _NOBODY: _Named = (), None
 
 
+_endorsements = lru_cache(4)(Endorsements)
+
+
 class ProseReader:
     def __init__(self, phrases: Iterable[str]) -> None:
-        self._endorses = Endorsements(phrases).are_in
+        self._endorses = _endorsements(tuple(phrases)).are_in
         self._read_stock_phrase = lru_cache(2**10)(self._read)
 
     def read(self, text: str, kind: str = "comment") -> ReadingRecord:
