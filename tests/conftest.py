@@ -38,6 +38,10 @@ def pytest_collection_modifyitems(items):
                 item.add_marker(marker)
 
 
+def pytest_collection_finish():
+    gc.freeze()  # What is loaded by now stays, and no collection need look at it.
+
+
 @pytest.fixture(scope="session")
 def broker():
     """All test processes share it. A test that harms its broker starts its own."""

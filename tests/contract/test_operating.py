@@ -76,9 +76,9 @@ def test_an_unreachable_broker_gets_one_line_from_every_command(tmp_path):
 @pytest.mark.parametrize(
     ("short_name", "partitions", "config", "named"),
     [
-        ("events", 2, {"retention.ms": "-1"}, "2 partitions"),
-        ("events", 3, {"retention.ms": "604800000"}, "retention.ms"),
-        ("reviewers", 3, {"cleanup.policy": "delete"}, "cleanup.policy"),
+        ("events", 3, {"retention.ms": "-1"}, "3 partitions"),
+        ("events", 2, {"retention.ms": "604800000"}, "retention.ms"),
+        ("reviewers", 2, {"cleanup.policy": "delete"}, "cleanup.policy"),
     ],
 )
 def test_a_topic_that_does_not_fit_is_refused_and_nothing_is_made(

@@ -2,7 +2,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from revtide.cli.app import build_app
+from tests.support.in_process import run_command
 
 
 @pytest.fixture
@@ -12,9 +12,8 @@ def command(embedded, capsys, monkeypatch, tmp_path):
     monkeypatch.chdir(tmp_path)
 
     def run(name, *args):
-        arguments = [name, *embedded.flags, *map(str, args)]
         capsys.readouterr()
-        build_app(arguments)(arguments, standalone_mode=False)
+        run_command(name, *embedded.flags, *args)
         out, err = capsys.readouterr()
         return SimpleNamespace(out=out, err=err)
 

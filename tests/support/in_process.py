@@ -2,9 +2,11 @@
 
 import json
 import logging
+from functools import cache
 from typing import NamedTuple
 
 import pytest
+from typer.main import get_command
 
 from revtide.cli.app import build_app
 
@@ -23,6 +25,15 @@ class Printed(NamedTuple):
         return " ".join(self.out.split())
 
 
+@cache
+def _command(name):
+    return get_command(build_app([name]))
+
+
+def run_command(name, *args):
+    _command(name)([name, *map(str, args)], standalone_mode=False)
+
+
 @pytest.fixture
 def cli(embedded, capsys, monkeypatch):
     """Runs a command on the embedded store, or on another runner. A user's mistake is raised."""
@@ -31,9 +42,8 @@ def cli(embedded, capsys, monkeypatch):
     handlers, levels = list(root.handlers), (root.level, own.level)
 
     def run(name, *args, on=embedded):
-        arguments = [name, *on.flags, *map(str, args)]
         capsys.readouterr()
-        build_app(arguments)(arguments, standalone_mode=False)
+        run_command(name, *on.flags, *args)
         return Printed(*capsys.readouterr())
 
     yield run

@@ -182,7 +182,7 @@ class EmbeddedRunner(Runner):
 class KafkaRunner(Runner):
     name = "kafka"
 
-    def __init__(self, folder, address, partitions=3):
+    def __init__(self, folder, address, partitions=2):
         self.address, self.prefix, self.partitions = address, f"test-{uuid.uuid4().hex[:12]}", partitions
         super().__init__(folder, {"broker": address, "prefix": self.prefix, "partitions": partitions})
         self.workers = []

@@ -5,6 +5,7 @@ import re
 from collections import Counter
 from contextlib import closing
 from datetime import timedelta
+from functools import cache
 from itertools import islice
 from statistics import median
 from urllib.parse import quote
@@ -36,6 +37,11 @@ WINDOWS = ("1d", "7d", "30d", "90d")
 EVENTS = [*traffic(6, 1500, per_pull_request=4), event("comment", actor="helper", actor_is_bot=True)]
 AS_ONE = Rules(renamed_repos={"acme/gears": "acme/widgets"})
 """Under these rules the oracle reads the project acme as one repository, since no two share a number."""
+
+
+@cache
+def expected_as_one(day):
+    return expected_rows(EVENTS, day, AS_ONE, with_history=day == AS_OF)
 
 
 @pytest.fixture(scope="module", params=["embedded", pytest.param("kafka", marks=pytest.mark.kafka)])
@@ -203,7 +209,7 @@ def test_activity_agrees_with_the_published_windows(api, published, window):
 def test_a_projects_window_and_the_one_before_are_the_oracles_over_all_its_pull_requests(api, days):
     found = api.get("activity", project="acme", window=f"{days}d")
     for name, day in (("before", AS_OF - timedelta(days)), ("window", AS_OF)):
-        figures = expected_rows(EVENTS, day, AS_ONE)["repositories"]["acme/widgets"]["windows"][f"{days}d"]
+        figures = expected_as_one(day)["repositories"]["acme/widgets"]["windows"][f"{days}d"]
         shared = found[name].keys() & figures.keys()
         assert {one: found[name][one] for one in shared} == {one: figures[one] for one in shared}
     merges = {one["login"]: one["merges"] for one in found["reviewers"] + found["mergers"] if one["merges"]}
@@ -211,7 +217,7 @@ def test_a_projects_window_and_the_one_before_are_the_oracles_over_all_its_pull_
 
 
 def test_a_projects_history_is_the_oracles_and_one_repositorys_is_the_published(api, published):
-    rows = expected_rows(EVENTS, AS_OF, AS_ONE)["history"].values()
+    rows = expected_as_one(AS_OF)["history"].values()
     for unit in ("month", "week"):
         wanted = [
             row | {"repo": "acme/*"} for row in rows if (row["repo"], row["unit"]) == ("acme/widgets", unit)
