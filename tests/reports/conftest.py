@@ -1,20 +1,13 @@
-from types import SimpleNamespace
-
 import pytest
 
-from tests.support.in_process import run_command
+from tests.support.in_process import cli
+
+__all__ = ["cli"]
 
 
 @pytest.fixture
-def command(embedded, capsys, monkeypatch, tmp_path):
-    """Runs a command on the embedded store in this process. A user's mistake is raised."""
+def command(cli, monkeypatch, tmp_path):
+    """``cli`` in the test's own folder, with logging left as pytest has it."""
     monkeypatch.setattr("revtide.cli.options.start_logging", lambda verbose: None)
     monkeypatch.chdir(tmp_path)
-
-    def run(name, *args):
-        capsys.readouterr()
-        run_command(name, *embedded.flags, *args)
-        out, err = capsys.readouterr()
-        return SimpleNamespace(out=out, err=err)
-
-    return run
+    return cli

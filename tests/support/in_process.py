@@ -30,10 +30,6 @@ def _command(name):
     return get_command(build_app([name]))
 
 
-def run_command(name, *args):
-    _command(name)([name, *map(str, args)], standalone_mode=False)
-
-
 @pytest.fixture
 def cli(embedded, capsys, monkeypatch):
     """Runs a command on the embedded store, or on another runner. A user's mistake is raised."""
@@ -43,7 +39,7 @@ def cli(embedded, capsys, monkeypatch):
 
     def run(name, *args, on=embedded):
         capsys.readouterr()
-        run_command(name, *on.flags, *args)
+        _command(name)([name, *on.flags, *map(str, args)], standalone_mode=False)
         return Printed(*capsys.readouterr())
 
     yield run
