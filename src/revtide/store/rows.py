@@ -99,7 +99,7 @@ class TopicTable:
         return f"SELECT {', '.join(cells)} FROM {self.name} AS t"
 
     def cells(self, row: _Row) -> list[Any]:
-        """A value for each column, as SQLite takes it."""
+        """A value for each column, as ``_plain`` gives it. Calling that for every number is much slower."""
         cells, windows = list(map(row.get, self._defaults, self._defaults.values())), row.get(WINDOWS) or {}
         for window, figures in self._figures.items():
             cells += map(windows.get(window, {}).get, figures) if figures else ()
